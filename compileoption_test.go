@@ -91,6 +91,31 @@ func TestFolderNamesAreNoFlags(t *testing.T) {
 	})
 }
 
+// A header of the same name lies wherever a compiler would look by itself.
+func TestHeadersComeFromIncludeDirsAlone(t *testing.T) {
+	eachCompiler(t, func(t *testing.T, target string) {
+		root := t.TempDir()
+		for _, dir := range []string{"/stray", "/stray/a", "/stray/a/b"} {
+			writeFile(t, root+dir+"/h.h", "typedef short real;")
+		}
+		for _, dir := range []string{"/own", "/own/a", "/own/a/b"} {
+			writeFile(t, root+dir+"/h.h", `#include "beside.h"`)
+			writeFile(t, root+dir+"/beside.h", "typedef double real;")
+		}
+		t.Chdir(root + "/stray/a/b")
+		t.Setenv("TMPDIR", root+"/stray/a/b")
+		for _, header := range []string{"h.h", "../h.h", "../../h.h"} {
+			source := "#include \"" + header + "\"\n__global__ void k(real) {}"
+			data, err := Build(source, []string{target}, IncludeDir(root+"/own/a/b"))
+			must(t, err)
+			im, err := image.Read(data)
+			must(t, err)
+			want(t, "the type from "+header, im.Programs[target].Kernels[0].Signature.Params[0].String(), "double")
+			wantError(t, errorOf(Build(source, []string{target})), nil, "kernel.cu", header)
+		}
+	})
+}
+
 const templates = `
 namespace ns { template <class T, int N> __global__ void scale(T *x) {
     extern __shared__ unsigned char bytes[];

@@ -33,8 +33,8 @@ func (s Source) includesKey(compilerDirs []string) ([]string, bool) {
 	if len(s.IncludeDirs) > 0 {
 		scan.dirs = append(append(scan.dirs, s.IncludeDirs...), compilerDirs...)
 	}
-	// NVRTC takes the source to lie in the working folder.
-	scan.text(s.DefinesHeader()+s.Text, ".")
+	// No file lies beside the source.
+	scan.text(s.DefinesHeader()+s.Text, os.DevNull)
 	return scan.key, !scan.unsure
 }
 

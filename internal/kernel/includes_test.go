@@ -36,7 +36,6 @@ func TestAChangedHeaderMissesTheCache(t *testing.T) {
 		{`#include "a.h"`, "second/sub/b.h"},
 		{`#include "a.h"`, "second/sub/c.h"},
 		{`#include "a.h"`, "first/a.h"}, // a new file that hides another
-		{`#include "a.h"`, "a.h"},
 		{"# /* why */ inc\\\r\nlude /* not */ \"a.h\"", "second/a.h"},
 		{`#if __has_include("new.h")`, "first/new.h"},
 		{`#include <cuda_x.h>`, "first/config.h"},
@@ -69,7 +68,7 @@ func TestWhatCannotBeToldIsNotCached(t *testing.T) {
 			}
 		}
 	}
-	s := Source{Text: `#include "a.h"`}
+	s := Source{Text: `#include "a.h"`, IncludeDirs: []string{"."}}
 	writeFile(t, "a.h", "// old")
 	compiles(t, s, func() { writeFile(t, "a.h", "// new") })
 	if writeFile(t, "a.h", "// old"); !compiles(t, s, func() {}) {

@@ -43,6 +43,10 @@ type workspace struct {
 	dir      string
 }
 
+// depth is how many empty folders lie above a workspace. A compiler looks for "../x.h" beside the source
+// before it tries the user's folders, and must not find what anyone has left in the temporary folder.
+const depth = 16
+
 // inWorkspace calls build with a new workspace that holds files.
 func inWorkspace[T any](c *Compiler, files tree, build func(workspace) (T, error)) (result T, err error) {
 	dir, err := os.MkdirTemp("", "unimem-")
@@ -50,7 +54,7 @@ func inWorkspace[T any](c *Compiler, files tree, build func(workspace) (T, error
 		return result, fmt.Errorf("make a folder to compile in (set TMPDIR to move it): %w", err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	w := workspace{c, dir}
+	w := workspace{c, dir + strings.Repeat("/_", depth)}
 	for path, content := range files {
 		if err := w.write(path, content); err != nil {
 			return result, err

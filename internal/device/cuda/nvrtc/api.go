@@ -88,8 +88,12 @@ type sourceError string
 
 func (e sourceError) Error() string { return string(e) }
 
+// NVRTC looks for a header beside the source before it tries the user's folders, so the source lies where
+// no file can. The option --no-source-include would also keep a header from finding its neighbours.
+const nowhere = "/dev/null/"
+
 func run(source kernel.Source, appendix string, options []string) (output, error) {
-	text, free := cStrings([]string{source.Text + appendix, kernel.FileName})
+	text, free := cStrings([]string{"#line 1 \"" + kernel.FileName + "\"\n" + source.Text + appendix, nowhere + kernel.FileName})
 	defer free()
 	names, free := cStrings(append([]string{kernel.DefinesName}, builtinHeaders().names...))
 	defer free()
@@ -139,7 +143,7 @@ func compileError(program C.nvrtcProgram, result C.nvrtcResult) error {
 	data, err := fetch("return its log",
 		func(size *C.size_t) C.nvrtcResult { return C.unimem_nvrtcGetProgramLogSize(program, size) },
 		func(data *C.char) C.nvrtcResult { return C.unimem_nvrtcGetProgramLog(program, data) })
-	log := strings.Trim(string(data), "\x00\n ")
+	log := strings.ReplaceAll(strings.Trim(string(data), "\x00\n "), nowhere, "")
 	switch {
 	case err != nil || log == "":
 		return errors.Join(check("compile", result), err)
