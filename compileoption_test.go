@@ -116,6 +116,12 @@ func TestHeadersComeFromIncludeDirsAlone(t *testing.T) {
 	})
 }
 
+func TestASourceMayStartWithAByteOrderMark(t *testing.T) {
+	eachCompiler(t, func(t *testing.T, target string) {
+		must(t, errorOf(Build("\ufeff__global__ void k() {}\r\n", []string{target})))
+	})
+}
+
 const templates = `
 namespace ns { template <class T, int N> __global__ void scale(T *x) {
     extern __shared__ unsigned char bytes[];

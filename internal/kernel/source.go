@@ -23,6 +23,7 @@ const DefinesName = "unimem_defines.h"
 
 // Checked returns s with its instances spelled one way, sorted and each once, or says what is wrong with it.
 func (s Source) Checked() (Source, error) {
+	s.Text = strings.TrimPrefix(s.Text, "\ufeff") // NVRTC takes a byte order mark for code
 	if at := strings.IndexByte(s.Text, 0); at >= 0 {
 		return s, fmt.Errorf("%s:%d: the source has a NUL byte; it must be text in UTF-8", FileName, 1+strings.Count(s.Text[:at], "\n"))
 	}
