@@ -32,7 +32,7 @@ func newBuildCommand() *cobra.Command {
 A target is machine code such as sm_90, PTX for an architecture and all later ones such as
 compute_80, or cpu, which serves cpu and sim. The source's own folder is searched before those of -I.
 The output is replaced whole or not at all, and the same input and compilers give the same bytes.`,
-		Example: `  //go:generate go run github.com/unimem/unimem/cmd/unimem build -t sm_90,compute_80,cpu kernels.cu
+		Example: `  //go:generate go tool unimem build -t sm_90,compute_80,cpu kernels.cu
   unimem build -t sm_90 -D TILE=32 -I include --instance 'scale<float>' -o scale.unimem scale.cu`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
