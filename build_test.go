@@ -119,6 +119,7 @@ func TestBadTargets(t *testing.T) {
 		wantError(t, errorOf(Build("", []string{"sm_90"})), ErrNoCompiler, "build for sm_90")
 	} else {
 		wantError(t, errorOf(Build("", []string{"sm_30"})), nil, "build for sm_30", "has only the architectures")
+		wantError(t, errorOf(Build("", []string{"sm_80a"})), nil, "build for sm_80a", "only architectures from 90 on")
 	}
 }
 

@@ -22,6 +22,8 @@ func (c *Compiler) Compile(source kernel.Source, arch int) (*kernel.Program, err
 	return c.Build(source, image.Target{Arch: known, PTX: known != arch})
 }
 
+const firstSpecificArch = 90
+
 // Build is Compile for exactly one target.
 func (c *Compiler) Build(source kernel.Source, target image.Target) (*kernel.Program, error) {
 	source, err := source.Checked()
@@ -31,6 +33,9 @@ func (c *Compiler) Build(source kernel.Source, target image.Target) (*kernel.Pro
 	if !slices.Contains(c.archs, target.Arch) {
 		return nil, fmt.Errorf("NVRTC %d.%d has only the architectures %s; set UNIMEM_NVRTC to one that has %d",
 			c.major, c.minor, strings.Trim(fmt.Sprint(c.archs), "[]"), target.Arch)
+	}
+	if target.Specific && target.Arch < firstSpecificArch {
+		return nil, fmt.Errorf("only architectures from %d on have targets that end in a; leave it out", firstSpecificArch)
 	}
 	headers := builtinHeaders()
 	key := slices.Concat([]string{c.identity, target.String()}, c.options(source, target), headers.names, headers.contents)
