@@ -42,6 +42,10 @@ inline bool unpack(const char *, unsigned first, Unread<>, Args &...args) {
                 threadIdx.y = y, threadIdx.z = z;
                 for (; x < nx; x++) {
                     threadIdx.x = x;
+#ifdef __UNIMEM_CHECK
+                    // The checks are put in late, so the optimiser does not know that a failed one reads these.
+                    asm volatile("" : : "m"(threadIdx), "m"(blockIdx));
+#endif
                     kernel(args...);
                     if (was_suspended) return true;
                 }
