@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/pager"
@@ -16,6 +17,7 @@ type call struct {
 	claim   heap.Claim
 	origins []origin // of each access that the claim wants
 	grants  []device.Grant
+	guest   backstage.Guest // the stream's
 
 	holdsPointers, hasReaches bool
 }
@@ -29,8 +31,9 @@ const reached = -1
 
 var calls = sync.Pool{New: func() any { return new(call) }}
 
-func newCall() *call {
+func newCall(s *Stream) *call {
 	c := calls.Get().(*call)
+	c.guest = s.guest
 	c.claim.Wanted, c.origins, c.claim.Threads, c.claim.Purpose = c.claim.Wanted[:0], c.origins[:0], 0, heap.ToUse
 	c.holdsPointers, c.hasReaches = false, false
 	return c
@@ -45,8 +48,13 @@ func (c *call) want(rt *Runtime, access pager.Access, from origin) error {
 	case rt.heap.Spans(access.Addr):
 		c.claim.Wanted, c.origins = append(c.claim.Wanted, access), append(c.origins, from)
 		return nil
+	case c.guest != nil && backstage.Symmetric.Contains(access.Span):
+		if err := c.guest.Admit(access.Span); err != nil {
+			return blame(from, err)
+		}
+		return nil
 	case runtimeAt(access.Addr) == nil:
-		return blame(from, heap.ErrGoMemory)
+		return blame(from, notOfRuntime(access.Addr))
 	}
 	return blame(from, errOtherRuntime)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/kernel"
@@ -44,7 +45,7 @@ func (s *Stream) do(f func(Native) error, args []any) error {
 	if f == nil {
 		return errors.New("the function is nil")
 	}
-	c := newCall()
+	c := newCall(s)
 	defer calls.Put(c)
 	addresses, err := c.gather(rt, args)
 	if err != nil {
@@ -54,6 +55,14 @@ func (s *Stream) do(f func(Native) error, args []any) error {
 		// All memory would be the function's while it runs, and other goroutines' writes meanwhile be lost.
 		return errors.New("the arguments hold a Ptr; add a Reaches, which names what the work gets at through pointers")
 	}
+	if c.guest != nil {
+		return c.submitAsGuest(backstage.Work{}, func() error { return c.do(s, f, addresses) })
+	}
+	return c.do(s, f, addresses)
+}
+
+func (c *call) do(s *Stream, f func(Native) error, addresses []uintptr) error {
+	rt := s.device.rt
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
@@ -62,7 +71,7 @@ func (s *Stream) do(f func(Native) error, args []any) error {
 		return s.doOnHost(c, func() error { return rt.callOut(f, Native{Args: addresses}) })
 	}
 	var failure error
-	err = c.submit(s, func() error {
+	err := c.submit(s, func() error {
 		for i, from := range c.origins {
 			if from.slot != reached {
 				addresses[from.slot] = c.claim.Address(i)
@@ -107,7 +116,7 @@ func (c *call) gather(rt *Runtime, args []any) (addresses []uintptr, err error) 
 
 func (s *Stream) doOnHost(c *call, f func() error) error {
 	rt := s.device.rt
-	if err := await(context.Background(), s.queue); err != nil {
+	if err := s.await(context.Background()); err != nil {
 		return rt.reported(err)
 	}
 	accesses := slices.Clone(c.claim.Wanted)

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/pager"
 )
 
 // Launch queues k on the stream. The program gets the result that it would get had the kernel
@@ -39,6 +41,9 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 	if k.rt != rt {
 		return errors.New("the Kernel belongs to another Runtime")
 	}
+	if only := k.module.stream; only != nil && only != s {
+		return errors.New("the Kernel was compiled by a PE, and runs only on that PE's stream")
+	}
 	if err := k.module.enter(); err != nil {
 		return err
 	}
@@ -51,13 +56,26 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 	if err != nil {
 		return err
 	}
-	c := newCall()
+	c := newCall(s)
 	defer calls.Put(c)
 	if err := c.pack(rt, &f.Signature, args); err != nil || g.Blocks[0] == 0 {
 		return err
 	}
 
 	c.claim.Threads = grid.Size()
+	if c.guest == nil {
+		return c.launch(s, f, grid)
+	}
+	work := backstage.Work{Kernel: k.name, Traits: f.Traits, Blocks: grid.BlockCount()}
+	return c.launchAsGuest(work, s, f, grid)
+}
+
+// launchAsGuest is apart, so that its closure costs other launches no allocation.
+func (c *call) launchAsGuest(work backstage.Work, s *Stream, f *function, grid pager.Grid) error {
+	return c.submitAsGuest(work, func() error { return c.launch(s, f, grid) })
+}
+
+func (c *call) launch(s *Stream, f *function, grid pager.Grid) error {
 	return c.submit(s, func() error {
 		for i, from := range c.origins {
 			if from.slot != reached {
@@ -76,7 +94,7 @@ func reachOf(v any) *reach {
 	return a.reach
 }
 
-// pack leaves the pointers NULL, until it is known where the device finds their targets.
+// pack gives pointers the host's addresses, until it is known where the device finds their targets.
 func (c *call) pack(rt *Runtime, signature *kernel.Signature, args []any) (err error) {
 	given := 0
 	for _, v := range args {
@@ -112,7 +130,7 @@ func (c *call) packOne(rt *Runtime, p *kernel.Param, position int, v any) error 
 		return argumentError(position, err)
 	}
 	c.holdsPointers = c.holdsPointers || (access.Bytes > 0 && kernel.HoldsAddresses(arg.elem))
-	binary.NativeEndian.PutUint64(c.params[p.Offset:], 0)
+	binary.NativeEndian.PutUint64(c.params[p.Offset:], uint64(access.Addr))
 	return c.want(rt, access, origin{position, p.Offset})
 }
 

@@ -17,6 +17,7 @@ import (
 type Module struct {
 	rt      *Runtime
 	loaded  []device.Module // by device; nil for one that was lost before
+	stream  *Stream         // if not nil, the only one that takes its kernels
 	closing sync.Once
 
 	// use is read-locked by every call that needs the module loaded, and write-locked to keep

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/ledger"
 	"github.com/unimem/unimem/internal/pager"
@@ -49,12 +50,14 @@ type Runtime struct {
 	calls     gate
 	closing   sync.Once
 	checks    checks
-	calledOut threadSet // those inside the function of a Do
+	calledOut threadSet    // those inside the function of a Do
+	occupants atomic.Int32 // runs of package shmem
 
 	trace *trace.Recorder // nil unless $UNIMEM_TRACE is set
 
 	mu      sync.Mutex
-	kernels []pager.Kernel // guarded by mu
+	kernels []pager.Kernel    // guarded by mu
+	guests  []backstage.Guest // guarded by mu; replaced, never changed
 
 	statsMu    sync.RWMutex      // keeps the counters mapped
 	finalStats []ledger.Counters // guarded by statsMu; by device, from Close on
@@ -160,6 +163,9 @@ func (rt *Runtime) Close() (err error) {
 	if rt.calledOut.hasCaller() {
 		return failed("close", errInsideDo)
 	}
+	if rt.occupants.Load() > 0 {
+		return failed("close", errOccupied)
+	}
 	rt.closing.Do(func() {
 		rt.calls.shut()
 		for _, d := range rt.devices {
@@ -207,7 +213,7 @@ func (rt *Runtime) Sync() error {
 		err = errors.Join(err, d.sync())
 	}
 	rt.heap.TidyAll()
-	return failed("sync", rt.reported(err))
+	return failed("sync", rt.reported(rt.tellGuests(err)))
 }
 
 // reported notes that the program has been told of a lost device, so that Close need not tell it again.

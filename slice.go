@@ -89,7 +89,7 @@ func bytesOf[T any](s []T) []byte {
 func enterOwner(span pager.Span, subject string) (*Runtime, error) {
 	rt := runtimeAt(span.Addr)
 	if rt == nil {
-		return nil, fmt.Errorf("%s %w", subject, heap.ErrGoMemory)
+		return nil, fmt.Errorf("%s %w", subject, notOfRuntime(span.Addr))
 	}
 	return rt, rt.enter()
 }

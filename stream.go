@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/pager"
 )
@@ -16,6 +17,7 @@ type Stream struct {
 	device *Device
 	queue  *pager.Queue
 	closed atomic.Bool
+	guest  backstage.Guest // nil but for a PE's stream
 }
 
 // enter begins a call, which must end with the Runtime's leave.
@@ -62,11 +64,19 @@ func (s *Stream) wait(ctx context.Context) error {
 		return err
 	}
 	defer rt.leave()
-	if err := await(ctx, s.queue); err != nil {
+	if err := s.await(ctx); err != nil {
 		return rt.reported(err)
 	}
 	rt.heap.Tidy()
 	return nil
+}
+
+func (s *Stream) await(ctx context.Context) error {
+	err := await(ctx, s.queue)
+	if s.guest != nil {
+		return s.guest.Waited(err)
+	}
+	return err
 }
 
 // A goroutine that waits in C takes a thread. Those that find no place here poll instead.
@@ -141,8 +151,15 @@ func (s *Stream) Close() error {
 		return failed("close stream", errNoStream)
 	case s == s.device.stream:
 		return failed("close stream", errors.New("a device's default stream closes with its Runtime"))
-	case !s.closed.Swap(true):
+	case s.guest != nil:
+		return failed("close stream", errors.New("a PE's stream closes when shmem.Run returns"))
+	}
+	s.close()
+	return nil
+}
+
+func (s *Stream) close() {
+	if !s.closed.Swap(true) {
 		s.device.recycle(s.queue)
 	}
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/unimem/unimem/internal/device/cuda/nvrtc"
 	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/symmetric"
 	"github.com/unimem/unimem/internal/testneed"
 )
 
@@ -33,7 +34,11 @@ func TestEveryKernelCompilesWithNVRTC(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			_, err = compiler.Compile(kernel.Source{Text: preambles[name] + string(source)}, 90)
+			whole := kernel.Source{Text: preambles[name] + string(source)}
+			if strings.Contains(whole.Text, "#include <nvshmem.h>") {
+				whole.Library = symmetric.Library
+			}
+			_, err = compiler.Compile(whole, 90)
 			// NVRTC can be installed without the toolkit's headers.
 			if err != nil && strings.Contains(err.Error(), `open source file "cuda_`) {
 				testneed.Missing(t, "cuda-headers", err)

@@ -103,6 +103,7 @@ type Variable struct {
 type Function struct {
 	Handle         uintptr
 	Signature      kernel.Signature
+	Traits         kernel.Traits
 	MaxThreads     int // in a block
 	MaxSharedBytes int // of dynamic shared memory
 }

@@ -248,6 +248,15 @@ const (
 	Held
 )
 
+// SameBlock reports whether two spans have bytes in one block.
+func (h *Heap) SameBlock(s, t pager.Span) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	a, _ := h.findLocked(s)
+	b, _ := h.findLocked(t)
+	return a != nil && a == b && s.Addr < a.BlockEnd(t.End()-1) && t.Addr < a.BlockEnd(s.End()-1)
+}
+
 // Borrow keeps the allocation that holds span from being freed until Return.
 func (h *Heap) Borrow(span pager.Span, term Term) (*Allocation, error) {
 	h.mu.Lock()

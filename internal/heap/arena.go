@@ -55,10 +55,10 @@ var (
 
 func mapArena(reserver device.Reserver) (a arena, err error) {
 	a = arena{device.Memory{Bytes: int64(arenaBytes())}, reserver}
-	if a.File, err = sparseFile("unimem", a.Bytes); err != nil {
+	if a.File, err = sysmem.SparseFile("unimem", a.Bytes); err != nil {
 		return a, err
 	}
-	if a.SimFile, err = sparseFile("unimem-sim", a.Bytes); err == nil {
+	if a.SimFile, err = sysmem.SparseFile("unimem-sim", a.Bytes); err == nil {
 		if err = a.takeSlot(); err != nil {
 			_ = unix.Close(a.SimFile)
 		}
@@ -67,18 +67,6 @@ func mapArena(reserver device.Reserver) (a arena, err error) {
 		_ = unix.Close(a.File)
 	}
 	return a, err
-}
-
-func sparseFile(name string, bytes int64) (int, error) {
-	file, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
-	if err != nil {
-		return 0, fmt.Errorf("memfd_create: %w", err)
-	}
-	if err = unix.Ftruncate(file, bytes); err != nil {
-		_ = unix.Close(file)
-		return 0, fmt.Errorf("size a sparse file to %d GiB: %w; lift ulimit -f", bytes>>30, err)
-	}
-	return file, nil
 }
 
 func (a *arena) takeSlot() error {

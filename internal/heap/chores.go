@@ -124,5 +124,5 @@ func (h *Heap) reclaim(ch *chunk, fixed bool, p patience) (done bool) {
 	if (blank && !fixed && h.unback(ch, nil) != nil) || h.unmapInPlace(ch) != nil || ch.replica != nil {
 		return true
 	}
-	return h.Space.Reclaim(ch.Addr, bool(p))
+	return h.Space.Reclaim(ch.Addr, p == wait)
 }

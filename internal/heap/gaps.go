@@ -7,11 +7,11 @@ import (
 	"github.com/unimem/unimem/internal/pager"
 )
 
-// gaps are the addresses that no region has, in order. No two touch.
-type gaps []pager.Span
+// Gaps are the addresses that are free, in order. No two touch.
+type Gaps []pager.Span
 
-// take cuts bytes from the first gap that has them.
-func (g *gaps) take(bytes int64) (pager.Span, bool) {
+// Take cuts bytes from the first gap that has them.
+func (g *Gaps) Take(bytes int64) (pager.Span, bool) {
 	i := slices.IndexFunc(*g, func(gap pager.Span) bool { return gap.Bytes >= bytes })
 	if i < 0 {
 		return pager.Span{}, false
@@ -26,7 +26,7 @@ func (g *gaps) take(bytes int64) (pager.Span, bool) {
 	return taken, true
 }
 
-func (g *gaps) give(s pager.Span) {
+func (g *Gaps) Give(s pager.Span) {
 	hi, _ := slices.BinarySearchFunc(*g, s.Addr, func(gap pager.Span, addr uintptr) int { return cmp.Compare(gap.Addr, addr) })
 	lo := hi
 	if hi < len(*g) && (*g)[hi].Addr == s.End() {

@@ -35,11 +35,12 @@ type Heap struct {
 	homes       []*home
 	replicates  bool // there are several discrete devices
 	regionBytes atomic.Int64
+	signallers  atomic.Int32
 	untrack     func()
 
 	mu      sync.Mutex
 	changed sync.Cond // a claim has ended or shrunk
-	gaps    gaps
+	gaps    Gaps
 	regions []*region           // by address
 	vacant  map[class][]*region // those with a free slot
 	pool    pool
@@ -78,7 +79,7 @@ func Open(devices []Device, options Options) (*Heap, error) {
 	if h.arena, err = mapArena(reserver); err != nil {
 		return nil, errors.Join(err, h.closeDevices())
 	}
-	h.gaps = gaps{{Addr: h.arena.Base, Bytes: h.arena.Bytes}}
+	h.gaps = Gaps{{Addr: h.arena.Base, Bytes: h.arena.Bytes}}
 	if err := h.attach(options); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}

@@ -28,9 +28,17 @@ func (p *pool) remove(r *region) {
 	p.bytes -= r.Bytes
 }
 
-type patience bool
+type patience int
 
-const wait, doNotWait patience = true, false
+const (
+	doNotWait patience = iota
+	wait
+	quiet // as doNotWait, and the caller knows that no kernel starts meanwhile that waits for another
+)
+
+// Trim releases what the pool has kept only because of [Heap.Signal]. The caller keeps the kernels that
+// it signals for from starting meanwhile.
+func (h *Heap) Trim() { h.shrinkPool(policy.PoolBytes, quiet) }
 
 // shrinkPool reports whether it released anything. What it leaves, so as not to wait, is released by
 // the next Alloc that needs new memory: memory in use and pooled cannot grow without end.
@@ -61,10 +69,11 @@ func (h *Heap) takeSurplus(bytes int64, p patience) *region {
 	if h.pool.bytes <= bytes {
 		return nil
 	}
-	if h.signallingLocked() {
+	if p != quiet && h.signallingLocked() {
 		p = doNotWait
 	}
-	unpinningWaits := sync.OnceValue(h.Space.UnpinningWaits)
+	// Where kernels may wait for each other, one may start just after a look has found none.
+	unpinningWaits := sync.OnceValue(func() bool { return (p != quiet && h.signallers.Load() > 0) || h.Space.UnpinningWaits() })
 	i := slices.IndexFunc(h.pool.regions, func(r *region) bool {
 		return !h.claims.touch(r.Span) && (p == wait || ((!unpinningWaits() || !h.pinned(r)) && h.allIdle(r)))
 	})

@@ -105,7 +105,7 @@ func (h *Heap) newRegion(c class) (*region, error) {
 func (h *Heap) takeAddresses(bytes int64) (pager.Span, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	span, ok := h.gaps.take(bytes)
+	span, ok := h.gaps.Take(bytes)
 	if !ok {
 		return span, fmt.Errorf("%w: no range of addresses that long is free", errs.ErrOutOfMemory)
 	}
@@ -115,7 +115,7 @@ func (h *Heap) takeAddresses(bytes int64) (pager.Span, error) {
 func (h *Heap) giveAddresses(span pager.Span) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.gaps.give(span)
+	h.gaps.Give(span)
 }
 
 // destroy waits for the work on a region that nobody else can reach, and releases its memory.

@@ -22,7 +22,13 @@ func (h *Heap) Queued(c *Claim, q *pager.Queue) {
 	}
 }
 
+// Signal has the heap take every kernel for such a one, until end is called.
+func (h *Heap) Signal() (end func()) {
+	h.signallers.Add(1)
+	return func() { h.signallers.Add(-1) }
+}
+
 func (h *Heap) signallingLocked() bool {
 	maps.DeleteFunc(h.signals, (*pager.Queue).Past)
-	return len(h.signals) > 0 || slices.ContainsFunc(h.claims, func(c *Claim) bool { return c.concurrent && c.admitted })
+	return len(h.signals) > 0 || h.signallers.Load() > 0 || slices.ContainsFunc(h.claims, func(c *Claim) bool { return c.concurrent && c.admitted })
 }

@@ -27,6 +27,7 @@ type Info struct {
 	Name      string // as in the source, such as "add", "ns::add" or "scale<float>"
 	Symbol    string // what the loader looks up in Code
 	Signature Signature
+	Traits    Traits
 }
 
 // Skipped describes a kernel that exists but that its name does not identify.

@@ -13,6 +13,13 @@ type Source struct {
 	Defines     []Define
 	IncludeDirs []string
 	Instances   []string // of kernel templates, such as "scale<float>"
+	Library     Library
+}
+
+// A Library is a header that precedes the source and its defines.
+type Library struct {
+	Text  string
+	Names []string // by which the source may include it, to no further effect
 }
 
 // A Define is a macro without parameters.
@@ -60,10 +67,11 @@ func (d Define) check() error {
 	return nil
 }
 
-// DefinesHeader returns the defines as a header, so that no text of the user's is a compiler's option.
-// Of two with one name, the later holds.
+// DefinesHeader returns the library and the defines as a header, so that no text of the user's is a
+// compiler's option. Of two defines with one name, the later holds.
 func (s Source) DefinesHeader() string {
 	var header strings.Builder
+	header.WriteString(s.Library.Text)
 	for _, d := range s.Defines {
 		fmt.Fprintf(&header, "#undef %s\n#define %[1]s %s\n", d.Name, d.Value)
 	}

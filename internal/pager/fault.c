@@ -8,7 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "lane.h"
 
 #ifndef __x86_64__
 #error "unimem runs on Linux on x86-64"
@@ -20,29 +20,41 @@
 static struct watch {
     _Atomic uintptr_t lo, hi;
     _Atomic(struct um_space *) space;
+    _Atomic(struct um_mirror *) mirror; // which serves the range instead of the space, if there is one
     _Atomic int users; // handlers inside the space
     atomic_bool taken;
 } watches[UM_MAX_SPACES];
 
-bool um_watch(struct um_space *space) {
+bool um_watch_mirror(struct um_mirror *mirror, struct um_space *space, uintptr_t base, size_t bytes) {
     for (struct watch *w = watches; w < watches + UM_MAX_SPACES; w++) {
         if (atomic_exchange(&w->taken, true)) continue;
-        w->lo = space->base;
-        w->hi = space->base + space->bytes;
+        w->lo = base;
+        w->hi = base + bytes;
+        w->mirror = mirror;
         w->space = space;
         return true;
     }
     return false;
 }
 
+bool um_watch(struct um_space *space) { return um_watch_mirror(NULL, space, space->base, space->bytes); }
+
+static void end_watch(struct watch *w) {
+    w->space = NULL;
+    while (w->users) sched_yield();
+    w->hi = 0;
+    w->mirror = NULL;
+    w->taken = false;
+}
+
 void um_unwatch(struct um_space *space) {
-    for (struct watch *w = watches; w < watches + UM_MAX_SPACES; w++) {
-        if (w->space != space) continue;
-        w->space = NULL;
-        while (w->users) sched_yield();
-        w->hi = 0;
-        w->taken = false;
-    }
+    for (struct watch *w = watches; w < watches + UM_MAX_SPACES; w++)
+        if (w->space == space) end_watch(w);
+}
+
+void um_unwatch_mirror(struct um_mirror *mirror) {
+    for (struct watch *w = watches; w < watches + UM_MAX_SPACES; w++)
+        if (w->mirror == mirror) end_watch(w);
 }
 
 struct fault {
@@ -52,6 +64,7 @@ struct fault {
     uint64_t registers; // a hash: it repeats while the instruction makes no progress
     int status;
     int64_t since; // the first attempt
+    struct um_mirror *mirror;
 };
 
 // The thread's previous fault.
@@ -98,6 +111,7 @@ static int attempt(struct um_region *r, const struct fault *f, struct um_obstacl
 }
 
 static int serve(struct fault *f) {
+    if (f->mirror) return um_mirror_serve(f->mirror, f->addr, f->write, um_now() + LONGEST_WAIT);
     um_coarsen();
     int64_t now = um_now(), deadline = now + LONGEST_WAIT;
     f->since = now < last.retry_by && last.addr == f->addr ? last.since : now;
@@ -189,8 +203,10 @@ static bool handled(uintptr_t addr, const mcontext_t *machine) {
     for (struct watch *w = watches; w < watches + UM_MAX_SPACES; w++) {
         if (addr < w->lo || addr >= w->hi) continue;
         w->users++;
-        struct fault f = {w->space, addr, machine->gregs[REG_ERR] & WRITE_ERROR, 0, UM_PENDING, 0};
-        bool ours = f.space && addr - f.space->base < f.space->bytes;
+        struct fault f = {w->space, addr, machine->gregs[REG_ERR] & WRITE_ERROR, 0, UM_PENDING, 0, NULL};
+        // The watch may have changed hands since the first look, but cannot any more.
+        bool ours = f.space && addr >= w->lo && addr < w->hi;
+        f.mirror = w->mirror;
         for (int i = 0; i <= REG_RIP; i++) f.registers = (f.registers ^ machine->gregs[i]) * 0x100000001b3;
         if (ours) serve_on_own_stack(&f);
         w->users--;

@@ -43,10 +43,14 @@ type Grid struct {
 	SharedBytes     uint32
 }
 
+// BlockCount returns how many blocks the grid has.
+func (g *Grid) BlockCount() int64 {
+	return int64(g.Blocks[0]) * int64(g.Blocks[1]) * int64(g.Blocks[2])
+}
+
 // Size returns how many threads the grid has, up to about 2^41.
 func (g *Grid) Size() int64 {
-	blocks := min(int64(g.Blocks[0])*int64(g.Blocks[1])*int64(g.Blocks[2]), 1<<31)
-	return blocks * int64(g.Threads[0]*g.Threads[1]*g.Threads[2])
+	return min(g.BlockCount(), 1<<31) * int64(g.Threads[0]*g.Threads[1]*g.Threads[2])
 }
 
 // A Kernel is a function's description in C memory, where a fault can read its name.
@@ -101,8 +105,11 @@ func cAccesses(accesses []Access) *C.struct_um_access {
 // Launch queues a kernel after all that it conflicts with. It waits for the kernel only if that
 // shares a block with a hold.
 func (q *Queue) Launch(k Kernel, grid *Grid, params []byte, accesses []Access) error {
-	status := C.um_launch(q.c, cAccesses(accesses), C.size_t(len(accesses)), k.c,
-		(*C.struct_um_grid)(unsafe.Pointer(grid)), (*C.char)(unsafe.Pointer(unsafe.SliceData(params))))
+	return q.check(C.um_launch(q.c, cAccesses(accesses), C.size_t(len(accesses)), k.c,
+		(*C.struct_um_grid)(unsafe.Pointer(grid)), (*C.char)(unsafe.Pointer(unsafe.SliceData(params)))))
+}
+
+func (q *Queue) check(status C.int) error {
 	if status < 0 {
 		return q.space.devices[q.device].Refusal(int(status))
 	}

@@ -28,12 +28,14 @@ enum um_request_kind {
     UM_MAP_PEER,
     UM_UNMAP, // in place, or a peer's
     UM_LOAD,     // the text is a shared object; answers with a module
-    UM_FUNCTION, // addr: a module; the text is a symbol, a NUL and a name; answers with a kernel
+    UM_FUNCTION, // addr: a module; the text is a symbol, a NUL and a name; bytes: whether it waits; answers with a kernel
     UM_VARIABLE, // addr: a module; the text is the symbol of a pointer; answers with its value
     UM_SET,      // the text goes to addr
     UM_UNLOAD,   // addr: a module, whose kernels have finished
     UM_MADE,     // addr and bytes: an allocation; the text is the time, in 8 bytes, and its name
     UM_FREED_AT, // addr: an allocation; the text is the time
+    UM_IMPORT,   // addr and bytes: where to map the descriptor that comes with the request
+    UM_RELEASE,
 };
 
 // text_bytes of text follow each of these. A reply's text is an error.

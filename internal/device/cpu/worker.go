@@ -127,8 +127,8 @@ func (w *worker) stop() {
 
 var errWorkerGone = fmt.Errorf("%w: the worker process has ended", errs.ErrDeviceLost)
 
-// ask sends an um_request and returns the value of its um_reply.
-func (w *worker) ask(kind uint64, addr uintptr, bytes int64, text []byte) (uintptr, error) {
+// ask sends an um_request, with at most one file, and returns the value of its um_reply.
+func (w *worker) ask(kind uint64, addr uintptr, bytes int64, text []byte, file ...int) (uintptr, error) {
 	request := struct{ Kind, Addr, Bytes, TextBytes uint64 }{kind, uint64(addr), uint64(bytes), uint64(len(text))}
 	message, err := binary.Append(nil, binary.NativeEndian, request)
 	if err != nil {
@@ -136,6 +136,17 @@ func (w *worker) ask(kind uint64, addr uintptr, bytes int64, text []byte) (uintp
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	for len(file) > 0 {
+		n, err := unix.SendmsgN(int(w.control.Fd()), message, unix.UnixRights(file...), nil, unix.MSG_NOSIGNAL)
+		switch {
+		case err == nil:
+			message, file = message[n:], nil
+		case errors.Is(err, unix.EPIPE), errors.Is(err, unix.ECONNRESET):
+			return 0, errWorkerGone
+		case !errors.Is(err, unix.EINTR):
+			return 0, fmt.Errorf("pass a file to the worker process: %w", err)
+		}
+	}
 	if _, err := w.control.Write(append(message, text...)); err != nil {
 		return 0, errWorkerGone
 	}

@@ -43,6 +43,7 @@ struct cu_access {
     X(CUDA_ERROR_NOT_FOUND, 500)                                        \
     X(CUDA_ERROR_NOT_READY, 600)                                        \
     X(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701)                          \
+    X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                     \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                 \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                 \
     X(CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, 91)  \
@@ -50,12 +51,16 @@ struct cu_access {
     X(CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED, 99)                  \
     X(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, 100) \
     X(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 102)     \
+    X(CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, 3)               \
+    X(CU_LIMIT_STACK_SIZE, 0)                                           \
     X(CU_JIT_ERROR_LOG_BUFFER, 5)                                       \
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                            \
     X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                       \
     X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                           \
+    X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                            \
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)               \
     X(CU_MEM_ALLOCATION_TYPE_PINNED, 1)                                 \
+    X(CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 1)                      \
     X(CU_MEM_LOCATION_TYPE_DEVICE, 1)                                   \
     X(CU_MEM_ACCESS_FLAGS_PROT_READWRITE, 3)                            \
     X(CU_MEM_ALLOC_GRANULARITY_MINIMUM, 0)                              \
@@ -77,16 +82,22 @@ enum { UM_CUDA_CONSTANTS(UM_CUDA_CONSTANT) };
     X(cuDeviceGetName, "", (char *, int, int))                                                          \
     X(cuDeviceGetAttribute, "", (int *, unsigned, int))                                                 \
     X(cuDeviceCanAccessPeer, "", (int *, int, int))                                                     \
+    X(cuDeviceGetP2PAttribute, "", (int *, unsigned, int, int))                                         \
     X(cuDevicePrimaryCtxRetain, "", (cu_context *, int))                                                \
     X(cuCtxGetCurrent, "", (cu_context *))                                                              \
     X(cuCtxSetCurrent, "", (cu_context))                                                                \
     X(cuCtxSynchronize, "", (void))                                                                     \
+    X(cuCtxGetLimit, "", (size_t *, unsigned))                                                          \
+    X(cuCtxSetLimit, "", (unsigned, size_t))                                                            \
     X(cuMemGetInfo, "_v2", (size_t *, size_t *))                                                        \
     X(cuMemGetAllocationGranularity, "", (size_t *, const struct CUmemAllocationProp_st *, unsigned))   \
     X(cuMemAddressReserve, "", (cu_address *, size_t, size_t, cu_address, unsigned long long))          \
     X(cuMemAddressFree, "", (cu_address, size_t))                                                       \
     X(cuMemCreate, "", (cu_memory *, size_t, const struct CUmemAllocationProp_st *, unsigned long long)) \
     X(cuMemRelease, "", (cu_memory))                                                                    \
+    X(cuMemExportToShareableHandle, "", (void *, cu_memory, unsigned, unsigned long long))              \
+    X(cuMemImportFromShareableHandle, "", (cu_memory *, void *, unsigned))                              \
+    X(cuMemGetAllocationPropertiesFromHandle, "", (struct CUmemAllocationProp_st *, cu_memory))         \
     X(cuMemMap, "", (cu_address, size_t, size_t, cu_memory, unsigned long long))                        \
     X(cuMemUnmap, "", (cu_address, size_t))                                                             \
     X(cuMemSetAccess, "", (cu_address, size_t, const struct CUmemAccessDesc_st *, size_t))              \

@@ -31,7 +31,7 @@ const char *um_cuda_error(cu_result result) {
     return um_cu.cuGetErrorString(result, &text) == 0 && text ? text : "the driver failed";
 }
 
-static struct cu_allocation allocation_on(int device) {
+struct cu_allocation um_cuda_allocation_on(int device) {
     return (struct cu_allocation){.type = UM_CU_MEM_ALLOCATION_TYPE_PINNED, .location = {UM_CU_MEM_LOCATION_TYPE_DEVICE, device}};
 }
 
@@ -39,7 +39,7 @@ cu_result um_cuda_describe(int ordinal, int *device, char *name, int size, size_
     TRY(um_cu.cuDeviceGet(device, ordinal));
     TRY(um_cu.cuDeviceGetName(name, size, *device));
     // This fails on a GPU without virtual memory management, which its attribute then names.
-    struct cu_allocation allocation = allocation_on(*device);
+    struct cu_allocation allocation = um_cuda_allocation_on(*device);
     um_cu.cuMemGetAllocationGranularity(granularity, (void *)&allocation, UM_CU_MEM_ALLOC_GRANULARITY_MINIMUM);
     return 0;
 }
@@ -79,15 +79,20 @@ bool um_cuda_reaches(int device, int owner) {
 // Access to mapped memory is given for each device, with no need to enable peers for the whole context.
 cu_result um_cuda_grant(cu_context context, int device, uintptr_t addr, size_t bytes) {
     UM_IN_CONTEXT(context);
-    struct cu_access access = {allocation_on(device).location, UM_CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    struct cu_access access = {um_cuda_allocation_on(device).location, UM_CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     return um_cu.cuMemSetAccess(addr, bytes, (void *)&access, 1);
 }
 
 cu_result um_cuda_back(cu_context context, int device, uintptr_t addr, size_t bytes) {
     UM_IN_CONTEXT(context);
-    struct cu_allocation allocation = allocation_on(device);
+    struct cu_allocation allocation = um_cuda_allocation_on(device);
     cu_memory memory;
     TRY(um_cu.cuMemCreate(&memory, bytes, (void *)&allocation, 0));
+    return um_cuda_map(context, device, addr, bytes, memory);
+}
+
+cu_result um_cuda_map(cu_context context, int device, uintptr_t addr, size_t bytes, cu_memory memory) {
+    UM_IN_CONTEXT(context);
     cu_result mapped = um_cu.cuMemMap(addr, bytes, 0, memory, 0);
     um_cu.cuMemRelease(memory); // from here the mapping keeps it alive
     TRY(mapped);

@@ -46,6 +46,8 @@ cu_result um_cuda_memory(cu_context, size_t *free, size_t *total);
 cu_result um_cuda_reserve(cu_context, uintptr_t addr, size_t bytes, bool *got);
 void um_cuda_unreserve(cu_context, uintptr_t addr, size_t bytes);
 cu_result um_cuda_back(cu_context, int device, uintptr_t addr, size_t bytes);
+cu_result um_cuda_map(cu_context, int device, uintptr_t addr, size_t bytes, cu_memory); // takes the handle
+struct cu_allocation um_cuda_allocation_on(int device);
 bool um_cuda_reaches(int device, int owner);
 cu_result um_cuda_grant(cu_context, int device, uintptr_t addr, size_t bytes);
 cu_result um_cuda_unback(cu_context, uintptr_t addr, size_t bytes);

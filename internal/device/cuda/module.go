@@ -86,7 +86,7 @@ func (m *module) Function(name string) (device.Function, error) {
 		return device.Function{}, err
 	}
 	f, err := m.function(info.Symbol)
-	f.Signature = info.Signature
+	f.Signature, f.Traits = info.Signature, info.Traits
 	return f, err
 }
 

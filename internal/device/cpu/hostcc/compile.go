@@ -67,11 +67,17 @@ func (w workspace) compile(source kernel.Source, buildFlags []string) (*kernel.P
 	}
 	program := new(kernel.Program)
 	program.Kernels, program.Skipped = kernel.SourceNames(listed.kernels)
-	for _, name := range source.Instances {
-		program.Kernels = append(program.Kernels, kernel.Info{Name: name})
+	for i, name := range source.Instances {
+		program.Kernels = append(program.Kernels, kernel.Info{Name: name, Symbol: instanceSymbol(i)})
 	}
-	for i := range program.Kernels {
-		program.Kernels[i].Symbol = fmt.Sprint("unimem_entry_", i)
+	var graph kernel.CallGraph
+	if source.Library.Text != "" {
+		if graph, err = callGraph(object); err != nil {
+			return nil, err
+		}
+	}
+	for i, k := range program.Kernels {
+		program.Kernels[i].Symbol, program.Kernels[i].Traits = fmt.Sprint("unimem_entry_", i), graph.Traits(k.Symbol)
 	}
 
 	// The user's source should believe that it is in NVRTC, but the signature tables must not.
@@ -93,11 +99,13 @@ func (w workspace) compile(source kernel.Source, buildFlags []string) (*kernel.P
 	return program, nil
 }
 
+func instanceSymbol(i int) string { return fmt.Sprint("unimem_instance_", i) }
+
 // instanceSource returns C++ that uses each instance, so that the first pass lists what those declare.
 func instanceSource(instances []string) string {
 	var source strings.Builder
 	for i, name := range instances {
-		fmt.Fprintf(&source, "#line 1 \"unimem-instances\"\nauto unimem_instance_%d = __unimem::kernel_among(&::%s);\n", i, name)
+		fmt.Fprintf(&source, "#line 1 \"unimem-instances\"\nauto %s = __unimem::kernel_among(&::%s);\n", instanceSymbol(i), name)
 	}
 	return source.String()
 }

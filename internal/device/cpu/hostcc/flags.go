@@ -30,7 +30,7 @@ func (c *Compiler) ownHeaderFlags() ([]string, error) {
 }
 
 // listFlags make the first pass, whose symbol table [list] reads.
-var listFlags = []string{"-c", "-O0", "-ffunction-sections", fmt.Sprint("-D__UNIMEM_KERNEL_MARK=", kernelMark)}
+var listFlags = []string{"-c", "-O0", "-ffunction-sections", "-fdata-sections", fmt.Sprint("-D__UNIMEM_KERNEL_MARK=", kernelMark)}
 
 // buildFlags make the second pass.
 func (c *Compiler) buildFlags(flavor Flavor) []string {

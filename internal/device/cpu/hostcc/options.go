@@ -28,5 +28,10 @@ func (w workspace) takeOptions(source kernel.Source) ([]string, error) {
 		}
 		flags = append(flags, "-I"+includeLink(i))
 	}
+	for _, name := range source.Library.Names {
+		if err := w.write("include/"+name, ""); err != nil {
+			return nil, err
+		}
+	}
 	return flags, w.write(kernel.DefinesName, source.DefinesHeader())
 }

@@ -3,11 +3,13 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include <cerrno>
 #include <cstring>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "grants.h"
 #include "module.h"
@@ -30,6 +32,7 @@ class Control {
             } catch (const std::exception &e) {
                 error = e.what();
             }
+            if (passed >= 0) close(std::exchange(passed, -1));
             reply.text_bytes = error.size();
             error.insert(0, (char *)&reply, sizeof reply);
             if (!write_all(UM_FD_CONTROL, error)) _exit(0);
@@ -39,9 +42,13 @@ class Control {
   private:
     static constexpr size_t huge_page = 2 << 20;
 
-    static void receive(void *buffer, size_t bytes) {
+    void receive(void *buffer, size_t bytes) {
         for (size_t done = 0; done < bytes;) {
-            ssize_t n = read(UM_FD_CONTROL, (char *)buffer + done, bytes - done);
+            iovec part = {(char *)buffer + done, bytes - done};
+            alignas(cmsghdr) char rights[CMSG_SPACE(sizeof passed)];
+            msghdr message = {nullptr, 0, &part, 1, rights, sizeof rights, 0};
+            ssize_t n = recvmsg(UM_FD_CONTROL, &message, 0);
+            if (n > 0 && CMSG_FIRSTHDR(&message)) memcpy(&passed, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof passed);
             if (n > 0) done += n;
             else if (n == 0 || errno != EINTR) _exit(0);
         }
@@ -89,12 +96,14 @@ class Control {
         case UM_MAP_PEER: map(r.addr, r.bytes, read_write, MAP_FIXED, UM_FD_SIM, r.addr - base); return 0;
         case UM_UNMAP: map(r.addr, r.bytes, PROT_NONE, MAP_FIXED, UM_FD_SIM, r.addr - base); return 0;
         case UM_LOAD: return (uint64_t) new Module(file_with(text));
-        case UM_FUNCTION: return (uint64_t)((Module *)r.addr)->kernel(text.c_str(), text.substr(text.find('\0') + 1));
+        case UM_FUNCTION: return (uint64_t)((Module *)r.addr)->kernel(text.c_str(), text.substr(text.find('\0') + 1), r.bytes);
         case UM_VARIABLE: return *(uint64_t *)((Module *)r.addr)->find(text.c_str());
         case UM_SET: memcpy((void *)r.addr, text.data(), text.size()); return 0;
         case UM_UNLOAD: delete (Module *)r.addr; return 0;
         case UM_MADE: allocations.add({r.addr, r.bytes, time_in(text), Allocation::never, text.substr(sizeof(uint64_t))}); return 0;
         case UM_FREED_AT: allocations.remove(r.addr, time_in(text)); return 0;
+        case UM_IMPORT: map(r.addr, r.bytes, read_write, MAP_FIXED_NOREPLACE, passed, 0); return 0;
+        case UM_RELEASE: require(munmap((void *)r.addr, r.bytes) == 0, "munmap"); return 0;
         }
         throw std::runtime_error("unknown request");
     }
@@ -112,4 +121,5 @@ class Control {
     }
 
     uintptr_t base = 0;
+    int passed = -1; // with the request being answered
 };

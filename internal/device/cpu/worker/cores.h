@@ -15,6 +15,7 @@
 struct Kernel {
     unimem_entry *entry;
     std::string name;
+    bool waits; // for other PEs, perhaps in one block for what another block is to cause
 };
 
 class Cores {
@@ -29,6 +30,7 @@ class Cores {
     void run(const Kernel &kernel, const unimem_launch &launch) {
         Job job{kernel, launch, 1ULL * launch.blocks[0] * launch.blocks[1] * launch.blocks[2]};
         if (job.blocks == 1) return work_on(job);
+        if (kernel.waits) return run_together(job);
         std::unique_lock lock(mutex);
         jobs.push_back(&job);
         lock.unlock();
@@ -62,6 +64,24 @@ class Cores {
         std::atomic<unsigned long long> next{0};
         unsigned helpers = 0; // guarded by mutex
     };
+
+    static void run_together(const Job &job) {
+        struct Block {
+            const Job &job;
+            unsigned long long index;
+            pthread_t thread;
+            void serve() {
+                running_kernel = job.kernel.name.c_str();
+                job.kernel.entry(&job.launch, index, index + 1);
+            }
+        };
+        std::list<Block> blocks;
+        for (unsigned long long i = 0; i < job.blocks; i++) {
+            Block &block = blocks.emplace_back(Block{job, i, {}});
+            block.thread = start_thread(&block);
+        }
+        for (Block &block : blocks) pthread_join(block.thread, nullptr);
+    }
 
     // Shares shrink as the blocks run out: few and long at first, yet all threads end together.
     void work_on(Job &job) {

@@ -39,14 +39,17 @@ inline void catch_crashes() {
     for (int request : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) signal(request, SIG_IGN);
 }
 
-// Runs owner->serve() for good, on a thread that can report the overflow of its stack.
-template <class Owner> void start_thread(Owner *owner) {
+// Runs owner->serve() on a thread that can report the overflow of its stack.
+template <class Owner> pthread_t start_thread(Owner *owner) {
     auto run = [](void *owner) -> void * {
         stack_t stack = {};
         stack.ss_size = 64 << 10;
         stack.ss_sp = malloc(stack.ss_size);
         sigaltstack(&stack, nullptr);
         static_cast<Owner *>(owner)->serve();
+        stack.ss_flags = SS_DISABLE;
+        sigaltstack(&stack, nullptr);
+        free(stack.ss_sp);
         return nullptr;
     };
     pthread_attr_t attributes;
@@ -56,4 +59,5 @@ template <class Owner> void start_thread(Owner *owner) {
     pthread_t thread;
     if (pthread_create(&thread, &attributes, run, owner)) fail("cannot start a thread");
     pthread_attr_destroy(&attributes);
+    return thread;
 }

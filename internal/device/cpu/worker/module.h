@@ -29,8 +29,8 @@ class Module {
         throw std::runtime_error(std::string("the module lacks ") + symbol);
     }
 
-    const Kernel *kernel(const char *symbol, const std::string &name) {
-        return &kernels.emplace_back(Kernel{(unimem_entry *)find(symbol), name});
+    const Kernel *kernel(const char *symbol, const std::string &name, bool waits) {
+        return &kernels.emplace_back(Kernel{(unimem_entry *)find(symbol), name, waits});
     }
 
   private:

@@ -54,7 +54,7 @@ class Queue {
     void perform(const um_work &w, const void *params) {
         if (w.timed) time(w);
         switch (w.kind) {
-        case UM_COPY: memcpy((void *)w.dst, (void *)w.src, w.bytes); break;
+        case UM_COPY: copy(w); break;
         case UM_ZERO: memset((void *)w.dst, 0, w.bytes); break;
         case UM_FENCE: um_announce(&board->queues[w.queue], w.seq); break;
         case UM_FOLLOW:
@@ -66,6 +66,13 @@ class Queue {
             break;
         case UM_LAUNCH: launch(w, params); break;
         }
+    }
+
+    // A word may be a flag that a kernel waits for and resets, and memcpy may store it twice.
+    static void copy(const um_work &w) {
+        if (w.bytes == 8 && (w.dst | w.src) % 8 == 0) *(volatile uint64_t *)w.dst = *(volatile uint64_t *)w.src;
+        else if (w.bytes == 4 && (w.dst | w.src) % 4 == 0) *(volatile uint32_t *)w.dst = *(volatile uint32_t *)w.src;
+        else memcpy((void *)w.dst, (void *)w.src, w.bytes);
     }
 
     void launch(const um_work &w, const void *params) {

@@ -11,6 +11,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -95,9 +96,9 @@ const nowhere = "/dev/null/"
 func run(source kernel.Source, appendix string, options []string) (output, error) {
 	text, free := cStrings([]string{"#line 1 \"" + kernel.FileName + "\"\n" + source.Text + appendix, nowhere + kernel.FileName})
 	defer free()
-	names, free := cStrings(append([]string{kernel.DefinesName}, builtinHeaders().names...))
+	names, free := cStrings(slices.Concat([]string{kernel.DefinesName}, builtinHeaders().names, source.Library.Names))
 	defer free()
-	contents, free := cStrings(append([]string{source.DefinesHeader()}, builtinHeaders().contents...))
+	contents, free := cStrings(slices.Concat([]string{source.DefinesHeader()}, builtinHeaders().contents, make([]string, len(source.Library.Names))))
 	defer free()
 	instances, free := cStrings(source.Instances)
 	defer free()

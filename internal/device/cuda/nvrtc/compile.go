@@ -134,6 +134,12 @@ func (c *Compiler) compile(source kernel.Source, target image.Target) (*kernel.P
 	for i, signature := range signatures {
 		program.Kernels[i].Signature = signature
 	}
+	if source.Library.Text != "" {
+		graph := callGraph(final.ptx)
+		for i, k := range program.Kernels {
+			program.Kernels[i].Traits = graph.Traits(k.Symbol)
+		}
+	}
 	return &program, nil
 }
 

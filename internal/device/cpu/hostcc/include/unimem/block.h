@@ -70,6 +70,7 @@ class Block {
 
     static void body(char **base) {
         Block &b = *reinterpret_cast<Block *>(base);
+        if (b.left) return;
         bool suspended = b.loop(b.launch.params, b.started);
         if (b.after_loop) b.after_loop(b, suspended);
     }
@@ -198,6 +199,7 @@ class Block {
 
   public:
     Output output;
+    bool left = false;
 
     Block(const unimem_launch &l, Loop thread_loop)
         : launch(l), loop(thread_loop), threads(l.threads[0] * l.threads[1] * l.threads[2]),
@@ -207,6 +209,12 @@ class Block {
         started = 0;
         after_loop = nullptr;
         __unimem_enter(&base, body);
+    }
+
+    // Abandons all threads, and the blocks that this host thread was to run next.
+    [[noreturn]] void leave() {
+        left = true;
+        __unimem_resume(base, nullptr);
     }
 
     bool has_waited() const { return after_loop; }

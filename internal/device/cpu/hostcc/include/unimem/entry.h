@@ -95,7 +95,7 @@ __attribute__((noinline)) inline void run_blocks(const unimem_launch &launch, Lo
     blockIdx.x = first % nx, blockIdx.y = first / nx % ny, blockIdx.z = first / nx / ny;
     blocks_to_come = end - first - 1;
     do b.run();
-    while (next_block(b));
+    while (!b.left && next_block(b));
     b.output.flush();
     block = nullptr;
 }

@@ -1,0 +1,48 @@
+package cluster
+
+import (
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unimem/unimem/internal/mpi"
+)
+
+// A Backoff paces one wait for memory that nothing can announce a change of, such as a kernel's or another
+// process's. It spins, then lets other goroutines and threads have the core, and then sleeps.
+type Backoff struct {
+	turns  int
+	since  time.Time
+	waited time.Duration
+}
+
+const (
+	spinningTurns = 400
+	longWait      = 2 * time.Millisecond
+)
+
+// Long reports whether the wait has gone on for so long that Pause sleeps.
+func (b *Backoff) Long() bool { return b.waited > longWait }
+
+// Pause comes between two looks.
+func (b *Backoff) Pause() {
+	if b.turns++; b.turns > spinningTurns {
+		b.Yield()
+	}
+}
+
+// Yield is Pause for looks that take long themselves.
+func (b *Backoff) Yield() {
+	if b.since.IsZero() {
+		b.since = time.Now()
+	}
+	if b.waited = time.Since(b.since); b.Long() {
+		// Go's own sleep can take a millisecond more.
+		nap := unix.NsecToTimespec(int64(min(b.waited/64, time.Millisecond)))
+		_ = unix.Nanosleep(&nap, nil)
+		return
+	}
+	runtime.Gosched()
+	mpi.Yield()
+}

@@ -1,0 +1,213 @@
+// Package cluster joins the processes of a symmetric heap. MPI introduces them. Those of one machine
+// then pass each other files and failures over sockets, and need MPI no further. Between machines, one
+// thread of each process makes all MPI calls.
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/unimem/unimem/internal/mpi"
+)
+
+// UsesMPI is set by the build tag mpi.
+var UsesMPI bool
+
+// A Member is a process, as all others know it.
+type Member struct {
+	PEs, HeapBytes int64
+	Kind           [16]byte // of its devices
+	Machine        [32]byte
+	Socket         [16]byte
+}
+
+// A Cluster is all processes, as one of them sees them.
+type Cluster struct {
+	Index   int
+	Members []Member
+	Near    []int // the members whose memory this one maps, itself included
+	firsts  []int // the rank of each member's first PE, and then the number of PEs
+
+	session    *mpi.Session // nil without MPI
+	neighbours []*neighbour // the other Near ones
+	link       *link        // nil until Serve, and unless some member is far
+
+	mu      sync.Mutex
+	cause   atomic.Pointer[error]
+	failed  chan struct{} // closed once cause is set
+	lost    chan struct{} // closed once a process is gone, after which MPI calls may never return
+	loseOne sync.Once
+}
+
+// Join finds the other processes, all of which must call it. problem is why this one cannot take part,
+// which makes every Join fail.
+func Join(pes int, heapBytes int64, kind string, problem error, keepMPI bool) (*Cluster, error) {
+	c := &Cluster{failed: make(chan struct{}), lost: make(chan struct{})}
+	self := Member{PEs: int64(pes), HeapBytes: heapBytes}
+	copy(self.Kind[:], kind)
+	if err := c.openMPI(); err != nil {
+		return nil, cmp.Or(problem, err)
+	}
+	if c.session == nil {
+		c.introduce([]Member{self})
+		return c, problem
+	}
+	if err := c.meet(self, problem); err != nil {
+		if c.hangUp(); c.Lost() {
+			return nil, err
+		}
+		return nil, errors.Join(err, c.session.Close(keepMPI))
+	}
+	return c, nil
+}
+
+func (c *Cluster) openMPI() (err error) {
+	if launched := mpi.Launched(); !UsesMPI && launched > 1 {
+		return fmt.Errorf("this is one of %d processes of an MPI launcher, but the program cannot join them; build it with -tags mpi", launched)
+	}
+	if UsesMPI {
+		if c.session, err = mpi.Open(); errors.Is(err, mpi.ErrAlone) {
+			return nil
+		}
+	}
+	return err
+}
+
+func (c *Cluster) meet(self Member, problem error) error {
+	c.Index = c.session.Rank
+	_, _ = rand.Read(self.Socket[:])
+	machine, err := identifyMachine()
+	self.Machine, problem = machine, cmp.Or(problem, err)
+	listener, err := listen(self)
+	if err == nil {
+		defer func() { _ = listener.Close() }()
+	}
+	if err := c.Agree(cmp.Or(problem, err)); err != nil {
+		return err
+	}
+	members, err := gather(c, self)
+	if err != nil {
+		return err
+	}
+	c.introduce(members)
+	if err := c.Agree(c.checkMembers()); err != nil {
+		return err
+	}
+	return c.Agree(c.connect(listener))
+}
+
+// identifyMachine returns the same for processes that can reach each other's sockets, and share memory.
+func identifyMachine() (id [32]byte, err error) {
+	switch value := os.Getenv("UNIMEM_SHMEM_APART"); value {
+	case "1":
+		_, _ = rand.Read(id[:])
+		return id, nil
+	case "", "0":
+	default:
+		return id, fmt.Errorf("$UNIMEM_SHMEM_APART is %q; set it to 1 or 0", value)
+	}
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	network, _ := os.Readlink("/proc/self/ns/net")
+	return sha256.Sum256(fmt.Appendf(boot, "%s %d", network, os.Geteuid())), err
+}
+
+func (c *Cluster) introduce(members []Member) {
+	c.Members, c.firsts = members, []int{0}
+	for i, m := range members {
+		c.firsts = append(c.firsts, c.firsts[i]+int(m.PEs))
+		if m.Machine == members[c.Index].Machine {
+			c.Near = append(c.Near, i)
+		}
+	}
+}
+
+func (c *Cluster) checkMembers() error {
+	first := c.Members[0]
+	for i, m := range c.Members {
+		switch {
+		case m.HeapBytes != first.HeapBytes:
+			return fmt.Errorf("the heaps have %d bytes in process 0 and %d in process %d, and must be equal", first.HeapBytes, m.HeapBytes, i)
+		case m.Kind != first.Kind:
+			return fmt.Errorf("the device is %s in process 0 and %s in process %d, and must be of one kind", text(first.Kind[:]), text(m.Kind[:]), i)
+		}
+	}
+	if c.Spread() && !c.session.Threads {
+		return errors.New("a run on several machines needs MPI to be initialised with MPI_THREAD_SERIALIZED or more")
+	}
+	return nil
+}
+
+func text(b []byte) string { return strings.ToValidUTF8(string(bytes.TrimRight(b, "\x00")), "") }
+
+// gather returns every process's value.
+func gather[T Member | report](c *Cluster, own T) ([]T, error) {
+	mine, _ := binary.Append(nil, binary.LittleEndian, own)
+	all, values := make([]byte, len(mine)*c.session.Size), make([]T, c.session.Size)
+	err := c.session.Do(func() error {
+		request, err := c.session.Gather(all, mine)
+		for done := false; !done && err == nil; mpi.Yield() {
+			if done, err = request.Test(); c.Lost() {
+				return c.Cause()
+			}
+		}
+		return err
+	})
+	if err == nil {
+		_, err = binary.Decode(all, binary.LittleEndian, values)
+	}
+	return values, err
+}
+
+type report [1024]byte
+
+// Agree returns an error in all processes if any gives one. All must call it, before Serve.
+func (c *Cluster) Agree(problem error) error {
+	if c.session == nil || c.Lost() {
+		return cmp.Or(problem, c.Cause())
+	}
+	var own report
+	if problem != nil {
+		copy(own[:], cmp.Or(problem.Error(), "an error with no text"))
+	}
+	reports, err := gather(c, own)
+	for i := 0; i < len(reports) && err == nil; i++ {
+		if reports[i][0] != 0 {
+			err = fmt.Errorf("in process %d: %s", i, text(reports[i][:]))
+		}
+	}
+	return cmp.Or(problem, err)
+}
+
+// First returns the rank of a member's first PE.
+func (c *Cluster) First(member int) int { return c.firsts[member] }
+
+// Size returns the number of PEs.
+func (c *Cluster) Size() int { return c.firsts[len(c.Members)] }
+
+// Spread reports whether some members are on other machines.
+func (c *Cluster) Spread() bool { return len(c.Near) < len(c.Members) }
+
+// AnyGoroutine reports whether Leave may be called from another goroutine than Join was.
+func (c *Cluster) AnyGoroutine() bool { return c.session == nil || c.session.AnyGoroutine() }
+
+// Leave waits for all processes to leave. released is false if MPI may still use the Service's memory.
+func (c *Cluster) Leave(keepMPI bool) (released bool, err error) {
+	released = true
+	if c.link != nil {
+		released, err = c.link.leave()
+	}
+	c.sayGoodbye()
+	if c.session == nil || c.Lost() {
+		return released, err
+	}
+	return released, errors.Join(err, c.session.Close(keepMPI))
+}

@@ -1,0 +1,195 @@
+package cluster
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// MaxNear is the most PEs of one machine. One message carries a file for each.
+const MaxNear = 128
+
+// A neighbour is another process of this machine. The end of its socket, with no goodbye, is its death.
+type neighbour struct {
+	member int
+	conn   *net.UnixConn
+	files  chan []int
+	gone   chan struct{} // it has said goodbye, or died
+}
+
+// The first byte of a packet.
+const (
+	filesPacket byte = iota
+	failurePacket
+	goodbyePacket
+)
+
+const (
+	maxText         = 8 << 10
+	connectPatience = 30 * time.Second
+)
+
+// The name is abstract, so that a killed process leaves no file.
+func socketOf(m Member) *net.UnixAddr {
+	return &net.UnixAddr{Net: "unixpacket", Name: fmt.Sprintf("@unimem-%x", m.Socket)}
+}
+
+func listen(self Member) (*net.UnixListener, error) {
+	return net.ListenUnix("unixpacket", socketOf(self))
+}
+
+// connect calls the neighbours before this process, and takes the calls of those after it.
+func (c *Cluster) connect(listener *net.UnixListener) error {
+	deadline := time.Now().Add(connectPatience)
+	if err := listener.SetDeadline(deadline); err != nil {
+		return err
+	}
+	for _, member := range c.Near {
+		var (
+			conn *net.UnixConn
+			err  error
+		)
+		switch {
+		case member == c.Index:
+			continue
+		case member < c.Index:
+			conn, err = c.call(member)
+		default:
+			conn, member, err = c.answer(listener, deadline)
+		}
+		if err != nil {
+			return fmt.Errorf("connect the processes of this machine: %w", err)
+		}
+		c.neighbours = append(c.neighbours, &neighbour{member, conn, make(chan []int, 2), make(chan struct{})})
+	}
+	slices.SortFunc(c.neighbours, func(a, b *neighbour) int { return a.member - b.member })
+	for _, n := range c.neighbours {
+		go c.listenTo(n)
+	}
+	return nil
+}
+
+func (c *Cluster) call(member int) (*net.UnixConn, error) {
+	conn, err := net.DialUnix("unixpacket", nil, socketOf(c.Members[member]))
+	if err == nil {
+		if err = binary.Write(conn, binary.LittleEndian, int64(c.Index)); err != nil {
+			_ = conn.Close()
+		}
+	}
+	return conn, err
+}
+
+// answer passes over calls from other users, who must not get at the heaps.
+func (c *Cluster) answer(listener *net.UnixListener, deadline time.Time) (*net.UnixConn, int, error) {
+	for {
+		conn, err := listener.AcceptUnix()
+		if err != nil {
+			return nil, 0, err
+		}
+		var member int64
+		if sameUser(conn) && conn.SetReadDeadline(deadline) == nil && binary.Read(conn, binary.LittleEndian, &member) == nil &&
+			slices.Contains(c.Near, int(member)) && conn.SetReadDeadline(time.Time{}) == nil {
+			return conn, int(member), nil
+		}
+		_ = conn.Close()
+	}
+}
+
+func sameUser(conn *net.UnixConn) (same bool) {
+	raw, err := conn.SyscallConn()
+	return err == nil && raw.Control(func(fd uintptr) {
+		peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+		same = err == nil && int(peer.Uid) == os.Geteuid()
+	}) == nil && same
+}
+
+func (c *Cluster) listenTo(n *neighbour) {
+	defer close(n.gone)
+	packet, rights := make([]byte, 1+maxText), make([]byte, unix.CmsgSpace(4*MaxNear))
+	for {
+		length, rightsLength, _, _, err := n.conn.ReadMsgUnix(packet, rights)
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil || length == 0:
+			c.loseMember(n.member, "has been killed or has exited")
+			return
+		case packet[0] == goodbyePacket:
+			return
+		case packet[0] == failurePacket:
+			c.failElsewhere(string(packet[1:length]))
+			continue
+		}
+		var files []int
+		if messages, _ := unix.ParseSocketControlMessage(rights[:rightsLength]); len(messages) > 0 {
+			files, _ = unix.ParseUnixRights(&messages[0])
+		}
+		n.files <- files // a neighbour is at most one Swap ahead
+	}
+}
+
+// A write fails only if the neighbour is gone, which listenTo finds.
+func (c *Cluster) tell(kind byte, text string, rights []byte) {
+	for _, n := range c.neighbours {
+		_, _, _ = n.conn.WriteMsgUnix(append([]byte{kind}, text[:min(len(text), maxText)]...), rights, nil)
+	}
+}
+
+func (c *Cluster) tellNeighbours(failure string) { c.tell(failurePacket, failure, nil) }
+
+// Swap gives files to the neighbours, all of which must call it. It returns theirs and these, by member.
+func (c *Cluster) Swap(files []int) ([]int, error) {
+	var rights []byte
+	if len(files) > 0 {
+		rights = unix.UnixRights(files...)
+	}
+	for _, n := range c.neighbours {
+		if _, _, err := n.conn.WriteMsgUnix([]byte{filesPacket}, rights, nil); err != nil {
+			c.Fail(fmt.Errorf("pass memory to process %d: %w", n.member, err))
+		}
+	}
+	var before, after []int
+	for _, n := range c.neighbours {
+		select {
+		case theirs := <-n.files:
+			if n.member < c.Index {
+				before = append(before, theirs...)
+			} else {
+				after = append(after, theirs...)
+			}
+		case <-c.failed:
+			closeAll(append(before, after...))
+			return nil, c.Cause()
+		}
+	}
+	return slices.Concat(before, files, after), nil
+}
+
+func closeAll(files []int) {
+	for _, file := range files {
+		_ = unix.Close(file)
+	}
+}
+
+func (c *Cluster) sayGoodbye() {
+	c.tell(goodbyePacket, "", nil)
+	for _, n := range c.neighbours {
+		<-n.gone
+		for len(n.files) > 0 {
+			closeAll(<-n.files)
+		}
+	}
+	c.hangUp()
+}
+
+func (c *Cluster) hangUp() {
+	for _, n := range c.neighbours {
+		_ = n.conn.Close()
+	}
+}

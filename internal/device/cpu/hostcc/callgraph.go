@@ -1,0 +1,54 @@
+package hostcc
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/unimem/unimem/internal/kernel"
+)
+
+// callGraph reads an object file that was compiled with [listFlags], in which every function has a
+// section of its own. A symbol leads to its section, and a section to the symbols of its relocations.
+func callGraph(object []byte) (kernel.CallGraph, error) {
+	file, err := elf.NewFile(bytes.NewReader(object))
+	if err != nil {
+		return nil, fmt.Errorf("read the compiler's output: %w", err)
+	}
+	symbols, err := file.Symbols()
+	if err != nil {
+		return nil, fmt.Errorf("read the compiler's symbols: %w", err)
+	}
+	graph := kernel.CallGraph{}
+	section := func(index uint32) string { return fmt.Sprint("section ", index) }
+	name := func(s elf.Symbol) string {
+		if elf.ST_TYPE(s.Info) == elf.STT_SECTION {
+			return section(uint32(s.Section))
+		}
+		return s.Name
+	}
+	for _, s := range symbols {
+		if s.Section != elf.SHN_UNDEF {
+			graph[name(s)] = append(graph[name(s)], section(uint32(s.Section)))
+			graph[section(uint32(s.Section))] = append(graph[section(uint32(s.Section))], name(s))
+		}
+	}
+	for _, s := range file.Sections {
+		if s.Type != elf.SHT_RELA || strings.HasPrefix(s.Name, ".rela.eh_frame") {
+			continue
+		}
+		relocations := make([]elf.Rela64, s.Size/uint64(binary.Size(elf.Rela64{})))
+		if err := binary.Read(s.Open(), file.ByteOrder, relocations); err != nil {
+			return nil, fmt.Errorf("read the compiler's relocations: %w", err)
+		}
+		for _, r := range relocations {
+			// Symbols leaves out the first, which is empty.
+			if i := int(elf.R_SYM64(r.Info)) - 1; i >= 0 && i < len(symbols) {
+				graph[section(s.Info)] = append(graph[section(s.Info)], name(symbols[i]))
+			}
+		}
+	}
+	return graph, nil
+}

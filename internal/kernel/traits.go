@@ -1,0 +1,31 @@
+package kernel
+
+// Traits say what a kernel may do in the symmetric heap. Only a [Library] gives a kernel any.
+type Traits uint8
+
+const (
+	// Waits means that it may wait for another PE, so all its blocks must run at once.
+	Waits Traits = 1 << iota
+	// Forwards means that it may wait for the host, to reach a PE on another machine.
+	Forwards
+)
+
+// A kernel has a trait if it can reach the function with this symbol.
+var traitSymbols = map[string]Traits{"unimem_shmem_waits": Waits, "unimem_shmem_forwards": Forwards}
+
+// A CallGraph lists the symbols that each function or variable of a module mentions.
+type CallGraph map[string][]string
+
+// Traits returns those of the function with this symbol.
+func (g CallGraph) Traits(symbol string) (traits Traits) {
+	seen := map[string]bool{symbol: true}
+	for queue := []string{symbol}; len(queue) > 0; queue = queue[1:] {
+		traits |= traitSymbols[queue[0]]
+		for _, next := range g[queue[0]] {
+			if !seen[next] {
+				seen[next], queue = true, append(queue, next)
+			}
+		}
+	}
+	return traits
+}

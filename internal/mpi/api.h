@@ -1,0 +1,78 @@
+// The part of MPI that unimem uses, for both of its binary interfaces, so that one program runs with either.
+// api_test.go checks all of it against each mpi.h.
+#ifndef UNIMEM_MPI_API_H
+#define UNIMEM_MPI_API_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// A handle is a pointer in Open MPI and an int in MPICH. On x86-64 either is passed as this, and either
+// can be stored in one that is 0.
+#ifndef UM_HANDLE
+#define UM_HANDLE(kind) uintptr_t
+#endif
+
+// Each handle's symbol in Open MPI, and its value in MPICH.
+#define UM_MPI_HANDLES(X)                        \
+    X(COMM_WORLD, ompi_mpi_comm_world, 0x44000000) \
+    X(BYTE, ompi_mpi_byte, 0x4c00010d)           \
+    X(INFO_NULL, ompi_mpi_info_null, 0x1c000000) \
+    X(ERRORS_RETURN, ompi_mpi_errors_return, 0x54000001)
+
+// Each constant's value in Open MPI, and in MPICH.
+#define UM_MPI_CONSTANTS(X) X(ANY_SOURCE, -1, -2) X(MODE_NOCHECK, 1, 1024) X(THREAD_SERIALIZED, 2, 2)
+
+enum { UM_MPI_STATUS_BYTES = 32, UM_MPI_ERROR_BYTES = 512 }; // at least what both need
+
+// The name, the parameters and their names.
+#define UM_MPI_FUNCTIONS(X)                                                                                            \
+    X(Initialized, (int *a), (a))                                                                                      \
+    X(Finalized, (int *a), (a))                                                                                        \
+    X(Init_thread, (int *a, char ***b, int c, int *d), (a, b, c, d))                                                   \
+    X(Query_thread, (int *a), (a))                                                                                     \
+    X(Finalize, (void), ())                                                                                            \
+    X(Error_string, (int a, char *b, int *c), (a, b, c))                                                               \
+    X(Comm_dup, (UM_HANDLE(Comm) a, UM_HANDLE(Comm) *b), (a, b))                                                       \
+    X(Comm_free, (UM_HANDLE(Comm) *a), (a))                                                                            \
+    X(Comm_rank, (UM_HANDLE(Comm) a, int *b), (a, b))                                                                  \
+    X(Comm_size, (UM_HANDLE(Comm) a, int *b), (a, b))                                                                  \
+    X(Comm_set_errhandler, (UM_HANDLE(Comm) a, UM_HANDLE(Errhandler) b), (a, b))                                       \
+    X(Iallgather, (const void *a, int b, UM_HANDLE(Datatype) c, void *d, int e, UM_HANDLE(Datatype) f, UM_HANDLE(Comm) g, \
+                   UM_HANDLE(Request) *h), (a, b, c, d, e, f, g, h))                                                   \
+    X(Alltoall, (const void *a, int b, UM_HANDLE(Datatype) c, void *d, int e, UM_HANDLE(Datatype) f, UM_HANDLE(Comm) g), \
+      (a, b, c, d, e, f, g))                                                                                           \
+    X(Isend, (const void *a, int b, UM_HANDLE(Datatype) c, int d, int e, UM_HANDLE(Comm) f, UM_HANDLE(Request) *g),    \
+      (a, b, c, d, e, f, g))                                                                                           \
+    X(Irecv, (void *a, int b, UM_HANDLE(Datatype) c, int d, int e, UM_HANDLE(Comm) f, UM_HANDLE(Request) *g),          \
+      (a, b, c, d, e, f, g))                                                                                           \
+    X(Test, (UM_HANDLE(Request) *a, int *b, UM_STATUS *c), (a, b, c))                                                  \
+    X(Cancel, (UM_HANDLE(Request) *a), (a))                                                                            \
+    X(Win_create, (void *a, ptrdiff_t b, int c, UM_HANDLE(Info) d, UM_HANDLE(Comm) e, UM_HANDLE(Win) *f), (a, b, c, d, e, f)) \
+    X(Win_free, (UM_HANDLE(Win) *a), (a))                                                                              \
+    X(Win_set_errhandler, (UM_HANDLE(Win) a, UM_HANDLE(Errhandler) b), (a, b))                                         \
+    X(Win_lock_all, (int a, UM_HANDLE(Win) b), (a, b))                                                                 \
+    X(Win_unlock_all, (UM_HANDLE(Win) a), (a))                                                                         \
+    X(Win_flush, (int a, UM_HANDLE(Win) b), (a, b))                                                                    \
+    X(Put, (const void *a, int b, UM_HANDLE(Datatype) c, int d, ptrdiff_t e, int f, UM_HANDLE(Datatype) g, UM_HANDLE(Win) h), \
+      (a, b, c, d, e, f, g, h))                                                                                        \
+    X(Get, (void *a, int b, UM_HANDLE(Datatype) c, int d, ptrdiff_t e, int f, UM_HANDLE(Datatype) g, UM_HANDLE(Win) h), \
+      (a, b, c, d, e, f, g, h))
+
+#ifndef UM_STATUS
+#define UM_STATUS void
+
+#define UM_MPI_DECLARE_HANDLE(name, symbol, value) extern uintptr_t UM_MPI_##name;
+#define UM_MPI_DECLARE_CONSTANT(name, open_mpi, mpich) extern int UM_MPI_##name;
+#define UM_MPI_DECLARE_FUNCTION(name, params, args) int um_MPI_##name params;
+UM_MPI_HANDLES(UM_MPI_DECLARE_HANDLE)
+UM_MPI_CONSTANTS(UM_MPI_DECLARE_CONSTANT)
+UM_MPI_FUNCTIONS(UM_MPI_DECLARE_FUNCTION)
+
+// A null path takes the MPI that the process has already.
+bool um_mpi_load(const char *path, char *error, size_t size);
+void um_mpi_save_signals(void);
+void um_mpi_restore_signals(void);
+#endif
+
+#endif

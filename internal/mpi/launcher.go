@@ -1,0 +1,30 @@
+package mpi
+
+import (
+	"os"
+	"strconv"
+)
+
+// Launched returns how many processes mpirun or srun says that it has started, or 0.
+func Launched() int {
+	for _, name := range []string{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"} {
+		if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
+			return n
+		}
+	}
+	return 0
+}
+
+// libraries returns the names to try. srun does not say which MPI it is meant for.
+func libraries() []string {
+	openMPI, mpich := []string{"libmpi.so.40"}, []string{"libmpich.so.12", "libmpi.so.12"}
+	switch {
+	case os.Getenv("UNIMEM_MPI") != "":
+		return []string{os.Getenv("UNIMEM_MPI")}
+	case os.Getenv("OMPI_COMM_WORLD_SIZE") != "":
+		return openMPI
+	case os.Getenv("PMI_SIZE") != "":
+		return append(mpich, openMPI...)
+	}
+	return append(openMPI, mpich...)
+}

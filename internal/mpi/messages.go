@@ -1,0 +1,108 @@
+package mpi
+
+/*
+#cgo noescape um_MPI_Test
+#cgo nocallback um_MPI_Test
+#include "api.h"
+*/
+import "C"
+
+import (
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// The calls of this file and of window.go come from within Do or OnThread.
+
+// A Request is an operation in progress. Its buffers stay pinned until it is done.
+type Request struct {
+	handle C.uintptr_t
+	pins   *runtime.Pinner
+}
+
+// Collecting a Pinner that still pins is a panic, and MPI may yet use the buffers of an unfinished request.
+var unfinished = map[*runtime.Pinner]struct{}{}
+
+func pin(buffers ...[]byte) *runtime.Pinner {
+	pins := new(runtime.Pinner)
+	for _, b := range buffers {
+		pins.Pin(unsafe.SliceData(b))
+	}
+	unfinished[pins] = struct{}{}
+	return pins
+}
+
+func unpin(pins *runtime.Pinner) {
+	pins.Unpin()
+	delete(unfinished, pins)
+}
+
+func address(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }
+
+// Send starts to send a message. Those to one process arrive in order.
+func (s *Session) Send(message []byte, to int) (Request, error) {
+	var handle C.uintptr_t
+	pins := pin(message)
+	code := C.um_MPI_Isend(address(message), C.int(len(message)), C.UM_MPI_BYTE, C.int(to), 0, s.comm, &handle)
+	return Request{handle, pins}, check("MPI_Isend", code)
+}
+
+// Receive starts to receive a message from any process.
+func (s *Session) Receive(buffer []byte) (Request, error) {
+	var handle C.uintptr_t
+	pins := pin(buffer)
+	code := C.um_MPI_Irecv(address(buffer), C.int(len(buffer)), C.UM_MPI_BYTE, C.UM_MPI_ANY_SOURCE, 0, s.comm, &handle)
+	return Request{handle, pins}, check("MPI_Irecv", code)
+}
+
+// Gather starts to fill all with every process's own, by rank.
+func (s *Session) Gather(all, own []byte) (Request, error) {
+	var handle C.uintptr_t
+	pins, n := pin(all, own), C.int(len(own))
+	code := C.um_MPI_Iallgather(address(own), n, C.UM_MPI_BYTE, address(all), n, C.UM_MPI_BYTE, s.comm, &handle)
+	return Request{handle, pins}, check("MPI_Iallgather", code)
+}
+
+// Transpose gives each process its element of counts, and returns what each gave this one.
+func (s *Session) Transpose(counts []int64) ([]int64, error) {
+	got := make([]int64, s.Size)
+	return got, check("MPI_Alltoall", C.um_MPI_Alltoall(unsafe.Pointer(&counts[0]), 8, C.UM_MPI_BYTE, unsafe.Pointer(&got[0]), 8, C.UM_MPI_BYTE, s.comm))
+}
+
+// Test reports whether the request is done, after which it must not be used.
+func (r *Request) Test() (bool, error) {
+	var (
+		done   C.int
+		status [C.UM_MPI_STATUS_BYTES / 8]uint64
+		handle = r.handle
+	)
+	if err := check("MPI_Test", C.um_MPI_Test(&handle, &done, unsafe.Pointer(&status))); err != nil || done == 0 {
+		return false, err
+	}
+	unpin(r.pins)
+	return true, nil
+}
+
+// Wait lets other processes have the core meanwhile, which MPI's own wait may not.
+func (r *Request) Wait() error {
+	for {
+		if done, err := r.Test(); done || err != nil {
+			return err
+		}
+		Yield()
+	}
+}
+
+// Yield offers the core to another thread.
+func Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// Cancel ends a Receive.
+func (r *Request) Cancel() error {
+	handle := r.handle
+	if err := check("MPI_Cancel", C.um_MPI_Cancel(&handle)); err != nil {
+		return err
+	}
+	return r.Wait()
+}

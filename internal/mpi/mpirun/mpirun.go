@@ -1,0 +1,63 @@
+// Package mpirun starts processes on this machine alone, for tests and benchmarks.
+package mpirun
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A Launcher is an installed mpirun.
+type Launcher struct {
+	Name    string // "openmpi" or "mpich"
+	Program string
+}
+
+// Find looks for the mpirun of "openmpi" or "mpich".
+func Find(name string) (Launcher, error) {
+	mark := map[string]string{"openmpi": "open-mpi.org", "mpich": "HYDRA"}[name]
+	for _, program := range []string{"mpirun." + name, "mpirun"} {
+		if version, _ := exec.Command(program, "--version").Output(); mark != "" && strings.Contains(string(version), mark) {
+			return Launcher{name, program}, nil
+		}
+	}
+	return Launcher{}, fmt.Errorf("the mpirun of %s is not installed", name)
+}
+
+// Options say how a Launcher runs a program.
+type Options struct {
+	Ranks   int
+	TCP     bool // on loopback, and no shared memory
+	Survive bool // the other processes go on when one is killed
+}
+
+// Command returns one that ends all its processes with ctx.
+func (l Launcher) Command(ctx context.Context, o Options, program ...string) *exec.Cmd {
+	args, env := []string{"-np", strconv.Itoa(o.Ranks)}, os.Environ()
+	add := func(list *[]string, condition bool, words string) {
+		if condition {
+			*list = append(*list, strings.Fields(words)...)
+		}
+	}
+	if l.Name == "openmpi" {
+		add(&args, true, "--allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo --mca pml ob1")
+		add(&args, o.TCP, "--mca btl tcp,self --mca btl_tcp_if_include lo --mca osc pt2pt")
+		add(&args, !o.TCP, "--mca btl vader,self")
+		add(&args, o.Survive, "--enable-recovery")
+	} else {
+		add(&args, true, "-hosts 127.0.0.1 -iface lo")
+		add(&args, o.Survive, "-disable-auto-cleanup")
+		add(&env, o.TCP, "MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self UCX_NET_DEVICES=lo")
+		add(&env, !o.TCP, "UCX_TLS=sm,self")
+	}
+	add(&env, o.TCP, "UNIMEM_SHMEM_APART=1")
+	cmd := exec.CommandContext(ctx, l.Program, append(args, program...)...)
+	cmd.Env, cmd.WaitDelay = env, 5*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	return cmd
+}

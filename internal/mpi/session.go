@@ -1,0 +1,193 @@
+// Package mpi calls Open MPI or MPICH, which it loads at run time. All data is bytes.
+package mpi
+
+/*
+#cgo CFLAGS: -D_GNU_SOURCE -std=gnu11
+#cgo LDFLAGS: -ldl
+#include <stdlib.h>
+#include "api.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+// A Session is one use of MPI. A process has one at a time.
+type Session struct {
+	Rank, Size int
+	// Threads says that OnThread may make MPI calls. It is false if the program has initialised MPI for less.
+	Threads bool
+	comm    C.uintptr_t
+}
+
+var state struct {
+	sync.Mutex
+	loaded, inUse bool
+	ours          bool // we have initialised it
+	alone         bool // this was its only process
+}
+
+// ErrAlone means that MPI has been finalised, and had no other process.
+var ErrAlone = errors.New("MPI has been finalised")
+
+// Open initialises MPI, unless the program has. Every process must call it.
+func Open() (*Session, error) {
+	state.Lock()
+	defer state.Unlock()
+	if state.inUse {
+		return nil, errors.New("MPI is in use by another Run, or by one that lost a process")
+	}
+	if err := start(); err != nil {
+		return nil, err
+	}
+	s := new(Session)
+	if err := s.Do(s.join); err != nil {
+		return nil, err
+	}
+	if launched := Launched(); launched > 1 && s.Size == 1 {
+		return nil, fmt.Errorf("the launcher started %d processes, but MPI finds one; set $UNIMEM_MPI to the library that belongs to the launcher", launched)
+	}
+	state.inUse, state.alone = true, s.Size == 1
+	return s, nil
+}
+
+func start() error {
+	defer keepSignals()()
+	if !state.loaded {
+		if err := load(); err != nil {
+			return err
+		}
+		state.loaded = true
+	}
+	var initialised, finalised, provided C.int
+	C.um_MPI_Initialized(&initialised)
+	C.um_MPI_Finalized(&finalised)
+	switch {
+	case finalised != 0 && state.alone:
+		return ErrAlone
+	case finalised != 0:
+		return errors.New("MPI has been finalised, and cannot start again; set KeepMPI for every Run but the last")
+	case initialised != 0:
+		return nil
+	}
+	state.ours = true
+	return OnThread(func() error {
+		return check("MPI_Init_thread", C.um_MPI_Init_thread(nil, nil, C.UM_MPI_THREAD_SERIALIZED, &provided))
+	})
+}
+
+// keepSignals asks MPI's transports to install no handlers, and restore undoes those that were.
+func keepSignals() (restore func()) {
+	var added []string
+	for name, value := range map[string]string{"UCX_ERROR_SIGNALS": "", "IPATH_NO_BACKTRACE": "1", "HFI_NO_BACKTRACE": "1"} {
+		if _, set := os.LookupEnv(name); !set && !state.loaded && os.Setenv(name, value) == nil {
+			added = append(added, name)
+		}
+	}
+	C.um_mpi_save_signals()
+	return func() {
+		C.um_mpi_restore_signals()
+		for _, name := range added {
+			_ = os.Unsetenv(name)
+		}
+	}
+}
+
+func load() error {
+	var problem [512]C.char
+	if C.um_mpi_load(nil, &problem[0], C.size_t(len(problem))) {
+		return nil
+	}
+	var problems []string
+	for _, name := range libraries() {
+		path := C.CString(name)
+		loaded := C.um_mpi_load(path, &problem[0], C.size_t(len(problem)))
+		C.free(unsafe.Pointer(path))
+		if loaded {
+			return nil
+		}
+		problems = append(problems, C.GoString(&problem[0]))
+	}
+	return fmt.Errorf("no MPI library (%s); install Open MPI or MPICH, or set $UNIMEM_MPI to its library", strings.Join(problems, "; "))
+}
+
+func (s *Session) join() error {
+	var level, rank, size C.int
+	var comm C.uintptr_t
+	if err := check("MPI_Comm_dup", C.um_MPI_Comm_dup(C.UM_MPI_COMM_WORLD, &comm)); err != nil {
+		return err
+	}
+	err := errors.Join(
+		check("MPI_Comm_set_errhandler", C.um_MPI_Comm_set_errhandler(comm, C.UM_MPI_ERRORS_RETURN)),
+		check("MPI_Query_thread", C.um_MPI_Query_thread(&level)),
+		check("MPI_Comm_rank", C.um_MPI_Comm_rank(comm, &rank)),
+		check("MPI_Comm_size", C.um_MPI_Comm_size(comm, &size)),
+	)
+	*s = Session{int(rank), int(size), level >= C.UM_MPI_THREAD_SERIALIZED, comm}
+	return err
+}
+
+// Close finalises MPI if Open initialised it, unless keep is set. Every process must call it.
+func (s *Session) Close(keep bool) error {
+	state.Lock()
+	defer state.Unlock()
+	state.inUse = false
+	return s.Do(func() error {
+		err := check("MPI_Comm_free", C.um_MPI_Comm_free(&s.comm))
+		if state.ours && !keep {
+			defer keepSignals()()
+			err = errors.Join(err, check("MPI_Finalize", C.um_MPI_Finalize()))
+		}
+		return err
+	})
+}
+
+// Do runs f, which makes MPI calls, on the thread that initialised MPI: ours, or else the caller's.
+func (s *Session) Do(f func() error) error {
+	if state.ours {
+		return OnThread(f)
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	return f()
+}
+
+// AnyGoroutine reports whether Do may be called from another goroutine than Open was.
+func (s *Session) AnyGoroutine() bool { return state.ours || s.Threads }
+
+var thread = sync.OnceValue(func() chan<- func() {
+	calls := make(chan func())
+	go func() {
+		runtime.LockOSThread()
+		for call := range calls {
+			call()
+		}
+	}()
+	return calls
+})
+
+// OnThread runs f on the one thread that this package has.
+func OnThread(f func() error) error {
+	result := make(chan error)
+	thread() <- func() { result <- f() }
+	return <-result
+}
+
+func check(operation string, code C.int) error {
+	if code == 0 {
+		return nil
+	}
+	var (
+		text   [C.UM_MPI_ERROR_BYTES + 1]C.char
+		length C.int
+	)
+	C.um_MPI_Error_string(code, &text[0], &length)
+	return fmt.Errorf("%s: %s", operation, C.GoString(&text[0]))
+}

@@ -1,0 +1,148 @@
+package symmetric
+
+// #include <string.h>
+// #cgo noescape memmove
+// #cgo nocallback memmove
+import "C"
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unimem/unimem/internal/pager"
+)
+
+// These act on the segments themselves, not on the host's view of them, and are complete when they
+// return. Their bytes are never empty, and are not in a view or in a Runtime's memory.
+
+// Read fills dst from a segment.
+func (m *Memory) Read(dst []byte, slot int, offset int64) error {
+	if m.lanes != nil {
+		return m.lanes[slot].Read(dst, m.Address(slot, offset))
+	}
+	move(dst, m.View(slot, offset, int64(len(dst))))
+	return nil
+}
+
+// Write stores src in a segment.
+func (m *Memory) Write(slot int, offset int64, src []byte) error {
+	if m.lanes != nil {
+		return m.lanes[slot].Write(m.Address(slot, offset), src)
+	}
+	move(m.View(slot, offset, int64(len(src))), src)
+	return nil
+}
+
+// Copy copies between segments, or within one.
+func (m *Memory) Copy(toSlot int, to int64, fromSlot int, from, bytes int64) error {
+	dst, src := pager.Span{Addr: m.Address(toSlot, to), Bytes: bytes}, pager.Span{Addr: m.Address(fromSlot, from), Bytes: bytes}
+	switch {
+	case m.lanes == nil:
+		move(bytesAt(dst), bytesAt(src))
+		return nil
+	case !dst.Overlaps(src):
+		return m.lanes[fromSlot].Copy(dst.Addr, src)
+	}
+	between := make([]byte, bytes)
+	if err := m.Read(between, fromSlot, from); err != nil {
+		return err
+	}
+	return m.Write(toSlot, to, between)
+}
+
+// A word may be a flag, which must be loaded or stored once and whole. Go's copy bypasses the cache at
+// sizes that still fit in it, and cannot be preempted.
+func move(dst, src []byte) {
+	to, from := unsafe.Pointer(&dst[0]), unsafe.Pointer(&src[0])
+	switch n := len(src); {
+	case n == 8:
+		*(*[8]byte)(to) = *(*[8]byte)(from)
+	case n == 4:
+		*(*[4]byte)(to) = *(*[4]byte)(from)
+	case n < 256<<10:
+		copy(dst, src)
+	default:
+		C.memmove(to, from, C.size_t(n))
+	}
+}
+
+// Zero clears a part of a segment.
+func (m *Memory) Zero(slot int, offset, bytes int64) error {
+	if m.lanes != nil {
+		return m.lanes[slot].Copy(m.Address(slot, offset), pager.Span{Bytes: bytes})
+	}
+	clear(m.View(slot, offset, bytes))
+	return nil
+}
+
+// Prepare makes a part of a segment that has never been used read as zeros, and fast.
+func (m *Memory) Prepare(slot int, offset, bytes int64) error {
+	if m.lanes != nil {
+		return m.Zero(slot, offset, bytes)
+	}
+	// Collapsing needs one page to start from. Where it fails, the range goes on with small pages.
+	for at := roundUp(offset, pager.PageBytes); at+pager.PageBytes <= offset+bytes; at += pager.PageBytes {
+		page := m.View(slot, at, pager.PageBytes)
+		page[0] = 0
+		_ = unix.Madvise(page, unix.MADV_COLLAPSE)
+	}
+	return nil
+}
+
+// Update does an atomic on an aligned word of 4 or 8 bytes, and returns the value before.
+func (m *Memory) Update(slot int, o Operation) (uint64, error) {
+	word := pager.Span{Addr: m.Address(slot, o.Offset), Bytes: o.Bytes}
+	switch {
+	case m.lanes != nil && o.Op == Fetch:
+		var old uint64
+		err := m.lanes[slot].Read(unsafe.Slice((*byte)(unsafe.Pointer(&old)), o.Bytes), word.Addr)
+		return old, err
+	case m.lanes != nil:
+		return m.lanes[slot].Update(word, uint64(o.Op), o.Value, o.Expected)
+	case o.Bytes == 4:
+		return uint64(apply((*atomic.Uint32)(pointer(word.Addr)), o.Op, uint32(o.Value), uint32(o.Expected))), nil
+	}
+	return apply((*atomic.Uint64)(pointer(word.Addr)), o.Op, o.Value, o.Expected), nil
+}
+
+type atomicWord[T any] interface {
+	Load() T
+	Add(T) T
+	Swap(T) T
+	And(T) T
+	Or(T) T
+	CompareAndSwap(old, value T) bool
+}
+
+func apply[T uint32 | uint64, W atomicWord[T]](word W, op Op, value, expected T) T {
+	switch op {
+	case Swap:
+		return word.Swap(value)
+	case Add:
+		return word.Add(value) - value
+	case And:
+		return word.And(value)
+	case Or:
+		return word.Or(value)
+	}
+	for {
+		switch old := word.Load(); {
+		case op == Fetch, op == CompareSwap && (old != expected || word.CompareAndSwap(old, value)),
+			op == Xor && word.CompareAndSwap(old, old^value):
+			return old
+		}
+	}
+}
+
+// Touched reports whether Exchange has something to do.
+func (m *Memory) Touched(slot int) bool { return m.mirror != nil && m.mirror.Touched(slot) }
+
+// Exchange writes the host's stores to a segment back, and has its later loads see the segment afresh.
+func (m *Memory) Exchange(slot int) error {
+	if m.mirror == nil {
+		return nil
+	}
+	return m.mirror.Exchange(slot)
+}

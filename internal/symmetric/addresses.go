@@ -1,0 +1,85 @@
+package symmetric
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unimem/unimem/internal/backstage"
+	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/errs"
+	"github.com/unimem/unimem/internal/pager"
+)
+
+const rangeAlignment = 16 << 30
+
+var (
+	rangesMu sync.Mutex
+	// Ranges are used in turn, so that a slice of a finished run does not soon point into a new one.
+	nextRange = backstage.Symmetric.Addr
+)
+
+// reserve maps a range that allows no access. The reserver may be nil.
+func reserve(bytes int64, reserver device.Reserver) (pager.Span, error) {
+	rangesMu.Lock()
+	defer rangesMu.Unlock()
+	for range backstage.Symmetric.Bytes / rangeAlignment {
+		if !backstage.Symmetric.Contains(pager.Span{Addr: nextRange, Bytes: bytes}) {
+			nextRange = backstage.Symmetric.Addr
+		}
+		span := pager.Span{Addr: nextRange, Bytes: bytes}
+		if !backstage.Symmetric.Contains(span) {
+			break
+		}
+		switch err := take(span, reserver); {
+		case err == nil:
+			nextRange += uintptr(roundUp(bytes, rangeAlignment))
+			return span, nil
+		case !errors.Is(err, unix.EEXIST):
+			return pager.Span{}, fmt.Errorf("reserve %d GiB of addresses: %w", bytes>>30, err)
+		}
+		nextRange += rangeAlignment
+	}
+	return pager.Span{}, fmt.Errorf("%w: the heaps of this machine's PEs need %d GiB of addresses, which are not free", errs.ErrOutOfMemory, bytes>>30)
+}
+
+func take(span pager.Span, reserver device.Reserver) error {
+	if reserver == nil {
+		return mapNothing(span, unix.MAP_FIXED_NOREPLACE)
+	}
+	got, err := reserver.Reserve(span.Addr, span.Bytes)
+	if err == nil && !got {
+		return unix.EEXIST
+	}
+	return err
+}
+
+func unreserve(span pager.Span, reserver device.Reserver) error {
+	if reserver == nil {
+		return unix.MunmapPtr(pointer(span.Addr), uintptr(span.Bytes))
+	}
+	err := mapNothing(span, unix.MAP_FIXED)
+	reserver.Unreserve(span.Addr, span.Bytes)
+	return err
+}
+
+func mapNothing(span pager.Span, flags int) error {
+	_, err := unix.MmapPtr(-1, 0, pointer(span.Addr), uintptr(span.Bytes), unix.PROT_NONE, flags|unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	return err
+}
+
+// mapFile maps over a part of a reserved range.
+func mapFile(span pager.Span, protection, file int) error {
+	if _, err := unix.MmapPtr(file, 0, pointer(span.Addr), uintptr(span.Bytes), protection, unix.MAP_SHARED|unix.MAP_FIXED|unix.MAP_NORESERVE); err != nil {
+		return fmt.Errorf("map symmetric memory: %w", err)
+	}
+	_ = unix.Madvise(bytesAt(span), unix.MADV_DONTFORK)
+	return nil
+}
+
+func pointer(addr uintptr) unsafe.Pointer { return unsafe.Add(nil, addr) }
+func bytesAt(span pager.Span) []byte      { return unsafe.Slice((*byte)(pointer(span.Addr)), span.Bytes) }
+func roundUp(n, unit int64) int64         { return (n + unit - 1) / unit * unit }

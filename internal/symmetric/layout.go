@@ -1,0 +1,141 @@
+package symmetric
+
+// #include "layout.h"
+import "C"
+
+import (
+	"fmt"
+	"sync/atomic"
+	"unsafe"
+)
+
+// The limits and sizes of layout.h.
+const (
+	MaxPEs      = C.UNIMEM_MAX_PES
+	Far         = C.UNIMEM_FAR // a slot, and one more than the most segments
+	HeaderBytes = C.UNIMEM_HEADER_BYTES
+)
+
+// The second half of a header is two buffers, for collective calls.
+const (
+	BufferBytes = HeaderBytes / 4
+	InBuffer    = HeaderBytes - 2*BufferBytes
+	OutBuffer   = HeaderBytes - BufferBytes
+)
+
+// An Op is an operation on a segment. All after Get are atomics.
+type Op uint64
+
+// Each is the unimem_op of its name.
+const (
+	Put         Op = C.UNIMEM_PUT
+	Get         Op = C.UNIMEM_GET
+	Fetch       Op = C.UNIMEM_FETCH
+	Swap        Op = C.UNIMEM_SWAP
+	CompareSwap Op = C.UNIMEM_COMPARE_SWAP
+	Add         Op = C.UNIMEM_ADD
+	And         Op = C.UNIMEM_AND
+	Or          Op = C.UNIMEM_OR
+	Xor         Op = C.UNIMEM_XOR
+)
+
+// An Operation is an Op on some bytes of a PE's segment.
+type Operation struct {
+	Op                  Op
+	Rank, Offset, Bytes int64
+	Value, Expected     uint64 // of an atomic
+}
+
+// Self is a struct unimem_pe.
+type Self struct {
+	Segment, Stride, HeapBytes, Desk uint64
+	Rank, Size, Slot, Wide           int32
+	Slots                            [MaxPEs]uint8
+}
+
+// A Request is a struct unimem_request.
+type Request struct {
+	posted, done atomic.Uint64
+	Operation
+	Local   int64
+	_       [7]uint64
+	Payload [C.UNIMEM_PAYLOAD_BYTES]byte
+}
+
+// Finish lets the kernel go on, with the result of an atomic.
+func (r *Request) Finish(result uint64) {
+	r.Value = result
+	r.done.Store(r.posted.Load())
+}
+
+// A Desk is a struct unimem_desk.
+type Desk struct {
+	aborted, complaint atomic.Uint64
+	detail             uint64
+	_                  [13]uint64
+	requests           [C.UNIMEM_REQUESTS]Request
+}
+
+// Abort ends the threads of the PE's kernels that wait, now or later.
+func (d *Desk) Abort() { d.aborted.Store(1) }
+
+// Posted returns the request with a ticket, or nil if there is none yet.
+func (d *Desk) Posted(ticket uint64) *Request {
+	if r := &d.requests[ticket%C.UNIMEM_REQUESTS]; r.posted.Load() == ticket+1 {
+		return r
+	}
+	return nil
+}
+
+// Complaint returns a predicate that says what a kernel did wrong, and whether that was to name memory
+// that is not symmetric. It is empty if none did.
+func (d *Desk) Complaint() (predicate string, aboutMemory bool) {
+	switch d.complaint.Load() {
+	case C.UNIMEM_BAD_RANK:
+		return fmt.Sprintf("named PE %d, which does not exist", int64(d.detail)), false
+	case C.UNIMEM_NOT_SYMMETRIC:
+		return fmt.Sprintf("named memory at %#x that is not all in its PE's symmetric heap", d.detail), true
+	case C.UNIMEM_MISALIGNED:
+		return fmt.Sprintf("named an element at %#x, which is not aligned to its size", d.detail), false
+	case C.UNIMEM_BAD_COMPARISON:
+		return fmt.Sprintf("named the comparison %d, which is no NVSHMEM_CMP value", int64(d.detail)), false
+	case C.UNIMEM_BAD_SIGNAL_OP:
+		return fmt.Sprintf("named the operation %d, which is no NVSHMEM_SIGNAL value", int64(d.detail)), false
+	}
+	return "", false
+}
+
+// A Call describes a PE's collective call. All PEs must give the same Kind and Args.
+type Call struct {
+	Rank, Kind int64
+	Args       [3]int64
+}
+
+// A Seat is two of struct unimem_arrival.
+type Seat [2]struct {
+	seq  atomic.Uint64
+	call Call
+	_    [2]uint64
+}
+
+// Arrive shows the seq-th call, counted from 1.
+func (s *Seat) Arrive(seq uint64, call Call) {
+	s[seq%2].call = call
+	s[seq%2].seq.Store(seq)
+}
+
+// Arrived returns the seq-th call, or nil if it has not come yet.
+func (s *Seat) Arrived(seq uint64) *Call {
+	if s[seq%2].seq.Load() != seq {
+		return nil
+	}
+	return &s[seq%2].call
+}
+
+// Each of these fails to compile unless Go and C agree.
+var (
+	_ [C.sizeof_struct_unimem_pe]byte          = [unsafe.Sizeof(Self{})]byte{}
+	_ [C.sizeof_struct_unimem_request]byte     = [unsafe.Sizeof(Request{})]byte{}
+	_ [C.sizeof_struct_unimem_desk]byte        = [unsafe.Sizeof(Desk{})]byte{}
+	_ [2 * C.sizeof_struct_unimem_arrival]byte = [unsafe.Sizeof(Seat{})]byte{}
+)

@@ -1,0 +1,217 @@
+package symmetric
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/pager"
+	"github.com/unimem/unimem/internal/sysmem"
+)
+
+// A Plan says which segments a process maps.
+type Plan struct {
+	Devices   []device.Sharer // of one kind, and each joins all others
+	HeapBytes int64
+	Slots     int // how many segments
+	First     int // the slot of this process's first PE; its others follow
+	Own       []Service
+	Seats     int
+	// Swap gives files to the other processes whose segments are mapped, and returns all of theirs and
+	// these, in the order of their slots. It is nil if there are none.
+	Swap func(files []int) ([]int, error)
+	// SharesSeats says that those processes use the same seats.
+	SharesSeats bool
+}
+
+// A Service is what one of the process's PEs brings for the host's access to a discrete device.
+type Service struct {
+	Device            device.Sharer
+	Queue             *pager.Queue // with no other use
+	WriteBack, Atomic pager.Kernel
+}
+
+// Memory is the segments. Grow and Close may not run beside each other.
+type Memory struct {
+	Plan
+	Seats []Seat
+	Desks []*Desk // of the process's own PEs
+
+	span     pager.Span
+	stride   int64
+	extent   atomic.Int64  // of each segment that the devices have
+	lanes    []*pager.Lane // by slot; none unless the devices are discrete
+	mirror   *pager.Mirror
+	reserver device.Reserver
+	undo     undoList
+}
+
+type undoList []func() error
+
+func (u *undoList) add(undo func() error) { *u = append(*u, undo) }
+
+// back undoes all but the first n, the newest first.
+func (u *undoList) back(n int) (err error) {
+	for _, undo := range slices.Backward((*u)[n:]) {
+		err = errors.Join(err, undo())
+	}
+	*u = (*u)[:n]
+	return err
+}
+
+const deskBytes = int64(unsafe.Sizeof(Desk{})+4095) &^ 4095
+
+// Open maps the segments with their headers. The other processes must call it too.
+func Open(plan Plan) (*Memory, error) {
+	m := &Memory{Plan: plan, stride: HeaderBytes + roundUp(plan.HeapBytes, pager.PageBytes)}
+	m.reserver, _ = plan.Devices[0].(device.Reserver)
+	if err := m.open(); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+func (m *Memory) open() (err error) {
+	segments := int64(m.Slots) * m.stride
+	board := roundUp(int64(m.Plan.Seats)*int64(unsafe.Sizeof(Seat{})), pager.PageBytes)
+	private := roundUp(int64(len(m.Own))*(deskBytes+pager.LaneBytes), pager.PageBytes)
+	if m.span, err = reserve(2*segments+board+private, m.reserver); err != nil {
+		return err
+	}
+	m.undo.add(func() error { return unreserve(m.span, m.reserver) })
+	boardAt := m.span.Addr + uintptr(2*segments)
+	privateAt := boardAt + uintptr(board)
+	if err := m.mapHostMemory(pager.Span{Addr: boardAt, Bytes: board}, m.SharesSeats && m.Swap != nil); err != nil {
+		return err
+	}
+	if err := m.mapHostMemory(pager.Span{Addr: privateAt, Bytes: private}, false); err != nil {
+		return err
+	}
+	m.Seats = unsafe.Slice((*Seat)(pointer(boardAt)), m.Plan.Seats)
+	for i := range m.Own {
+		m.Desks = append(m.Desks, (*Desk)(pointer(privateAt+uintptr(int64(i)*deskBytes))))
+	}
+	if !m.Discrete() {
+		// The host gives pages as they are touched, and MPI wants its window whole from the start.
+		_, err := m.Grow(m.stride)
+		return err
+	}
+	if err := m.openMirror(segments, privateAt+uintptr(int64(len(m.Own))*deskBytes)); err != nil {
+		return err
+	}
+	if _, err := m.Grow(HeaderBytes); err != nil {
+		return err
+	}
+	for i := range m.Own {
+		if err := m.Zero(m.First+i, 0, InBuffer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mapHostMemory takes the first process's, if it is shared.
+func (m *Memory) mapHostMemory(span pager.Span, shared bool) error {
+	file, err := sysmem.SparseFile("unimem-symmetric-host", span.Bytes)
+	if err != nil {
+		return err
+	}
+	files := []int{file}
+	if shared {
+		if files, err = m.Swap(files); err != nil {
+			return errors.Join(err, unix.Close(file))
+		}
+	}
+	defer closeAll(files)
+	if err := mapFile(span, unix.PROT_READ|unix.PROT_WRITE, files[0]); err != nil {
+		return err
+	}
+	for i, d := range m.Devices {
+		if i > 0 && m.reserver != nil {
+			break // one driver maps an address for all its devices
+		}
+		if err := d.ImportHost(span.Addr, span.Bytes, files[0]); err != nil {
+			return err
+		}
+		m.undo.add(func() error { return d.ReleaseHost(span.Addr, span.Bytes) })
+	}
+	return nil
+}
+
+func closeAll(files []int) {
+	for _, file := range files {
+		if file >= 0 {
+			_ = unix.Close(file)
+		}
+	}
+}
+
+func (m *Memory) openMirror(bytes int64, staging uintptr) error {
+	m.lanes = make([]*pager.Lane, m.Slots)
+	for i, own := range m.Own {
+		lane, err := own.Queue.OpenLane(staging+uintptr(int64(i)*pager.LaneBytes), own.WriteBack, own.Atomic)
+		if err != nil {
+			return err
+		}
+		m.undo.add(func() error { lane.Close(); return nil })
+		for slot := (m.First + i) % len(m.Own); slot < m.Slots; slot += len(m.Own) {
+			m.lanes[slot] = lane
+		}
+	}
+	file, err := sysmem.SparseFile("unimem-symmetric-view", bytes)
+	if err != nil {
+		return err
+	}
+	defer closeAll([]int{file})
+	view := pager.Span{Addr: m.span.Addr, Bytes: bytes}
+	if err := errors.Join(
+		mapFile(view, unix.PROT_NONE, file),
+		mapFile(pager.Span{Addr: view.End(), Bytes: bytes}, unix.PROT_READ|unix.PROT_WRITE, file),
+	); err != nil {
+		return err
+	}
+	if m.mirror, err = pager.OpenMirror(view.Addr, view.End(), m.stride, m.lanes); err == nil {
+		m.undo.add(func() error { m.mirror.Close(); return nil })
+	}
+	return err
+}
+
+// Close comes after all kernels that use the memory have ended.
+func (m *Memory) Close() error { return m.undo.back(0) }
+
+// Discrete reports whether the segments are in memory that the host cannot use in place.
+func (m *Memory) Discrete() bool { return m.Devices[0].Discrete() }
+
+// Address returns where the host and kernels find a place.
+func (m *Memory) Address(slot int, offset int64) uintptr {
+	return m.span.Addr + uintptr(int64(slot)*m.stride+offset)
+}
+
+// Place is the inverse of Address.
+func (m *Memory) Place(addr uintptr) (slot int, offset int64, ok bool) {
+	from := addr - m.span.Addr
+	if from >= uintptr(int64(m.Slots)*m.stride) {
+		return 0, 0, false
+	}
+	return int(int64(from) / m.stride), int64(from) % m.stride, true
+}
+
+// Stride returns how far apart the segments are.
+func (m *Memory) Stride() int64 { return m.stride }
+
+// Window returns the process's own segments, unless they are discrete.
+func (m *Memory) Window() []byte {
+	if m.Discrete() {
+		return nil
+	}
+	return m.View(m.First, 0, int64(len(m.Own))*m.stride)
+}
+
+// View returns the host's view of a part of a segment.
+func (m *Memory) View(slot int, offset, n int64) []byte {
+	return bytesAt(pager.Span{Addr: m.Address(slot, offset), Bytes: n})
+}

@@ -1,0 +1,36 @@
+// The kernels by which the host acts on device memory.
+#include <nvshmem.h>
+
+using namespace __unimem_shmem;
+
+// Stores the bytes of now that differ from those before. Each thread takes 16.
+extern "C" __global__ void shmem_write_back(Word *target, const Word *now, const Word *before, Word bytes) {
+    constexpr Word ones = 0x0101010101010101;
+    Word first = 2 * (blockIdx.x * (Word)blockDim.x + threadIdx.x);
+    for (Word i = first; i < first + 2 && i < bytes / 8; i++) {
+        Word value = now[i], changes = value ^ before[i];
+        if (((changes - ones) & ~changes & ones << 7) == 0) {
+            target[i] = value;
+            continue;
+        }
+        for (int byte = 0; changes; byte++, changes >>= 8)
+            if (changes & 0xff) store((unsigned char *)&target[i] + byte, (unsigned char)(value >> 8 * byte));
+    }
+}
+
+extern "C" __global__ void shmem_atomic(void *word, Word bytes, Word op, Word value, Word expected, Word *old) {
+    *old = bytes == 8 ? apply(op, (Word *)word, value, expected) : apply<unsigned>(op, (unsigned *)word, value, expected);
+}
+
+// A PE that has come with another call is on the host, which sees this one and aborts the run.
+extern "C" __global__ void shmem_barrier(unimem_arrival *seats, Word count, Word seat, Word seq, Word rank, Word kind, Word desk) {
+    unimem_arrival *mine = &seats[2 * seat + seq % 2];
+    mine->rank = rank, mine->kind = kind, mine->args[0] = mine->args[1] = mine->args[2] = 0;
+    fence(true);
+    store(&mine->seq, seq);
+    for (Word i = 0; i < count; i++) {
+        unimem_arrival *theirs = &seats[2 * i + seq % 2];
+        await(&theirs->seq, seq, desk);
+        if (load(&theirs->kind) != kind) await(&theirs->seq, ~0ull, desk);
+    }
+}

@@ -1,0 +1,181 @@
+package shmem
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/unimem/unimem/internal/pager"
+	"github.com/unimem/unimem/internal/symmetric"
+)
+
+// These calls pass their data through each PE's two buffers, a piece at a time. So their slices may be any
+// memory. The first meeting finds a disagreement before any of it has changed.
+
+// A passage carries a problem to the next meeting, which the other PEs need it to come to.
+type passage struct {
+	pe      *PE
+	call    call
+	problem error
+}
+
+func (pe *PE) newPassage(c call, elem reflect.Type, dst, src pager.Span) *passage {
+	pe.mu.RLock()
+	defer pe.mu.RUnlock()
+	return &passage{pe, c, cmp.Or(checkElement(elem), pe.checkLocalLocked(dst, "the destination"), pe.checkLocalLocked(src, "the source"))}
+}
+
+func (p *passage) require(ok bool, problem func() error) {
+	if !ok && p.problem == nil {
+		p.problem = problem()
+	}
+}
+
+func (p *passage) move(op symmetric.Op, rank int, offset int64, local []byte) {
+	if p.problem == nil && len(local) > 0 {
+		p.problem = p.pe.job.transfer(op, rank, offset, local, true)
+	}
+}
+
+func (p *passage) meet() error { return p.pe.agree(p.call, p.problem) }
+
+// eachPiece calls f at least once, with ranges of elements that fit a buffer.
+func eachPiece(n, size int, f func(lo, hi int) error) error {
+	step := symmetric.BufferBytes / size
+	for lo := 0; lo == 0 || lo < n; lo += step {
+		if err := f(lo, min(lo+step, n)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Broadcast is collective, and gives every PE's s the elements of PE root's. s may be any memory.
+func Broadcast[T any](pe *PE, s []T, root int) error {
+	elem, data := reflect.TypeFor[T](), bytesOf(s)
+	return failed("broadcast", pe.collective(func() error {
+		p := pe.newPassage(call{inBroadcast, [3]int64{int64(len(s)), int64(elem.Size()), int64(root)}}, elem, spanOf(s), pager.Span{})
+		p.problem = cmp.Or(p.problem, pe.checkRank(root))
+		return eachPiece(len(data), 1, func(lo, hi int) error {
+			if pe.rank == root {
+				p.move(symmetric.Put, root, symmetric.InBuffer, data[lo:hi])
+			}
+			if err := p.meet(); err != nil {
+				return err
+			}
+			if pe.rank != root {
+				p.move(symmetric.Get, root, symmetric.InBuffer, data[lo:hi])
+			}
+			return p.meet()
+		})
+	}))
+}
+
+// AllGather is collective, and fills every PE's dst with all PEs' src, in the order of their ranks. Each may
+// be any memory, and src may be its own part of dst.
+func AllGather[T any](pe *PE, dst, src []T) error {
+	elem, all, own := reflect.TypeFor[T](), bytesOf(dst), bytesOf(src)
+	return failed("all-gather", pe.collective(func() error {
+		p := pe.newPassage(call{inAllGather, [3]int64{int64(len(src)), int64(elem.Size())}}, elem, spanOf(dst), spanOf(src))
+		p.require(len(dst) == pe.Size()*len(src), func() error {
+			return fmt.Errorf("the destination has %d elements, and needs %d from each of %d PEs", len(dst), len(src), pe.Size())
+		})
+		p.require(!spanOf(dst).Overlaps(spanOf(src)) || spanOf(src).Addr == spanOf(dst).Addr+uintptr(pe.rank*len(own)), func() error {
+			return errors.New("the source overlaps the destination, and is not this PE's part of it")
+		})
+		return eachPiece(len(own), 1, func(lo, hi int) error {
+			p.move(symmetric.Put, pe.rank, symmetric.InBuffer, own[lo:hi])
+			if err := p.meet(); err != nil {
+				return err
+			}
+			for i := range pe.Size() {
+				rank := (pe.rank + i) % pe.Size() // so that not all ask the same PE at once
+				p.move(symmetric.Get, rank, symmetric.InBuffer, all[rank*len(own):][lo:hi])
+			}
+			return p.meet()
+		})
+	}))
+}
+
+// A Number is what [AllReduce] takes.
+type Number interface {
+	Word | ~int8 | ~uint8 | ~int16 | ~uint16 | ~float32 | ~float64
+}
+
+// An Op is how [AllReduce] combines elements.
+type Op int
+
+// Min and Max are those of Go, which give NaN if any element is.
+const (
+	Sum Op = iota
+	Product
+	Min
+	Max
+)
+
+func (op Op) name() string { return [...]string{"Sum", "Product", "Min", "Max"}[op] }
+
+func combine[T Number](op Op, result, next []T) {
+	for i, x := range next {
+		switch op {
+		case Sum:
+			result[i] += x
+		case Product:
+			result[i] *= x
+		case Min:
+			result[i] = min(result[i], x)
+		case Max:
+			result[i] = max(result[i], x)
+		}
+	}
+}
+
+// AllReduce is collective, and gives each element of every PE's dst the combination of that element of all
+// PEs' src. It combines in the order of the ranks, so every PE gets the same bits, in every run. Each slice
+// may be any memory, and they may be the same.
+func AllReduce[T Number](pe *PE, dst, src []T, op Op) error {
+	elem := reflect.TypeFor[T]()
+	return failed("all-reduce", pe.collective(func() error {
+		p := pe.newPassage(call{inAllReduce, [3]int64{int64(len(src)), int64(elem.Kind()), int64(op)}}, elem, spanOf(dst), spanOf(src))
+		p.require(len(dst) == len(src), func() error { return lengthError(len(dst), len(src)) })
+		p.require(op >= Sum && op <= Max, func() error { return fmt.Errorf("%d is no Op", op) })
+		p.require(!spanOf(dst).Overlaps(spanOf(src)) || spanOf(dst) == spanOf(src), func() error {
+			return errors.New("the source overlaps the destination, and is not the same")
+		})
+		if p.problem != nil {
+			return p.meet()
+		}
+		return eachPiece(len(src), int(elem.Size()), func(lo, hi int) error { return reducePiece(p, dst[lo:hi], src[lo:hi], op) })
+	}))
+}
+
+// reducePiece has each PE combine one share, and all get the shares. A short piece has few.
+func reducePiece[T Number](p *passage, dst, src []T, op Op) error {
+	const leastShareBytes = 4096
+	pe, size := p.pe, int(unsafe.Sizeof(src[0]))
+	share := max((len(src)+pe.Size()-1)/pe.Size(), leastShareBytes/size)
+	shareOf := func(rank int) (lo, hi int) { return min(rank*share, len(src)), min((rank+1)*share, len(src)) }
+
+	p.move(symmetric.Put, pe.rank, symmetric.InBuffer, bytesOf(src))
+	if err := p.meet(); err != nil {
+		return err
+	}
+	lo, hi := shareOf(pe.rank)
+	result, next := make([]T, hi-lo), make([]T, hi-lo)
+	p.move(symmetric.Get, 0, symmetric.InBuffer+int64(lo*size), bytesOf(result))
+	for rank := 1; rank < pe.Size(); rank++ {
+		p.move(symmetric.Get, rank, symmetric.InBuffer+int64(lo*size), bytesOf(next))
+		combine(op, result, next)
+	}
+	p.move(symmetric.Put, pe.rank, symmetric.OutBuffer, bytesOf(result))
+	if err := p.meet(); err != nil {
+		return err
+	}
+	for rank := range pe.Size() {
+		lo, hi := shareOf(rank)
+		p.move(symmetric.Get, rank, symmetric.OutBuffer, bytesOf(dst[lo:hi]))
+	}
+	return p.meet()
+}

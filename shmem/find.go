@@ -1,0 +1,112 @@
+package shmem
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/unimem/unimem/internal/backstage"
+	"github.com/unimem/unimem/internal/pager"
+	"github.com/unimem/unimem/internal/symmetric"
+)
+
+func bytesOf[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(s[0])))
+}
+
+func spanOf[T any](s []T) pager.Span {
+	return pager.Span{Addr: uintptr(unsafe.Pointer(unsafe.SliceData(s))), Bytes: int64(len(s)) * int64(unsafe.Sizeof(s[0]))}
+}
+
+func inSomeHeap(span pager.Span) bool { return backstage.Symmetric.Overlaps(span) }
+
+// allocationAfter returns the index of the first allocation that ends after an offset.
+func (pe *PE) allocationAfter(offset uintptr) int {
+	lo, hi := 0, len(pe.allocations)
+	for lo < hi {
+		if middle := (lo + hi) / 2; pe.allocations[middle].End() > offset {
+			hi = middle
+		} else {
+			lo = middle + 1
+		}
+	}
+	return lo
+}
+
+// findLocked returns the place of bytes in an allocation of any mapped PE. The error is a predicate.
+func (pe *PE) findLocked(span pager.Span) (slot int, offset int64, err error) {
+	slot, offset, ok := pe.job.memory.Place(span.Addr)
+	switch {
+	case !ok && inSomeHeap(span):
+		return 0, 0, errOtherRun
+	case !ok:
+		return 0, 0, errNotSymmetric
+	}
+	switch i := pe.allocationAfter(uintptr(offset)); {
+	case i == len(pe.allocations) || pe.allocations[i].Addr > uintptr(offset):
+		return 0, 0, errFreed
+	case !pe.allocations[i].Contains(pager.Span{Addr: uintptr(offset), Bytes: span.Bytes}):
+		return 0, 0, errOverrun
+	}
+	return slot, offset, nil
+}
+
+// findOwnLocked returns the offset of bytes that stand for the same on any PE.
+func (pe *PE) findOwnLocked(span pager.Span, subject string) (int64, error) {
+	slot, offset, err := pe.findLocked(span)
+	if err == nil && slot != pe.slot {
+		err = errNotOwn
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s %w", subject, err)
+	}
+	return offset, nil
+}
+
+// checkLocalLocked checks memory that may be of any kind.
+func (pe *PE) checkLocalLocked(span pager.Span, subject string) error {
+	if span.Bytes > 0 && inSomeHeap(span) {
+		if _, _, err := pe.findLocked(span); err != nil {
+			return fmt.Errorf("%s %w", subject, err)
+		}
+	}
+	return nil
+}
+
+// Peer returns another PE's part of a symmetric slice, as nvshmem_ptr does. This PE's kernels and Go code
+// may load and store it like its own. It fails for a PE on another machine, which only puts, gets and
+// atomics reach.
+func Peer[T any](pe *PE, s []T, rank int) ([]T, error) {
+	addr, err := pe.peer(spanOf(s), rank)
+	switch {
+	case err != nil:
+		return nil, failed("peer", err)
+	case addr == 0:
+		return make([]T, len(s)), nil
+	}
+	return unsafe.Slice((*T)(unsafe.Add(nil, addr)), len(s)), nil
+}
+
+func (pe *PE) peer(span pager.Span, rank int) (uintptr, error) {
+	if err := pe.synchronise(); err != nil {
+		return 0, err
+	}
+	if err := pe.checkRank(rank); err != nil || span.Bytes == 0 {
+		return 0, err
+	}
+	pe.mu.Lock()
+	defer pe.mu.Unlock()
+	offset, err := pe.findOwnLocked(span, "the slice")
+	slot := int(pe.job.slots[rank])
+	switch {
+	case !pe.active:
+		return 0, errReturned
+	case err != nil:
+		return 0, err
+	case slot == symmetric.Far:
+		return 0, fmt.Errorf("PE %d is on another machine; use Put and Get", rank)
+	case !slices.Contains(pe.views, slot):
+		pe.views = append(pe.views, slot)
+	}
+	return pe.job.memory.Address(slot, offset), pe.exchangeLocked()
+}

@@ -1,0 +1,271 @@
+package shmem
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/cluster"
+	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/pager"
+	"github.com/unimem/unimem/internal/symmetric"
+)
+
+// A job is one Run in this process.
+type job struct {
+	rt        *unimem.Runtime
+	heap      *heap.Heap
+	devices   []jobDevice
+	kind      string // of the devices
+	heapBytes int64
+	patience  time.Duration
+	pes       []*PE
+
+	cluster *cluster.Cluster
+	memory  *symmetric.Memory
+	slots   []uint8 // by rank
+
+	undo        []func() error
+	keepsMemory bool // MPI may still write to it
+
+	compiling sync.Mutex
+	launches  launches
+	serving   sync.RWMutex // read-locked while an operation is done for a kernel or a far PE
+	served    bool         // guarded by serving: the memory is gone
+
+	// The race detector does not see the memory that PEs synchronise through, so they also touch this.
+	order atomic.Uint32
+}
+
+type jobDevice struct {
+	*unimem.Device
+	backEnd device.Sharer
+	index   int // in the Runtime
+}
+
+// prepare does what needs no other process.
+func (j *job) prepare(options Options) (err error) {
+	if options.PEs < 0 || options.PEs > cluster.MaxNear {
+		return fmt.Errorf("the process is to host %d PEs, and may host 1 to %d", options.PEs, cluster.MaxNear)
+	}
+	for range max(options.PEs, 1) {
+		j.pes = append(j.pes, &PE{job: j})
+	}
+	if j.heapBytes, err = options.heapBytes(); err != nil {
+		return err
+	}
+	if j.patience, err = cluster.Patience(); err != nil {
+		return err
+	}
+	if j.rt = options.Runtime; j.rt == nil {
+		if j.rt, err = unimem.Open(unimem.Options{}); err != nil {
+			return err
+		}
+		j.undo = append(j.undo, j.rt.Close)
+	}
+	var leave func()
+	if j.heap, leave, err = doors.Occupy(j.rt); err != nil {
+		return err
+	}
+	j.later(leave)
+	for i, d := range j.rt.Devices() {
+		backEnd, ok := doors.BackEnd(d).(device.Sharer)
+		switch {
+		case !ok && i == 0:
+			return fmt.Errorf("%w for PEs: the first device is %s, and must be cuda, cpu or sim", unimem.ErrNoDevice, d)
+		case ok && !slices.ContainsFunc(j.devices, func(o jobDevice) bool { return !o.backEnd.Joins(backEnd) || !backEnd.Joins(o.backEnd) }):
+			j.devices = append(j.devices, jobDevice{d, backEnd, i})
+		}
+	}
+	j.kind = j.devices[0].Info().Kind
+	return nil
+}
+
+func (j *job) later(undo func()) {
+	j.undo = append(j.undo, func() error {
+		undo()
+		return nil
+	})
+}
+
+// release undoes prepare and start.
+func (j *job) release() (err error) {
+	for _, undo := range slices.Backward(j.undo) {
+		if problem := undo(); !errors.Is(problem, unimem.ErrDeviceLost) {
+			err = errors.Join(err, problem)
+		}
+	}
+	return err
+}
+
+// start sets up the heap, together with the other processes.
+func (j *job) start() error {
+	err := j.setUp()
+	if err != nil {
+		j.cluster.Fail(err) // a neighbour may be waiting for files
+	}
+	if err := j.cluster.Agree(err); err != nil {
+		return err
+	}
+	return j.cluster.Serve(&service{job: j}, j.patience)
+}
+
+func (j *job) setUp() (err error) {
+	plan, err := j.plan()
+	if err != nil {
+		return err
+	}
+	for i, pe := range j.pes {
+		pe.rank, pe.slot = j.cluster.First(j.cluster.Index)+i, plan.First+i
+		pe.device, pe.seat = j.devices[pe.slot%len(j.devices)], pe.rank
+		if j.cluster.Spread() {
+			pe.seat = i
+		}
+		pe.views, pe.free = []int{pe.slot}, j.emptyHeap()
+		var end func()
+		if pe.stream, pe.queue, end, err = doors.NewStream(pe.device.Device, guest{pe}); err != nil {
+			return err
+		}
+		j.later(end)
+	}
+	if plan.Own, err = j.services(); err != nil {
+		return err
+	}
+	if j.memory, err = symmetric.Open(plan); err != nil {
+		return err
+	}
+	for i, pe := range j.pes {
+		pe.desk = j.memory.Desks[i]
+	}
+	j.shareRoom()
+	j.undo = append(j.undo, j.closeMemory)
+	return nil
+}
+
+func (j *job) plan() (symmetric.Plan, error) {
+	c := j.cluster
+	plan := symmetric.Plan{HeapBytes: j.heapBytes, Seats: c.Size(), SharesSeats: true}
+	if c.Size() > symmetric.MaxPEs {
+		return plan, fmt.Errorf("the run has %d PEs, and may have %d", c.Size(), symmetric.MaxPEs)
+	}
+	j.slots = slices.Repeat([]uint8{symmetric.Far}, c.Size())
+	for _, member := range c.Near {
+		if member == c.Index {
+			plan.First = plan.Slots
+		}
+		for rank := c.First(member); rank < c.First(member+1); rank++ {
+			j.slots[rank] = uint8(plan.Slots)
+			plan.Slots++
+		}
+	}
+	if plan.Slots > cluster.MaxNear {
+		return plan, fmt.Errorf("this machine has %d PEs, and may have %d", plan.Slots, cluster.MaxNear)
+	}
+	if len(c.Near) > 1 {
+		plan.Swap = c.Swap
+	}
+	if c.Spread() { // the last seat is that of all other processes
+		plan.Seats, plan.SharesSeats = len(j.pes)+1, false
+	}
+	for _, d := range j.devices {
+		plan.Devices = append(plan.Devices, d.backEnd)
+	}
+	return plan, nil
+}
+
+func (j *job) services() (services []symmetric.Service, err error) {
+	module, err := doors.Compile(j.pes[0].stream, symmetric.Library, symmetric.ServiceSource)
+	if err != nil {
+		return nil, err
+	}
+	j.undo = append(j.undo, module.Close)
+	for _, pe := range j.pes {
+		describe := func(name string) (described pager.Kernel) {
+			k, problem := module.Kernel(name)
+			if err = cmp.Or(err, problem); problem == nil {
+				described = doors.Describe(k, pe.device.Device)
+			}
+			return described
+		}
+		s := symmetric.Service{Device: pe.device.backEnd, WriteBack: describe("shmem_write_back"), Atomic: describe("shmem_atomic")}
+		if pe.barrierKernel = describe("shmem_barrier"); err != nil {
+			return nil, err
+		}
+		if s.Device.Discrete() {
+			var end func()
+			if _, s.Queue, end, err = doors.NewStream(pe.device.Device, nil); err != nil {
+				return nil, err
+			}
+			j.later(end)
+		}
+		services = append(services, s)
+	}
+	return services, nil
+}
+
+func (j *job) closeMemory() (err error) {
+	for _, pe := range j.pes {
+		pe.desk.Abort()
+	}
+	for _, pe := range j.pes {
+		for done, tail := false, pe.queue.Tail(); !done; {
+			done, _ = pe.queue.Wait(tail, time.Millisecond)
+		}
+	}
+	for _, pe := range j.pes {
+		for _, module := range pe.modules {
+			err = errors.Join(err, module.Close())
+		}
+	}
+	j.serving.Lock()
+	defer j.serving.Unlock()
+	if j.served = true; j.keepsMemory {
+		return err
+	}
+	return errors.Join(err, j.memory.Close())
+}
+
+// watch looks for kernels that have failed, since their PE may never ask, and passes an abort on to all kernels.
+func (j *job) watch() (stop func()) {
+	stopped := make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		ticker := time.NewTicker(20 * time.Millisecond)
+		defer ticker.Stop()
+		for j.cluster.Cause() == nil {
+			select {
+			case <-stopped:
+				if j.cluster.Cause() == nil {
+					return
+				}
+			case <-j.cluster.Failed():
+			case <-ticker.C:
+				for _, pe := range j.pes {
+					pe.queue.Past(pe.queue.Tail())
+					pe.noteFailure(j.heap.Space.Loss(pe.device.index))
+				}
+			}
+		}
+		for _, pe := range j.pes {
+			pe.desk.Abort()
+		}
+	})
+	return func() {
+		close(stopped)
+		watching.Wait()
+	}
+}
+
+// aborted returns nil while the run goes on.
+func (j *job) aborted() error {
+	if cause := j.cluster.Cause(); cause != nil {
+		return fmt.Errorf("%w: %w", ErrAborted, cause)
+	}
+	return nil
+}

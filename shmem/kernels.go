@@ -1,0 +1,221 @@
+package shmem
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/backstage"
+	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/pager"
+	"github.com/unimem/unimem/internal/symmetric"
+)
+
+// Compile is [unimem.Runtime.Compile], with NVSHMEM's device calls available in the source. Each PE gets a
+// module of its own, with its own variables, which Run closes.
+//
+// It is collective, because a GPU loads code only while no kernel runs. For that reason a PE must not
+// call the Runtime's Compile or Load, or a Module's Close, while a kernel waits for it.
+func (pe *PE) Compile(source string, options ...unimem.CompileOption) (*unimem.Module, error) {
+	var module *unimem.Module
+	err := pe.collective(func() error {
+		c := call{kind: inCompile}
+		if err := pe.agree(c, nil); err != nil {
+			return err
+		}
+		pe.trimRuntime()
+		var problem error
+		module, problem = pe.compile(source, options)
+		return pe.agree(c, problem)
+	})
+	if err != nil {
+		return nil, failed("compile", err)
+	}
+	return module, nil
+}
+
+// compile takes turns, so that all PEs but the first find the code in the cache.
+func (pe *PE) compile(source string, options []unimem.CompileOption) (*unimem.Module, error) {
+	j := pe.job
+	j.compiling.Lock()
+	defer j.compiling.Unlock()
+	module, err := doors.Compile(pe.stream, symmetric.Library, source, options...)
+	if err != nil {
+		return nil, err
+	}
+	pe.modules = append(pe.modules, module)
+	self := symmetric.Self{
+		Segment: uint64(j.memory.Address(pe.slot, 0)), Stride: uint64(j.memory.Stride()), HeapBytes: uint64(padded(j.heapBytes)),
+		Desk: uint64(uintptr(unsafe.Pointer(pe.desk))), Rank: int32(pe.rank), Size: int32(pe.Size()), Slot: int32(pe.slot),
+	}
+	if pe.room.sharers < j.memory.Slots {
+		self.Wide = 1
+	}
+	copy(self.Slots[:], j.slots)
+	return module, module.SetGlobal(symmetric.SelfName, self)
+}
+
+// Launch is [unimem.Stream.Launch] on the PE's stream, and also takes symmetric slices. It returns at
+// once, and nothing but the stream is ordered by those: wait for the stream, or make a collective call,
+// before Go uses what the kernel does.
+//
+// If the kernel is given a slice from [unimem.Make] that is not marked [unimem.Concurrent], Launch waits
+// for it. Kernels that wait for each other must not share a block of such memory that one of them writes.
+//
+// A kernel that can reach one of NVSHMEM's waits may have at most [PE.MaxBlocks] blocks.
+func (pe *PE) Launch(k *unimem.Kernel, g unimem.Grid, args ...any) error {
+	if pe == nil || pe.job == nil {
+		return failed("launch", errNoPE)
+	}
+	return pe.stream.Launch(k, g, args...)
+}
+
+// BarrierAsync queues a [PE.Barrier] on the PE's stream, and returns at once. Other PEs may meet it with either call.
+func (pe *PE) BarrierAsync() error {
+	if pe == nil || pe.job == nil {
+		return failed("barrier", errNoPE)
+	}
+	pe.meeting.Lock()
+	defer pe.meeting.Unlock()
+	return failed("barrier", guest{pe}.Submit(backstage.Work{Traits: kernel.Waits, Blocks: 1}, func() error {
+		seats := pe.job.memory.Seats
+		// A device that checks its kernels reads what they were given behind the parameters: nothing.
+		params := [7 + 2]uint64{
+			uint64(spanOf(seats).Addr), uint64(len(seats)), uint64(pe.seat), pe.seq + 1, uint64(pe.rank), uint64(inBarrier),
+			uint64(uintptr(unsafe.Pointer(pe.desk))),
+		}
+		err := pe.queue.Launch(pe.barrierKernel, &pager.Grid{Blocks: [3]uint32{1, 1, 1}, Threads: [3]uint32{1, 1, 1}}, bytesOf(params[:]), nil)
+		if err == nil {
+			pe.seq++
+		}
+		return err
+	}))
+}
+
+// finishKernels waits for the stream, and synchronises if that had work.
+func (pe *PE) finishKernels() error {
+	tail := pe.queue.Tail()
+	if pe.finished.Load() == uint64(tail) {
+		return nil
+	}
+	for seen := pe.history.mark(); pe.job.cluster.Cause() == nil; {
+		if done, err := pe.queue.Wait(tail, time.Millisecond); done {
+			if err = (guest{pe}).Waited(err); err == nil {
+				pe.finished.Store(uint64(tail))
+				pe.history.forget(seen)
+			}
+			return err
+		}
+	}
+	return pe.job.aborted()
+}
+
+// A guest is a PE as its stream sees it.
+type guest struct{ *PE }
+
+func (g guest) Admit(span pager.Span) error {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	if !g.active {
+		return errOtherRun
+	}
+	_, _, err := g.findLocked(span)
+	return err
+}
+
+func (g guest) Submit(work backstage.Work, queue func() error) error {
+	if err := g.synchronise(); err != nil {
+		return err
+	}
+	waits := work.Traits&kernel.Waits != 0
+	if err := g.checkRoom(work); err != nil {
+		return err
+	}
+	waits = g.history.add(work.Kernel, waits)
+	ordered := len(work.Ordered) > 0 || work.Everything
+	if ordered {
+		end, err := g.job.launches.begin(launch{g.PE, work, waits})
+		if err != nil {
+			return err
+		}
+		defer end()
+	}
+	if err := queue(); err != nil {
+		g.noteFailureIfActive(err)
+		return cmp.Or(g.job.aborted(), err)
+	}
+	// Or a fault would wait for the kernel, the kernel for another PE, and that one for the collector.
+	if ordered {
+		return g.finishKernels()
+	}
+	return nil
+}
+
+// noteFailureIfActive is for a caller that may come after the PE has returned.
+func (pe *PE) noteFailureIfActive(err error) {
+	pe.mu.RLock()
+	defer pe.mu.RUnlock()
+	if pe.active {
+		pe.noteFailure(err)
+	}
+}
+
+func (g guest) Waited(err error) error {
+	g.noteFailureIfActive(err)
+	if problem := g.synchronise(); !errors.Is(problem, errReturned) {
+		return cmp.Or(problem, err)
+	}
+	return err
+}
+
+// A history is what a PE has launched since its stream was last known to be empty.
+type history struct {
+	mu       sync.Mutex
+	launches int
+	names    []string
+	waits    bool
+}
+
+// add reports whether the work may wait for another PE, or is behind some that does.
+func (h *history) add(name string, waits bool) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.launches++; name != "" && !slices.Contains(h.names, name) {
+		h.names = append(h.names, name)
+	}
+	h.waits = h.waits || waits
+	return h.waits
+}
+
+func (h *history) mark() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.launches
+}
+
+// forget does nothing if there has been a launch since the mark.
+func (h *history) forget(mark int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.launches == mark {
+		h.names, h.waits = h.names[:0], false
+	}
+}
+
+func (h *history) suspects() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch len(h.names) {
+	case 0:
+		return "a kernel"
+	case 1:
+		return "kernel " + h.names[0]
+	}
+	return fmt.Sprintf("one of the kernels %s", strings.Join(h.names, ", "))
+}

@@ -1,0 +1,134 @@
+package shmem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/cluster"
+	"github.com/unimem/unimem/internal/mpi/mpirun"
+	"github.com/unimem/unimem/internal/mpi/mpitest"
+)
+
+// The test binary is also the program that mpirun starts, with one of these as its argument.
+var roles = map[string]func(Options) error{
+	"everything": func(options Options) error {
+		if err := runScenarios(options); err != nil {
+			return err
+		}
+		for _, f := range []failure{failures[0], failures[1], failures[3]} {
+			if err := f.check(options); err != nil {
+				return fmt.Errorf("%s: %w", f.name, err)
+			}
+		}
+		if err := errors.Join(checkMismatch(options, "has returned", false), checkMismatch(options, "makes 1 elements", true), unequalHeaps(options)); err != nil {
+			return err
+		}
+		options.KeepMPI = false
+		if err := crash.check(options); err != nil {
+			return err
+		}
+		return checkError(Run(Options{Runtime: options.Runtime}, func(*PE) error { return nil }), nil, "set KeepMPI")
+	},
+	"uneven": func(options Options) error {
+		options.PEs, options.KeepMPI = 1+launchedRank()%2, false
+		return runScenarios(options)
+	},
+	"killed": func(options Options) error {
+		options.KeepMPI = false
+		return failure{act: func(*rig, []int32) error { return syscall.Kill(os.Getpid(), syscall.SIGKILL) }}.survive(options)
+	},
+	"untagged": func(options Options) error {
+		cluster.UsesMPI = false
+		return checkError(Run(options, func(*PE) error { return nil }), nil, "one of 2 processes", "-tags mpi")
+	},
+}
+
+func launchedRank() (rank int) {
+	_, _ = fmt.Sscan(os.Getenv("OMPI_COMM_WORLD_RANK")+os.Getenv("PMI_RANK"), &rank)
+	return rank
+}
+
+func unequalHeaps(options Options) error {
+	options.HeapBytes = int64(1+launchedRank()) << 20
+	return checkError(Run(options, func(*PE) error { return nil }), nil, "1048576 bytes in process 0 and 2097152 in process 1")
+}
+
+// survive is check for the processes that outlive the last.
+func (f failure) survive(options Options) error {
+	f.text = "process"
+	if os.Getenv("UNIMEM_SHMEM_APART") == "" {
+		f.text = "process 1, with PEs 2 to 3, has been killed"
+	}
+	return f.check(options)
+}
+
+const rolePrefix = "role="
+
+func TestMain(m *testing.M) {
+	if len(os.Args) != 3 || !strings.HasPrefix(os.Args[1], rolePrefix) {
+		cluster.UsesMPI = false // also if the tests are built with the tag
+		os.Exit(m.Run())
+	}
+	cluster.UsesMPI = true
+	rt := must1(unimem.Open(unimem.Options{Devices: []string{os.Args[2]}}))
+	must(roles[strings.TrimPrefix(os.Args[1], rolePrefix)](Options{PEs: 2, Runtime: rt, KeepMPI: true}))
+	fmt.Println("this process has passed")
+}
+
+func launchRanks(t *testing.T, m mpitest.MPI, o mpirun.Options, role, device string, passing int) {
+	open(t, device)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*runDeadline)
+	defer cancel()
+	cmd := m.Command(ctx, o, must1(os.Executable()), rolePrefix+role, device)
+	if role == "killed" {
+		cmd.Env = append(cmd.Env, "UNIMEM_SHMEM_TIMEOUT=2s")
+	}
+	start := time.Now()
+	output, err := cmd.CombinedOutput()
+	if strings.Count(string(output), "this process has passed") != passing || (err != nil && passing == o.Ranks) || ctx.Err() != nil {
+		t.Fatalf("after %s: %v\n%s", time.Since(start), err, output)
+	}
+}
+
+func eachTransport(t *testing.T, test func(*testing.T, mpitest.MPI, mpirun.Options)) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		t.Run("shared memory", func(t *testing.T) { test(t, m, mpirun.Options{Ranks: 2}) })
+		t.Run("TCP", func(t *testing.T) { test(t, m, mpirun.Options{Ranks: 2, TCP: true}) })
+	})
+}
+
+func TestTwoRanksOfTwoPEs(t *testing.T) {
+	eachTransport(t, func(t *testing.T, m mpitest.MPI, o mpirun.Options) {
+		for _, device := range devices {
+			t.Run(device, func(t *testing.T) { launchRanks(t, m, o, "everything", device, 2) })
+		}
+	})
+}
+
+func TestThreeRanksOfUnevenSize(t *testing.T) {
+	eachTransport(t, func(t *testing.T, m mpitest.MPI, o mpirun.Options) {
+		o.Ranks = 3
+		launchRanks(t, m, o, "uneven", map[string]string{"openmpi": "sim", "mpich": "cpu"}[m.Name], 3)
+	})
+}
+
+// The launcher is told to leave the other process alone, which must find out by itself.
+func TestAProcessIsKilled(t *testing.T) {
+	eachTransport(t, func(t *testing.T, m mpitest.MPI, o mpirun.Options) {
+		o.Survive = true
+		for _, device := range []string{"cpu", "cuda"} {
+			t.Run(device, func(t *testing.T) { launchRanks(t, m, o, "killed", device, 1) })
+		}
+	})
+}
+
+func TestSeveralRanksNeedTheTag(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) { launchRanks(t, m, mpirun.Options{Ranks: 2}, "untagged", "cpu", 2) })
+}

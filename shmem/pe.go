@@ -1,0 +1,125 @@
+package shmem
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/pager"
+	"github.com/unimem/unimem/internal/symmetric"
+)
+
+// A PE is one processing element. Any goroutine may use it until its function returns.
+type PE struct {
+	job              *job
+	rank, slot, seat int
+	device           jobDevice
+	stream           *unimem.Stream
+	queue            *pager.Queue
+	desk             *symmetric.Desk
+	barrierKernel    pager.Kernel
+	room             room
+
+	// meeting is held for a collective call, and comes before mu.
+	meeting sync.Mutex
+	seq     uint64           // guarded by meeting: counts the meetings
+	free    heap.Gaps        // guarded by meeting: offsets, as addresses
+	used    int64            // guarded by meeting: no allocation has ever had an offset from this on
+	modules []*unimem.Module // guarded by meeting
+
+	// mu is read-locked by every other call, which thus keeps its memory.
+	mu          sync.RWMutex
+	active      bool         // guarded by mu: from the start of its function to the end
+	allocations []pager.Span // guarded by mu: offsets, in order
+	views       []int        // guarded by mu: the slots that its Go code may touch
+
+	finished atomic.Uint64 // a fence that the queue is known to be past
+	history  history
+}
+
+// Rank returns the PE's number, from 0. Those of one process are consecutive, in the order of MPI's ranks.
+func (pe *PE) Rank() int { return pe.rank }
+
+// Size returns the number of PEs in all processes.
+func (pe *PE) Size() int { return len(pe.job.slots) }
+
+// Runtime returns the one that the PEs of this process share.
+func (pe *PE) Runtime() *unimem.Runtime { return pe.job.rt }
+
+// Stream returns the PE's own, on which alone work may be given symmetric slices. Its Launch is
+// [PE.Launch], and its Sync is the way to wait for the PE's kernels without the other PEs.
+func (pe *PE) Stream() *unimem.Stream { return pe.stream }
+
+func (pe *PE) setActive(active bool) {
+	pe.meeting.Lock()
+	defer pe.meeting.Unlock()
+	pe.mu.Lock()
+	defer pe.mu.Unlock()
+	pe.active = active
+}
+
+// enter begins a call that is not collective, and synchronises. It must end with leave.
+func (pe *PE) enter() error {
+	if pe == nil || pe.job == nil {
+		return errNoPE
+	}
+	pe.mu.RLock()
+	err := errReturned
+	if pe.active {
+		if err = pe.job.aborted(); err == nil {
+			err = pe.exchangeLocked()
+		}
+	}
+	if err != nil {
+		pe.mu.RUnlock()
+	}
+	return err
+}
+
+func (pe *PE) leave() { pe.mu.RUnlock() }
+
+// synchronise is a whole call that does nothing else.
+func (pe *PE) synchronise() error {
+	err := pe.enter()
+	if err == nil {
+		pe.leave()
+	}
+	return err
+}
+
+// exchangeLocked comes before an operation, for the stores that precede it, and after one that may
+// learn of other PEs' stores.
+func (pe *PE) exchangeLocked() error {
+	if raceDetector {
+		pe.job.order.Add(1)
+	}
+	for _, slot := range pe.views {
+		if err := pe.job.memory.Exchange(slot); err != nil {
+			pe.job.cluster.Fail(fmt.Errorf("PE %d cannot write its stores back: %w", pe.rank, err))
+			return pe.job.aborted()
+		}
+	}
+	return nil
+}
+
+// noteFailure aborts the run if a kernel of the PE has complained, or if err is the loss of its device.
+func (pe *PE) noteFailure(err error) {
+	switch predicate, aboutMemory := pe.desk.Complaint(); {
+	case aboutMemory:
+		pe.job.cluster.Fail(fmt.Errorf("PE %d: %s %w", pe.rank, pe.history.suspects(), heap.NotShared(predicate)))
+	case predicate != "":
+		pe.job.cluster.Fail(fmt.Errorf("PE %d: %s %s", pe.rank, pe.history.suspects(), predicate))
+	case errors.Is(err, unimem.ErrDeviceLost) && pe.job.heap.Space.Loss(pe.device.index) != nil:
+		pe.job.cluster.Fail(fmt.Errorf("PE %d: %w", pe.rank, err))
+	}
+}
+
+func (pe *PE) checkRank(rank int) error {
+	if rank < 0 || rank >= pe.Size() {
+		return fmt.Errorf("there is no PE %d; the ranks are 0 to %d", rank, pe.Size()-1)
+	}
+	return nil
+}

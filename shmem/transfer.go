@@ -1,0 +1,158 @@
+package shmem
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/pager"
+	"github.com/unimem/unimem/internal/symmetric"
+)
+
+// Put stores src in PE rank's part of the symmetric slice dst, which must be as long. src may be any
+// memory, and may be changed once Put returns. The data has arrived at the latest after [PE.Quiet] or a
+// collective call. Put does not wait for kernels that write symmetric memory.
+func Put[T any](pe *PE, dst, src []T, rank int) error {
+	if len(dst) != len(src) {
+		return failed("put", lengthError(len(dst), len(src)))
+	}
+	return failed("put", pe.move(symmetric.Put, spanOf(dst), bytesOf(src), rank))
+}
+
+// Get fills dst, which may be any memory, from PE rank's part of the symmetric slice src, which must be as long.
+func Get[T any](pe *PE, dst, src []T, rank int) error {
+	if len(dst) != len(src) {
+		return failed("get", lengthError(len(dst), len(src)))
+	}
+	return failed("get", pe.move(symmetric.Get, spanOf(src), bytesOf(dst), rank))
+}
+
+func lengthError(dst, src int) error {
+	return fmt.Errorf("the destination has %d elements and the source has %d", dst, src)
+}
+
+// Quiet completes the puts and the stores of this PE's Go code. It does not wait for kernels, which may
+// be waiting for those.
+func (pe *PE) Quiet() error { return failed("quiet", pe.synchronise()) }
+
+func (pe *PE) move(op symmetric.Op, remote pager.Span, local []byte, rank int) error {
+	if err := pe.enter(); err != nil {
+		return err
+	}
+	defer pe.leave()
+	if err := pe.checkRank(rank); err != nil || len(local) == 0 {
+		return err
+	}
+	remoteName, localName := "the destination", "the source"
+	if op == symmetric.Get {
+		remoteName, localName = localName, remoteName
+	}
+	offset, err := pe.findOwnLocked(remote, remoteName)
+	if err != nil {
+		return err
+	}
+	if err := pe.checkLocalLocked(spanOf(local), localName); err != nil {
+		return err
+	}
+	if err := pe.job.transfer(op, rank, offset, local, true); err != nil {
+		return pe.explain(err)
+	}
+	if op == symmetric.Get {
+		return pe.exchangeLocked()
+	}
+	return nil
+}
+
+// explain turns the error of an operation on a device or a far PE into the call's.
+func (pe *PE) explain(err error) error {
+	pe.noteFailure(err)
+	return cmp.Or(pe.job.aborted(), err)
+}
+
+// Larger pieces save little time, and each call that needs one allocates it.
+const pieceBytes = 1 << 20
+
+// transfer completes a Put or a Get between a place of a PE and memory of any kind, whose views have been exchanged.
+func (j *job) transfer(op symmetric.Op, rank int, offset int64, local []byte, hurried bool) error {
+	span, slot := spanOf(local), int(j.slots[rank])
+	if _, shared := heap.Slot(span.Addr); shared {
+		return j.inPieces(op, rank, offset, local, hurried, func(piece []byte, at int64) error {
+			if op == symmetric.Put {
+				return errors.Unwrap(unimem.Copy(piece, local[at:][:len(piece)], nil))
+			}
+			return errors.Unwrap(unimem.Copy(local[at:][:len(piece)], piece, nil))
+		})
+	}
+	if j.memory.Discrete() && inSomeHeap(span) {
+		if localSlot, localOffset, ok := j.memory.Place(span.Addr); ok {
+			return j.transferOnDevice(op, rank, offset, local, localSlot, localOffset, hurried)
+		}
+	}
+	switch {
+	case slot == symmetric.Far:
+		return j.transferFar(op, rank, offset, local, hurried)
+	case op == symmetric.Put:
+		return j.memory.Write(slot, offset, local)
+	}
+	return j.memory.Read(local, slot, offset)
+}
+
+func (j *job) transferOnDevice(op symmetric.Op, rank int, offset int64, local []byte, localSlot int, localOffset int64, hurried bool) error {
+	switch slot := int(j.slots[rank]); {
+	case slot != symmetric.Far && op == symmetric.Put:
+		return j.memory.Copy(slot, offset, localSlot, localOffset, int64(len(local)))
+	case slot != symmetric.Far:
+		return j.memory.Copy(localSlot, localOffset, slot, offset, int64(len(local)))
+	}
+	return j.inPieces(op, rank, offset, local, hurried, func(piece []byte, at int64) error {
+		if op == symmetric.Put {
+			return j.memory.Read(piece, localSlot, localOffset+at)
+		}
+		return j.memory.Write(localSlot, localOffset+at, piece)
+	})
+}
+
+// inPieces transfers through Go memory, which stage fills before a Put, or empties after a Get.
+func (j *job) inPieces(op symmetric.Op, rank int, offset int64, local []byte, hurried bool, stage func(piece []byte, at int64) error) (err error) {
+	buffer := make([]byte, min(len(local), pieceBytes))
+	for at := int64(0); at < int64(len(local)) && err == nil; at += pieceBytes {
+		piece := buffer[:min(int64(len(local))-at, pieceBytes)]
+		if op == symmetric.Put {
+			err = stage(piece, at)
+		}
+		if err == nil {
+			err = j.transfer(op, rank, offset+at, piece, hurried)
+		}
+		if err == nil && op == symmetric.Get {
+			err = stage(piece, at)
+		}
+	}
+	return err
+}
+
+func (j *job) transferFar(op symmetric.Op, rank int, offset int64, local []byte, hurried bool) error {
+	o := symmetric.Operation{Op: op, Rank: int64(rank), Offset: offset, Bytes: int64(len(local))}
+	// A word may be a flag, which MPI does not promise to load or store once and whole.
+	if (o.Bytes == 4 || o.Bytes == 8) && offset%o.Bytes == 0 {
+		var word [8]byte
+		if o.Op = symmetric.Fetch; op == symmetric.Put {
+			copy(word[:], local)
+			o.Op, o.Value = symmetric.Swap, binary.NativeEndian.Uint64(word[:])
+		}
+		old, err := j.cluster.Do(o, nil, hurried)
+		if binary.NativeEndian.PutUint64(word[:], old); err == nil && op == symmetric.Get {
+			copy(local, word[:])
+		}
+		return err
+	}
+	for ; len(local) > 0; local, o.Offset = local[o.Bytes:], o.Offset+o.Bytes {
+		o.Bytes = min(int64(len(local)), j.cluster.MostBytes())
+		if _, err := j.cluster.Do(o, local[:o.Bytes], hurried); err != nil {
+			return err
+		}
+	}
+	return nil
+}

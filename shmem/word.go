@@ -1,0 +1,139 @@
+package shmem
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/unimem/unimem/internal/cluster"
+	"github.com/unimem/unimem/internal/pager"
+	"github.com/unimem/unimem/internal/symmetric"
+)
+
+// A Word is an integer that atomics and waits take. Those on one word are atomic with each other, whether
+// they come from Go or from kernels, and from whatever machine.
+type Word interface {
+	~int32 | ~uint32 | ~int64 | ~uint64 | ~int | ~uint
+}
+
+// FetchAdd adds delta to PE rank's part of a symmetric word, and returns its value before.
+func FetchAdd[T Word](pe *PE, word *T, delta T, rank int) (T, error) {
+	old, err := pe.update(wordAt(word), symmetric.Add, uint64(delta), 0, rank)
+	return T(old), failed("fetch and add", err)
+}
+
+// Swap stores value in PE rank's part of a symmetric word, and returns its value before.
+func Swap[T Word](pe *PE, word *T, value T, rank int) (T, error) {
+	old, err := pe.update(wordAt(word), symmetric.Swap, uint64(value), 0, rank)
+	return T(old), failed("swap", err)
+}
+
+// CompareAndSwap is [Swap], but stores only if the value before is expected.
+func CompareAndSwap[T Word](pe *PE, word *T, expected, value T, rank int) (T, error) {
+	old, err := pe.update(wordAt(word), symmetric.CompareSwap, uint64(value), uint64(expected), rank)
+	return T(old), failed("compare and swap", err)
+}
+
+func wordAt[T Word](word *T) pager.Span {
+	return pager.Span{Addr: uintptr(unsafe.Pointer(word)), Bytes: int64(unsafe.Sizeof(*word))}
+}
+
+func (pe *PE) findWordLocked(word pager.Span, subject string) (int64, error) {
+	offset, err := pe.findOwnLocked(word, subject)
+	if err == nil && offset%word.Bytes != 0 {
+		err = fmt.Errorf("%s is not aligned to its %d bytes", subject, word.Bytes)
+	}
+	return offset, err
+}
+
+func (pe *PE) update(word pager.Span, op symmetric.Op, value, expected uint64, rank int) (uint64, error) {
+	if err := pe.enter(); err != nil {
+		return 0, err
+	}
+	defer pe.leave()
+	if err := pe.checkRank(rank); err != nil {
+		return 0, err
+	}
+	offset, err := pe.findWordLocked(word, "the word")
+	if err != nil {
+		return 0, err
+	}
+	o, old := symmetric.Operation{Op: op, Rank: int64(rank), Offset: offset, Bytes: word.Bytes, Value: value, Expected: expected}, uint64(0)
+	if slot := int(pe.job.slots[rank]); slot == symmetric.Far {
+		old, err = pe.job.cluster.Do(o, nil, true)
+	} else {
+		old, err = pe.job.memory.Update(slot, o)
+	}
+	if err != nil {
+		return 0, pe.explain(err)
+	}
+	return old, pe.exchangeLocked()
+}
+
+// A SignalOp is what [PutSignal] does to its signal.
+type SignalOp int
+
+// These are NVSHMEM_SIGNAL_SET and NVSHMEM_SIGNAL_ADD.
+const (
+	SignalSet SignalOp = iota
+	SignalAdd
+)
+
+// PutSignal is [Put], and then sets or adds to PE rank's part of a symmetric word. Whoever sees that
+// also sees the data.
+func PutSignal[T any](pe *PE, dst, src []T, signal *uint64, value uint64, op SignalOp, rank int) error {
+	if len(dst) != len(src) {
+		return failed("put with signal", lengthError(len(dst), len(src)))
+	}
+	return failed("put with signal", pe.putSignal(spanOf(dst), bytesOf(src), wordAt(signal), value, op, rank))
+}
+
+func (pe *PE) putSignal(dst pager.Span, src []byte, signal pager.Span, value uint64, op SignalOp, rank int) error {
+	if op != SignalSet && op != SignalAdd {
+		return fmt.Errorf("the operation %d is neither SignalSet nor SignalAdd", op)
+	}
+	if err := pe.enter(); err != nil {
+		return err
+	}
+	_, err := pe.findWordLocked(signal, "the signal")
+	if pe.leave(); err != nil {
+		return err
+	}
+	if err := pe.move(symmetric.Put, dst, src, rank); err != nil {
+		return err
+	}
+	if op == SignalSet {
+		return pe.move(symmetric.Put, signal, bytesOf([]uint64{value}), rank)
+	}
+	_, err = pe.update(signal, symmetric.Add, value, 0, rank)
+	return err
+}
+
+// A Comparison is what [WaitUntil] waits for.
+type Comparison int
+
+// These have the values of NVSHMEM_CMP_EQ and its like.
+const (
+	Equal Comparison = iota
+	NotEqual
+	Greater
+	LessOrEqual
+	Less
+	GreaterOrEqual
+)
+
+// WaitUntil waits until this PE's own symmetric word compares so with value, or the run is aborted.
+func WaitUntil[T Word](pe *PE, word *T, cmp Comparison, value T) error {
+	if cmp < Equal || cmp > GreaterOrEqual {
+		return failed("wait", fmt.Errorf("%d is no Comparison", cmp))
+	}
+	if pe == nil {
+		return failed("wait", errNoPE)
+	}
+	for wait := (cluster.Backoff{}); ; wait.Yield() {
+		bits, err := pe.update(wordAt(word), symmetric.Fetch, 0, 0, pe.rank)
+		seen := T(bits)
+		if holds := [...]bool{seen == value, seen != value, seen > value, seen <= value, seen < value, seen >= value}; err != nil || holds[cmp] {
+			return failed("wait", err)
+		}
+	}
+}
