@@ -114,7 +114,7 @@ func (j *job) grow(fresh, end int64) (undo func() error, err error) {
 		}
 		return undo, err
 	}
-	if !j.memory.Discrete() && fresh >= pager.PageBytes && sysmem.Spare() < fresh*int64(j.memory.Slots) {
+	if j.inPlace && fresh >= pager.PageBytes && sysmem.Spare() < fresh*int64(j.memory.Slots) {
 		return nil, fmt.Errorf("the host is %w", unimem.ErrOutOfMemory)
 	}
 	return nil, nil

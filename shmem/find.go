@@ -35,7 +35,11 @@ func (pe *PE) allocationAfter(offset uintptr) int {
 
 // findLocked returns the place of bytes in an allocation of any mapped PE. The error is a predicate.
 func (pe *PE) findLocked(span pager.Span) (slot int, offset int64, err error) {
-	slot, offset, ok := pe.job.memory.Place(span.Addr)
+	slot, offset = pe.slot, int64(span.Addr-pe.segment.Addr)
+	ok := uint64(offset) < uint64(pe.segment.Bytes)
+	if !ok {
+		slot, offset, ok = pe.job.memory.Place(span.Addr)
+	}
 	switch {
 	case !ok && inSomeHeap(span):
 		return 0, 0, errOtherRun
@@ -99,7 +103,7 @@ func (pe *PE) peer(span pager.Span, rank int) (uintptr, error) {
 	offset, err := pe.findOwnLocked(span, "the slice")
 	slot := int(pe.job.slots[rank])
 	switch {
-	case !pe.active:
+	case !pe.active.Load():
 		return 0, errReturned
 	case err != nil:
 		return 0, err

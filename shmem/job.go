@@ -23,6 +23,7 @@ type job struct {
 	heap      *heap.Heap
 	devices   []jobDevice
 	kind      string // of the devices
+	inPlace   bool   // they use the host's memory, so there are no views to exchange
 	heapBytes int64
 	patience  time.Duration
 	pes       []*PE
@@ -83,7 +84,7 @@ func (j *job) prepare(options Options) (err error) {
 			j.devices = append(j.devices, jobDevice{d, backEnd, i})
 		}
 	}
-	j.kind = j.devices[0].Info().Kind
+	j.kind, j.inPlace = j.devices[0].Info().Kind, !j.devices[0].backEnd.Discrete()
 	return nil
 }
 
@@ -141,7 +142,7 @@ func (j *job) setUp() (err error) {
 		return err
 	}
 	for i, pe := range j.pes {
-		pe.desk = j.memory.Desks[i]
+		pe.desk, pe.segment = j.memory.Desks[i], pager.Span{Addr: j.memory.Address(pe.slot, 0), Bytes: j.memory.Stride()}
 	}
 	j.shareRoom()
 	j.undo = append(j.undo, j.closeMemory)

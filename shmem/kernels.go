@@ -51,7 +51,7 @@ func (pe *PE) compile(source string, options []unimem.CompileOption) (*unimem.Mo
 	}
 	pe.modules = append(pe.modules, module)
 	self := symmetric.Self{
-		Segment: uint64(j.memory.Address(pe.slot, 0)), Stride: uint64(j.memory.Stride()), HeapBytes: uint64(padded(j.heapBytes)),
+		Segment: uint64(pe.segment.Addr), Stride: uint64(pe.segment.Bytes), HeapBytes: uint64(padded(j.heapBytes)),
 		Desk: uint64(uintptr(unsafe.Pointer(pe.desk))), Rank: int32(pe.rank), Size: int32(pe.Size()), Slot: int32(pe.slot),
 	}
 	if pe.room.sharers < j.memory.Slots {
@@ -122,7 +122,7 @@ type guest struct{ *PE }
 func (g guest) Admit(span pager.Span) error {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	if !g.active {
+	if !g.active.Load() {
 		return errOtherRun
 	}
 	_, _, err := g.findLocked(span)
@@ -161,7 +161,7 @@ func (g guest) Submit(work backstage.Work, queue func() error) error {
 func (pe *PE) noteFailureIfActive(err error) {
 	pe.mu.RLock()
 	defer pe.mu.RUnlock()
-	if pe.active {
+	if pe.active.Load() {
 		pe.noteFailure(err)
 	}
 }

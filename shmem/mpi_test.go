@@ -92,7 +92,8 @@ func launchRanks(t *testing.T, m mpitest.MPI, o mpirun.Options, role, device str
 	}
 	start := time.Now()
 	output, err := cmd.CombinedOutput()
-	if strings.Count(string(output), "this process has passed") != passing || (err != nil && passing == o.Ranks) || ctx.Err() != nil {
+	passed := strings.Count(string(output), "this process has passed")
+	if passed < passing || (err != nil && passing == o.Ranks) || (err == nil && passing == 0) || ctx.Err() != nil {
 		t.Fatalf("after %s: %v\n%s", time.Since(start), err, output)
 	}
 }
@@ -119,12 +120,12 @@ func TestThreeRanksOfUnevenSize(t *testing.T) {
 	})
 }
 
-// The launcher is told to leave the other process alone, which must find out by itself.
+// Open MPI is told to leave the other process alone, which must find out by itself. MPICH ends it.
 func TestAProcessIsKilled(t *testing.T) {
 	eachTransport(t, func(t *testing.T, m mpitest.MPI, o mpirun.Options) {
 		o.Survive = true
 		for _, device := range []string{"cpu", "cuda"} {
-			t.Run(device, func(t *testing.T) { launchRanks(t, m, o, "killed", device, 1) })
+			t.Run(device, func(t *testing.T) { launchRanks(t, m, o, "killed", device, map[string]int{"openmpi": 1}[m.Name]) })
 		}
 	})
 }

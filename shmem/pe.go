@@ -16,6 +16,7 @@ import (
 type PE struct {
 	job              *job
 	rank, slot, seat int
+	segment          pager.Span
 	device           jobDevice
 	stream           *unimem.Stream
 	queue            *pager.Queue
@@ -32,7 +33,7 @@ type PE struct {
 
 	// mu is read-locked by every other call, which thus keeps its memory.
 	mu          sync.RWMutex
-	active      bool         // guarded by mu: from the start of its function to the end
+	active      atomic.Bool  // changes under mu: from the start of its function to the end
 	allocations []pager.Span // guarded by mu: offsets, in order
 	views       []int        // guarded by mu: the slots that its Go code may touch
 
@@ -58,7 +59,7 @@ func (pe *PE) setActive(active bool) {
 	defer pe.meeting.Unlock()
 	pe.mu.Lock()
 	defer pe.mu.Unlock()
-	pe.active = active
+	pe.active.Store(active)
 }
 
 // enter begins a call that is not collective, and synchronises. It must end with leave.
@@ -68,7 +69,7 @@ func (pe *PE) enter() error {
 	}
 	pe.mu.RLock()
 	err := errReturned
-	if pe.active {
+	if pe.active.Load() {
 		if err = pe.job.aborted(); err == nil {
 			err = pe.exchangeLocked()
 		}
@@ -83,6 +84,9 @@ func (pe *PE) leave() { pe.mu.RUnlock() }
 
 // synchronise is a whole call that does nothing else.
 func (pe *PE) synchronise() error {
+	if pe != nil && pe.active.Load() && pe.job.inPlace && pe.job.cluster.Cause() == nil && !raceDetector {
+		return nil
+	}
 	err := pe.enter()
 	if err == nil {
 		pe.leave()
@@ -95,6 +99,9 @@ func (pe *PE) synchronise() error {
 func (pe *PE) exchangeLocked() error {
 	if raceDetector {
 		pe.job.order.Add(1)
+	}
+	if pe.job.inPlace {
+		return nil
 	}
 	for _, slot := range pe.views {
 		if err := pe.job.memory.Exchange(slot); err != nil {

@@ -39,7 +39,7 @@ func (pe *PE) MaxBlocks() int { return pe.room.Blocks / pe.room.sharers }
 
 func (pe *PE) checkRoom(work backstage.Work) error {
 	// A far operation needs room on its target's device, which must not be full of blocks that wait for theirs.
-	forwards := work.Traits&kernel.Forwards != 0 && pe.job.cluster.Spread() && pe.job.memory.Discrete()
+	forwards := work.Traits&kernel.Forwards != 0 && pe.job.cluster.Spread() && !pe.job.inPlace
 	reason := "waits for other PEs"
 	switch {
 	case work.Traits&kernel.Waits != 0:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/pager"
 	"github.com/unimem/unimem/internal/symmetric"
@@ -38,7 +39,35 @@ func lengthError(dst, src int) error {
 // be waiting for those.
 func (pe *PE) Quiet() error { return failed("quiet", pe.synchronise()) }
 
+// direct returns another PE's bytes if they are plain memory, and if the call needs no more than a copy to
+// or from Go memory. In that case it has entered. It keeps short the path that takes nanoseconds.
+func (pe *PE) direct(remote pager.Span, local []byte, rank int) []byte {
+	if pe == nil || !pe.active.Load() || raceDetector {
+		return nil
+	}
+	j := pe.job
+	if !j.inPlace || uint(rank) >= uint(len(j.slots)) || j.slots[rank] == symmetric.Far || len(local) == 0 ||
+		spanOf(local).End() > backstage.Symmetric.Addr || j.cluster.Cause() != nil {
+		return nil
+	}
+	offset := remote.Addr - pe.segment.Addr
+	pe.mu.RLock()
+	if i := pe.allocationAfter(offset); pe.active.Load() && i < len(pe.allocations) && pe.allocations[i].Contains(pager.Span{Addr: offset, Bytes: remote.Bytes}) {
+		return j.memory.View(int(j.slots[rank]), int64(offset), remote.Bytes)
+	}
+	pe.mu.RUnlock()
+	return nil
+}
+
 func (pe *PE) move(op symmetric.Op, remote pager.Span, local []byte, rank int) error {
+	if there := pe.direct(remote, local, rank); there != nil {
+		if op == symmetric.Get {
+			there, local = local, there
+		}
+		symmetric.Move(there, local)
+		pe.leave()
+		return nil
+	}
 	if err := pe.enter(); err != nil {
 		return err
 	}
@@ -86,7 +115,7 @@ func (j *job) transfer(op symmetric.Op, rank int, offset int64, local []byte, hu
 			return errors.Unwrap(unimem.Copy(local[at:][:len(piece)], piece, nil))
 		})
 	}
-	if j.memory.Discrete() && inSomeHeap(span) {
+	if !j.inPlace && inSomeHeap(span) {
 		if localSlot, localOffset, ok := j.memory.Place(span.Addr); ok {
 			return j.transferOnDevice(op, rank, offset, local, localSlot, localOffset, hurried)
 		}

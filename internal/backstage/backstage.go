@@ -8,8 +8,9 @@ import (
 	"github.com/unimem/unimem/internal/pager"
 )
 
-// Symmetric heaps lie in these addresses, below those of Runtimes.
-var Symmetric = pager.Span{Addr: 0x4000_0000_0000, Bytes: 0x0800_0000_0000}
+// Symmetric heaps lie in these addresses, below those of Runtimes. Go's heap starts at a random address
+// under 0x4000_0000_0000, and has room to grow from any.
+var Symmetric = pager.Span{Addr: 0x4200_0000_0000, Bytes: 0x0600_0000_0000}
 
 // A Guest takes part in the work on a stream. It has memory of its own, which work may be given.
 type Guest interface {

@@ -41,6 +41,9 @@ var cases = []Case{
 	{"sgemm", "cuBLAS through Do on shared slices, against cuMemAlloc memory", sgemm},
 	{"replicas", "what is uploaded of read-mostly data that two devices use again and again", replicas},
 	{"cpu-add", "vector add on the cpu device, against a Go loop on the same cores", cpuAdd},
+	{"shmem", "two PEs on one device: kernel to kernel, block-wide puts, and the host's calls", shmemOnDevice},
+	{"shmem-cpu", "puts and barriers on the cpu device, against Open MPI's OpenSHMEM", shmemOnCPU},
+	{"shmem-tcp", "puts between processes over TCP on loopback, against MPI's one-sided calls", shmemOverTCP},
 }
 
 // Select returns the named cases, or all of them if there are no names.

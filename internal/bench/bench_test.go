@@ -3,6 +3,8 @@ package bench
 import (
 	"errors"
 	"math"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +19,21 @@ import (
 // Goroutines share blocks at this size, and the last piece of a pipeline is short.
 const testSliceMiB = 20
 
+func TestMain(m *testing.M) {
+	ServeRank()
+	os.Exit(m.Run())
+}
+
+func needOpenMPI(t *testing.T, device string) {
+	if device == "sim" {
+		t.Skip("the case runs on cpu, whatever the device")
+	}
+	_, noCompiler := exec.LookPath("oshcc")
+	if _, err := openMPI(); err != nil || noCompiler != nil {
+		testneed.Missing(t, "openmpi", errors.Join(err, noCompiler))
+	}
+}
+
 func smallSetup(t *testing.T, device string) *Setup {
 	t.Helper()
 	setup, err := NewSetup(Options{Device: device, Runs: 2, SliceMiB: testSliceMiB})
@@ -25,7 +42,7 @@ func smallSetup(t *testing.T, device string) *Setup {
 	}
 	must(t, err)
 	setup.HugeBytes, setup.Turns, setup.RereadTurns, setup.ChurnRounds = 96*mib, 100, 2, 300
-	setup.LongKernel, setup.MatrixRows = 20*time.Millisecond, 100
+	setup.LongKernel, setup.MatrixRows, setup.HostOperations = 20*time.Millisecond, 100, 50
 	return setup
 }
 
@@ -132,6 +149,9 @@ func TestEveryCase(t *testing.T) {
 				t.Run(c.Name, func(t *testing.T) {
 					if device == "cuda" && c.Name == "sgemm" {
 						cublastest.Load(t)
+					}
+					if strings.HasPrefix(c.Name, "shmem-") {
+						needOpenMPI(t, device)
 					}
 					r := c.Run(setup, nil)
 					if skips := notRun[device][c.Name]; r.Error != "" || (r.NotRun != "") != skips || (len(r.Figures) == 0) != skips {

@@ -47,6 +47,8 @@ type Setup struct {
 
 	LongKernel time.Duration `json:"long_kernel_ns"`
 	MatrixRows int           `json:"matrix_rows"` // and columns
+
+	HostOperations int `json:"host_operations"` // how often a run of a shmem case repeats one that takes microseconds
 }
 
 // NewSetup checks the options and finds the device.
@@ -59,7 +61,7 @@ func NewSetup(o Options) (*Setup, error) {
 	}
 	s := &Setup{Cores: runtime.NumCPU(), Go: runtime.Version(), Runs: o.Runs, SliceBytes: gib, CPUSliceBytes: 256 * mib, HugeBytes: 16 * gib}
 	s.Turns, s.RereadTurns, s.ChurnRounds = 2000, 2000, 20_000
-	s.LongKernel, s.MatrixRows = time.Second, 4096
+	s.LongKernel, s.MatrixRows, s.HostOperations = time.Second, 4096, 2000
 	if err := s.findDevice(o.Device); err != nil {
 		return nil, err
 	}

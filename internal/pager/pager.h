@@ -148,7 +148,7 @@ int um_discard(struct um_space *, uintptr_t addr, size_t bytes);
 
 // queue.c
 struct um_queue *um_queue_open(struct um_space *, int device);
-uint64_t um_queue_tail(struct um_queue *);
+uint64_t *um_queue_tail(struct um_queue *); // for atomic loads
 void *um_queue_native(struct um_queue *);
 bool um_queue_past(struct um_queue *, uint64_t seq); // or has failed
 int um_queue_wait(struct um_queue *, uint64_t seq, int64_t timeout);

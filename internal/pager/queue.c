@@ -121,7 +121,7 @@ int um_follow(struct um_queue *q, struct um_fence f) {
     return um_check(q->port, q->port->device->follow(q->port->device, q->native, f.queue->native, f.seq));
 }
 
-uint64_t um_queue_tail(struct um_queue *q) { return q->submitted; }
+uint64_t *um_queue_tail(struct um_queue *q) { return (uint64_t *)&q->submitted; }
 
 void *um_queue_native(struct um_queue *q) { return q->native; }
 

@@ -10,6 +10,7 @@ import "C"
 
 import (
 	"fmt"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -84,6 +85,7 @@ type Queue struct {
 	space  *Space
 	device int
 	c      *C.struct_um_queue
+	tail   *atomic.Uint64
 }
 
 // OpenQueue adds a queue to a device.
@@ -95,7 +97,7 @@ func (s *Space) OpenQueue(device int) (*Queue, error) {
 		}
 		return nil, fmt.Errorf("%s cannot make another stream; close those that are done with", s.devices[device].name)
 	}
-	return &Queue{s, device, c}, nil
+	return &Queue{s, device, c, (*atomic.Uint64)(unsafe.Pointer(C.um_queue_tail(c)))}, nil
 }
 
 func cAccesses(accesses []Access) *C.struct_um_access {
@@ -143,7 +145,7 @@ func (q *Queue) Foreign(accesses []Access, enqueue func(native unsafe.Pointer)) 
 type Fence uint64
 
 // Tail returns the point after all work queued so far.
-func (q *Queue) Tail() Fence { return Fence(C.um_queue_tail(q.c)) }
+func (q *Queue) Tail() Fence { return Fence(q.tail.Load()) }
 
 // Past reports whether the queue has reached f, or never will.
 func (q *Queue) Past(f Fence) bool { return bool(C.um_queue_past(q.c, C.uint64_t(f))) }

@@ -22,7 +22,7 @@ func (m *Memory) Read(dst []byte, slot int, offset int64) error {
 	if m.lanes != nil {
 		return m.lanes[slot].Read(dst, m.Address(slot, offset))
 	}
-	move(dst, m.View(slot, offset, int64(len(dst))))
+	Move(dst, m.View(slot, offset, int64(len(dst))))
 	return nil
 }
 
@@ -31,7 +31,7 @@ func (m *Memory) Write(slot int, offset int64, src []byte) error {
 	if m.lanes != nil {
 		return m.lanes[slot].Write(m.Address(slot, offset), src)
 	}
-	move(m.View(slot, offset, int64(len(src))), src)
+	Move(m.View(slot, offset, int64(len(src))), src)
 	return nil
 }
 
@@ -40,7 +40,7 @@ func (m *Memory) Copy(toSlot int, to int64, fromSlot int, from, bytes int64) err
 	dst, src := pager.Span{Addr: m.Address(toSlot, to), Bytes: bytes}, pager.Span{Addr: m.Address(fromSlot, from), Bytes: bytes}
 	switch {
 	case m.lanes == nil:
-		move(bytesAt(dst), bytesAt(src))
+		Move(bytesAt(dst), bytesAt(src))
 		return nil
 	case !dst.Overlaps(src):
 		return m.lanes[fromSlot].Copy(dst.Addr, src)
@@ -52,9 +52,9 @@ func (m *Memory) Copy(toSlot int, to int64, fromSlot int, from, bytes int64) err
 	return m.Write(toSlot, to, between)
 }
 
-// A word may be a flag, which must be loaded or stored once and whole. Go's copy bypasses the cache at
-// sizes that still fit in it, and cannot be preempted.
-func move(dst, src []byte) {
+// Move copies in host memory. A word may be a flag, which must be loaded or stored once and whole. Go's copy
+// bypasses the cache at sizes that still fit in it, and cannot be preempted.
+func Move(dst, src []byte) {
 	to, from := unsafe.Pointer(&dst[0]), unsafe.Pointer(&src[0])
 	switch n := len(src); {
 	case n == 8:

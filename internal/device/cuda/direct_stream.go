@@ -36,6 +36,11 @@ func (s Stream) Download(dst []byte, src Address) error {
 	return check("cuMemcpyDtoHAsync", C.um_direct_download(s.context, s.handle, unsafe.Pointer(unsafe.SliceData(dst)), C.cu_address(src), C.size_t(len(dst))))
 }
 
+// Copy is cuMemcpyAsync.
+func (s Stream) Copy(dst, src Address, bytes int) error {
+	return check("cuMemcpyAsync", C.um_direct_copy(s.context, s.handle, C.cu_address(dst), C.cu_address(src), C.size_t(bytes)))
+}
+
 // Record is cuEventRecord.
 func (s Stream) Record(e Event) error {
 	return check("cuEventRecord", C.um_direct_event_record(s.context, e.handle, s.handle))

@@ -31,9 +31,10 @@ func Find(name string) (Launcher, error) {
 
 // Options say how a Launcher runs a program.
 type Options struct {
-	Ranks   int
-	TCP     bool // on loopback, and no shared memory
-	Survive bool // the other processes go on when one is killed
+	Ranks     int
+	TCP       bool // on loopback, and no shared memory
+	Survive   bool // the other processes go on when one is killed; only Open MPI can do that
+	OpenSHMEM bool // the program is one for oshrun
 }
 
 // Command returns one that ends all its processes with ctx.
@@ -45,16 +46,18 @@ func (l Launcher) Command(ctx context.Context, o Options, program ...string) *ex
 		}
 	}
 	if l.Name == "openmpi" {
-		add(&args, true, "--allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo --mca pml ob1")
+		add(&args, true, "--allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo --mca pml ob1")
+		// A process of ours has several busy threads, and OpenSHMEM crashes at its end with the patcher.
+		add(&args, !o.OpenSHMEM, "--bind-to none")
+		add(&args, o.OpenSHMEM, "--mca memory ^patcher")
 		add(&args, o.TCP, "--mca btl tcp,self --mca btl_tcp_if_include lo --mca osc pt2pt")
 		add(&args, !o.TCP, "--mca btl vader,self")
 		add(&args, o.Survive, "--enable-recovery")
 	} else {
 		add(&args, true, "-hosts 127.0.0.1 -iface lo")
-		add(&args, o.Survive, "-disable-auto-cleanup")
 		add(&env, o.TCP, "MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self UCX_NET_DEVICES=lo")
-		add(&env, !o.TCP, "UCX_TLS=sm,self")
 	}
+	add(&env, !o.TCP, "UCX_TLS=sm,self")
 	add(&env, o.TCP, "UNIMEM_SHMEM_APART=1")
 	cmd := exec.CommandContext(ctx, l.Program, append(args, program...)...)
 	cmd.Env, cmd.WaitDelay = env, 5*time.Second
