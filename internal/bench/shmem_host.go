@@ -184,8 +184,13 @@ func shmemOnCPU(t *trial) error {
 		return err
 	}
 	r := repeats{100 * t.HostOperations, t.HostOperations / 10}
+	command := append([]string{program}, r.args()...)
+	// Some versions crash at the start if the ranks have different numbers of mappings, as random addresses can cause.
+	if exec.Command("setarch", "-R", "true").Run() == nil {
+		command = append([]string{"setarch", "-R"}, command...)
+	}
 	return t.compareHosts([...]*Target{atMost(1), nil, atMost(1), atMost(1)},
-		variant[hostTimes]{"OpenSHMEM", onTwoRanks(launcher, mpirun.Options{OpenSHMEM: true}, append([]string{program}, r.args()...)...)},
+		variant[hostTimes]{"OpenSHMEM", onTwoRanks(launcher, mpirun.Options{OpenSHMEM: true}, command...)},
 		variant[hostTimes]{"shmem", func() (hostTimes, error) {
 			times, err := runHost("cpu", 2, r)
 			if err != nil {

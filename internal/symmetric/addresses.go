@@ -14,6 +14,7 @@ import (
 	"github.com/unimem/unimem/internal/pager"
 )
 
+// The driver ignores the address that it is asked for if the range is small.
 const rangeAlignment = 16 << 30
 
 var (
@@ -26,6 +27,7 @@ var (
 func reserve(bytes int64, reserver device.Reserver) (pager.Span, error) {
 	rangesMu.Lock()
 	defer rangesMu.Unlock()
+	bytes = roundUp(bytes, rangeAlignment)
 	for range backstage.Symmetric.Bytes / rangeAlignment {
 		if !backstage.Symmetric.Contains(pager.Span{Addr: nextRange, Bytes: bytes}) {
 			nextRange = backstage.Symmetric.Addr
@@ -36,7 +38,7 @@ func reserve(bytes int64, reserver device.Reserver) (pager.Span, error) {
 		}
 		switch err := take(span, reserver); {
 		case err == nil:
-			nextRange += uintptr(roundUp(bytes, rangeAlignment))
+			nextRange += uintptr(bytes)
 			return span, nil
 		case !errors.Is(err, unix.EEXIST):
 			return pager.Span{}, fmt.Errorf("reserve %d GiB of addresses: %w", bytes>>30, err)
