@@ -6,7 +6,6 @@ import (
 	"reflect"
 
 	"github.com/unimem/unimem"
-	"github.com/unimem/unimem/internal/cluster"
 	"github.com/unimem/unimem/internal/symmetric"
 )
 
@@ -134,7 +133,7 @@ func (pe *PE) meet(c call) (symmetric.Call, error) {
 	}
 	pe.seq++
 	j.memory.Seats[pe.seat].Arrive(pe.seq, own)
-	odd, wait := own, cluster.Backoff{}
+	odd, wait := own, j.cluster.Backoff()
 	for i := range j.memory.Seats {
 		seat := &j.memory.Seats[i]
 		theirs := seat.Arrived(pe.seq)

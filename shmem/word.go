@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/unimem/unimem/internal/cluster"
 	"github.com/unimem/unimem/internal/pager"
 	"github.com/unimem/unimem/internal/symmetric"
 )
@@ -126,10 +125,10 @@ func WaitUntil[T Word](pe *PE, word *T, cmp Comparison, value T) error {
 	if cmp < Equal || cmp > GreaterOrEqual {
 		return failed("wait", fmt.Errorf("%d is no Comparison", cmp))
 	}
-	if pe == nil {
+	if pe == nil || pe.job == nil {
 		return failed("wait", errNoPE)
 	}
-	for wait := (cluster.Backoff{}); ; wait.Yield() {
+	for wait := pe.job.cluster.Backoff(); ; wait.Yield() {
 		bits, err := pe.update(wordAt(word), symmetric.Fetch, 0, 0, pe.rank)
 		seen := T(bits)
 		if holds := [...]bool{seen == value, seen != value, seen > value, seen <= value, seen < value, seen >= value}; err != nil || holds[cmp] {

@@ -12,6 +12,7 @@ import (
 // A Backoff paces one wait for memory that nothing can announce a change of, such as a kernel's or another
 // process's. It spins, then lets other goroutines and threads have the core, and then sleeps.
 type Backoff struct {
+	roomy  bool
 	turns  int
 	since  time.Time
 	waited time.Duration
@@ -19,8 +20,12 @@ type Backoff struct {
 
 const (
 	spinningTurns = 400
+	roomySpin     = 200 * time.Microsecond // giving way costs microseconds, also if nobody wants the core
 	longWait      = 2 * time.Millisecond
 )
+
+// Backoff returns a fresh one.
+func (c *Cluster) Backoff() Backoff { return Backoff{roomy: c.roomy} }
 
 // Long reports whether the wait has gone on for so long that Pause sleeps.
 func (b *Backoff) Long() bool { return b.waited > longWait }
@@ -43,6 +48,8 @@ func (b *Backoff) Yield() {
 		_ = unix.Nanosleep(&nap, nil)
 		return
 	}
-	runtime.Gosched()
-	mpi.Yield()
+	if !b.roomy || b.waited > roomySpin {
+		runtime.Gosched()
+		mpi.Yield()
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,7 @@ type Cluster struct {
 	Members []Member
 	Near    []int // the members whose memory this one maps, itself included
 	firsts  []int // the rank of each member's first PE, and then the number of PEs
+	roomy   bool  // the PEs, their kernels and the progress threads need not share cores
 
 	session    *mpi.Session // nil without MPI
 	neighbours []*neighbour // the other Near ones
@@ -122,12 +124,14 @@ func identifyMachine() (id [32]byte, err error) {
 
 func (c *Cluster) introduce(members []Member) {
 	c.Members, c.firsts = members, []int{0}
+	busy := 0
 	for i, m := range members {
 		c.firsts = append(c.firsts, c.firsts[i]+int(m.PEs))
 		if m.Machine == members[c.Index].Machine {
-			c.Near = append(c.Near, i)
+			c.Near, busy = append(c.Near, i), busy+2*int(m.PEs)+1
 		}
 	}
+	c.roomy = busy <= runtime.GOMAXPROCS(0)
 }
 
 func (c *Cluster) checkMembers() error {

@@ -157,7 +157,7 @@ func (c *Cluster) Do(o symmetric.Operation, data []byte, hurried bool) (uint64, 
 	member := sort.SearchInts(c.firsts, int(o.Rank)+1) - 1
 	e := &errand{Operation: o, member: member, data: data, wake: make(chan struct{})}
 	c.link.post(e)
-	for wait := (Backoff{}); hurried && !e.done.Load() && !wait.Long(); {
+	for wait := c.Backoff(); hurried && !e.done.Load() && !wait.Long(); {
 		wait.Pause()
 	}
 	select {

@@ -92,7 +92,7 @@ func (p *progress) run() (err error) {
 		case now.Sub(active) > idleAfter:
 			nap := unix.NsecToTimespec(int64(idleNap))
 			_ = unix.Nanosleep(&nap, nil)
-		default:
+		case !p.roomy || now.Sub(active) > roomySpin:
 			mpi.Yield()
 		}
 	}
