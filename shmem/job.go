@@ -1,7 +1,6 @@
 package shmem
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -135,7 +134,10 @@ func (j *job) setUp() (err error) {
 		}
 		j.later(end)
 	}
-	if plan.Own, err = j.services(); err != nil {
+	for _, pe := range j.pes {
+		plan.Own = append(plan.Own, pe.device.backEnd)
+	}
+	if plan.Services, err = j.services(j.shareRoom()); err != nil {
 		return err
 	}
 	if j.memory, err = symmetric.Open(plan); err != nil {
@@ -144,7 +146,6 @@ func (j *job) setUp() (err error) {
 	for i, pe := range j.pes {
 		pe.desk, pe.segment = j.memory.Desks[i], pager.Span{Addr: j.memory.Address(pe.slot, 0), Bytes: j.memory.Stride()}
 	}
-	j.shareRoom()
 	j.undo = append(j.undo, j.closeMemory)
 	return nil
 }
@@ -180,34 +181,44 @@ func (j *job) plan() (symmetric.Plan, error) {
 	return plan, nil
 }
 
-func (j *job) services() (services []symmetric.Service, err error) {
+func (j *job) services(count int) (services []symmetric.Service, err error) {
 	module, err := doors.Compile(j.pes[0].stream, symmetric.Library, symmetric.ServiceSource)
 	if err != nil {
 		return nil, err
 	}
 	j.undo = append(j.undo, module.Close)
-	for _, pe := range j.pes {
-		describe := func(name string) (described pager.Kernel) {
-			k, problem := module.Kernel(name)
-			if err = cmp.Or(err, problem); problem == nil {
-				described = doors.Describe(k, pe.device.Device)
-			}
-			return described
-		}
-		s := symmetric.Service{Device: pe.device.backEnd, WriteBack: describe("shmem_write_back"), Atomic: describe("shmem_atomic")}
-		if pe.barrierKernel = describe("shmem_barrier"); err != nil {
+	var writeBack, atomic, barrier, warmUp *unimem.Kernel
+	for name, k := range map[string]**unimem.Kernel{"write_back": &writeBack, "atomic": &atomic, "barrier": &barrier, "warm_up": &warmUp} {
+		if *k, err = module.Kernel("shmem_" + name); err != nil {
 			return nil, err
 		}
-		if s.Device.Discrete() {
-			var end func()
-			if _, s.Queue, end, err = doors.NewStream(pe.device.Device, nil); err != nil {
+	}
+	for i, pe := range j.pes {
+		d := pe.device.Device
+		if pe.barrierKernel = doors.Describe(barrier, d); j.inPlace {
+			continue
+		}
+		if err := errors.Join(launchOne(pe.queue, doors.Describe(warmUp, d), 0), drain(pe.queue)); err != nil {
+			return nil, err
+		}
+		if i < count {
+			_, queue, end, err := doors.NewStream(d, nil)
+			if err != nil {
 				return nil, err
 			}
 			j.later(end)
+			services = append(services, symmetric.Service{Queue: queue, WriteBack: doors.Describe(writeBack, d), Atomic: doors.Describe(atomic, d)})
 		}
-		services = append(services, s)
 	}
 	return services, nil
+}
+
+func drain(q *pager.Queue) error {
+	for tail := q.Tail(); ; {
+		if done, err := q.Wait(tail, time.Millisecond); done {
+			return err
+		}
+	}
 }
 
 func (j *job) closeMemory() (err error) {
@@ -215,9 +226,7 @@ func (j *job) closeMemory() (err error) {
 		pe.desk.Abort()
 	}
 	for _, pe := range j.pes {
-		for done, tail := false, pe.queue.Tail(); !done; {
-			done, _ = pe.queue.Wait(tail, time.Millisecond)
-		}
+		_ = drain(pe.queue) // a loss has been the run's failure
 	}
 	for _, pe := range j.pes {
 		for _, module := range pe.modules {

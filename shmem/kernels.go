@@ -85,17 +85,19 @@ func (pe *PE) BarrierAsync() error {
 	defer pe.meeting.Unlock()
 	return failed("barrier", guest{pe}.Submit(backstage.Work{Traits: kernel.Waits, Blocks: 1}, func() error {
 		seats := pe.job.memory.Seats
-		// A device that checks its kernels reads what they were given behind the parameters: nothing.
-		params := [7 + 2]uint64{
-			uint64(spanOf(seats).Addr), uint64(len(seats)), uint64(pe.seat), pe.seq + 1, uint64(pe.rank), uint64(inBarrier),
-			uint64(uintptr(unsafe.Pointer(pe.desk))),
-		}
-		err := pe.queue.Launch(pe.barrierKernel, &pager.Grid{Blocks: [3]uint32{1, 1, 1}, Threads: [3]uint32{1, 1, 1}}, bytesOf(params[:]), nil)
+		err := launchOne(pe.queue, pe.barrierKernel, uint64(spanOf(seats).Addr), uint64(len(seats)), uint64(pe.seat), pe.seq+1,
+			uint64(pe.rank), uint64(inBarrier), uint64(uintptr(unsafe.Pointer(pe.desk))))
 		if err == nil {
 			pe.seq++
 		}
 		return err
 	}))
+}
+
+// launchOne queues one thread of a service kernel.
+func launchOne(q *pager.Queue, k pager.Kernel, params ...uint64) error {
+	// A device that checks its kernels reads what they were given behind the parameters: nothing.
+	return q.Launch(k, &pager.Grid{Blocks: [3]uint32{1, 1, 1}, Threads: [3]uint32{1, 1, 1}}, bytesOf(append(params, 0, 0)), nil)
 }
 
 // finishKernels waits for the stream, and synchronises if that had work.

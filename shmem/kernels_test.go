@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/device"
 )
 
 func kernelRing(r *rig) {
@@ -207,9 +208,22 @@ func gridsThatDoNotFit(r *rig) {
 	}
 }
 
+func TestAsManyPEsAsTheGPUHasStreams(t *testing.T) {
+	rt := open(t, "cuda")
+	if err := run(Options{PEs: doors.BackEnd(rt.Devices()[0]).(device.Sharer).Room().Streams - 1, Runtime: rt}, func(r *rig) error {
+		r.compile()
+		for _, s := range []scenario{kernelRing, hostReleasesKernel, barrierAsync, blocksRunTogether} {
+			s(r)
+		}
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestMorePEsThanTheGPUHasStreams(t *testing.T) {
 	rt := open(t, "cuda")
-	if err := run(Options{PEs: 33, Runtime: rt}, func(r *rig) error {
+	if err := run(Options{PEs: 29, Runtime: rt}, func(r *rig) error {
 		r.compile()
 		x := newSlice[int32](r, 1)
 		wantError(r.Launch(r.kernel("wait_in_template<int>"), single, x), nil, "CUDA_DEVICE_MAX_CONNECTIONS")

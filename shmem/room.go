@@ -7,11 +7,14 @@ import (
 
 	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/device/cuda"
 	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/pager"
 )
 
 // Kernels that wait for each other must run at once. A launch that could keep them from it is refused.
+
+func init() { cuda.WantsConnections = true }
 
 // A room is a device's, and how many of the process's PEs share it.
 type room struct {
@@ -19,7 +22,9 @@ type room struct {
 	sharers int
 }
 
-func (j *job) shareRoom() {
+// shareRoom returns how many streams are left for the host's access to the heap, which needs one.
+func (j *job) shareRoom() (lanes int) {
+	lanes = len(j.pes)
 	sharers := map[uintptr]int{}
 	for _, pe := range j.pes {
 		pe.room.Room = pe.device.backEnd.Room()
@@ -29,7 +34,9 @@ func (j *job) shareRoom() {
 		if pe.room.sharers = 1; pe.room.Hardware != 0 {
 			pe.room.sharers = sharers[pe.room.Hardware]
 		}
+		lanes = min(lanes, pe.room.Streams-pe.room.sharers)
 	}
+	return max(lanes, 1)
 }
 
 // MaxBlocks returns how many blocks of any size the PE is sure to run at once, beside the other PEs'. That
@@ -49,9 +56,9 @@ func (pe *PE) checkRoom(work backstage.Work) error {
 		return nil
 	}
 	switch {
-	case pe.room.sharers > pe.room.Streams:
-		return fmt.Errorf("the kernel %s, but the GPU runs the streams of only %d PEs together, and has %d; set CUDA_DEVICE_MAX_CONNECTIONS to more than that, at most 32",
-			reason, pe.room.Streams, pe.room.sharers)
+	case pe.room.sharers >= pe.room.Streams:
+		return fmt.Errorf("the kernel %s, but the GPU runs the streams of only %d PEs together, and has %d; $CUDA_DEVICE_MAX_CONNECTIONS, at most 32, must be 4 more than the PEs",
+			reason, max(pe.room.Streams-1, 0), pe.room.sharers)
 	case work.Blocks > int64(pe.MaxBlocks()):
 		return fmt.Errorf("the kernel %s, so all its %d blocks must run together with theirs, and %s has room for %d; launch at most MaxBlocks, and loop in the kernel",
 			reason, work.Blocks, pe.device, pe.MaxBlocks())

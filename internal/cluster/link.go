@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"sort"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,9 +36,10 @@ type link struct {
 	stride   int64
 	patience time.Duration
 
-	queueMu sync.Mutex
-	queue   []*errand // guarded by queueMu
-	queued  atomic.Bool
+	// Handing an errand over costs what the cache lines do that it touches, so this has one of its own.
+	_     [64]byte
+	queue atomic.Pointer[errand] // the newest first
+	_     [64]byte
 
 	heard   atomic.Bool // a heartbeat, since the watchdog last looked
 	leaving atomic.Bool
@@ -53,15 +54,19 @@ type errand struct {
 	data   []byte
 	answer *header
 
+	next *errand
+
 	result uint64
 	done   atomic.Bool
-	wake   chan struct{}
+	wake   atomic.Pointer[chan struct{}] // nil while nobody sleeps
 }
 
 func (e *errand) finish(result uint64) {
 	e.result = result
 	e.done.Store(true)
-	close(e.wake)
+	if wake := e.wake.Load(); wake != nil {
+		close(*wake)
+	}
 }
 
 // Patience returns how long a process may be silent before it counts as dead, or 0 for ever.
@@ -128,19 +133,18 @@ func (l *link) watch() {
 }
 
 func (l *link) post(e *errand) {
-	l.queueMu.Lock()
-	defer l.queueMu.Unlock()
-	l.queue = append(l.queue, e)
-	l.queued.Store(true)
+	for !l.queue.CompareAndSwap(e.next, e) {
+		e.next = l.queue.Load()
+	}
 }
 
-// take exchanges the queue for an empty one.
-func (l *link) take(empty []*errand) []*errand {
-	l.queueMu.Lock()
-	defer l.queueMu.Unlock()
-	l.queued.Store(false)
-	l.queue, empty = empty, l.queue
-	return empty
+// take appends all errands, the oldest first.
+func (l *link) take(batch []*errand) []*errand {
+	for e := l.queue.Swap(nil); e != nil; e = e.next {
+		batch = append(batch, e)
+	}
+	slices.Reverse(batch)
+	return batch
 }
 
 // MostBytes returns how many one Do may move. More would take a long buffer, or keep the progress thread
@@ -155,13 +159,20 @@ func (c *Cluster) MostBytes() int64 {
 // Do completes an operation on a far PE. If hurried, it keeps the core for a while. It fails only if the run has.
 func (c *Cluster) Do(o symmetric.Operation, data []byte, hurried bool) (uint64, error) {
 	member := sort.SearchInts(c.firsts, int(o.Rank)+1) - 1
-	e := &errand{Operation: o, member: member, data: data, wake: make(chan struct{})}
+	e := &errand{Operation: o, member: member, data: data}
 	c.link.post(e)
 	for wait := c.Backoff(); hurried && !e.done.Load() && !wait.Long(); {
 		wait.Pause()
 	}
+	if e.done.Load() {
+		return e.result, c.Cause()
+	}
+	wake := make(chan struct{})
+	if e.wake.Store(&wake); e.done.Load() {
+		return e.result, c.Cause()
+	}
 	select {
-	case <-e.wake:
+	case <-wake:
 		return e.result, c.Cause()
 	case <-c.lost:
 	case <-c.link.ended:

@@ -92,7 +92,7 @@ func (p *progress) run() (err error) {
 		case now.Sub(active) > idleAfter:
 			nap := unix.NsecToTimespec(int64(idleNap))
 			_ = unix.Nanosleep(&nap, nil)
-		case !p.roomy || now.Sub(active) > roomySpin:
+		case !p.roomy:
 			mpi.Yield()
 		}
 	}
@@ -100,7 +100,7 @@ func (p *progress) run() (err error) {
 }
 
 func (p *progress) step(now time.Time) (busy bool, err error) {
-	if busy = p.queued.Load(); busy {
+	if busy = p.queue.Load() != nil; busy {
 		err = p.runErrands()
 	}
 	got, problem := p.receive()

@@ -23,7 +23,7 @@ type Sharer interface {
 type Room struct {
 	Hardware uintptr // devices that have the same share their room, and then so do their PEs; 0 for none
 	Blocks   int     // of any size
-	Streams  int
+	Streams  int     // that have work
 }
 
 // A Preloader is a module whose first launch of a kernel could otherwise wait for running kernels.

@@ -47,13 +47,13 @@ func (m *Memory) mapPieces(offset, bytes int64) (err error) {
 	for i, own := range m.Own {
 		addr := m.Address(m.First+i, offset)
 		var file int
-		if file, err = own.Device.Create(addr, bytes, m.Swap != nil); err != nil {
+		if file, err = own.Create(addr, bytes, m.Swap != nil); err != nil {
 			closeAll(files)
 			files = nil
 			break
 		}
 		files = append(files, file)
-		m.undo.add(func() error { return own.Device.Release(addr, bytes) })
+		m.undo.add(func() error { return own.Release(addr, bytes) })
 	}
 	if m.Swap != nil {
 		// Also after a failure, which the others learn of from the missing files.
@@ -75,7 +75,7 @@ func (m *Memory) mapPieces(offset, bytes int64) (err error) {
 func (m *Memory) spread(slot int, piece pager.Span, file int) error {
 	var holder device.Sharer
 	if i := slot - m.First; i >= 0 && i < len(m.Own) {
-		holder = m.Own[i].Device
+		holder = m.Own[i]
 	}
 	for _, d := range m.Devices {
 		switch {

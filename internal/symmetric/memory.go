@@ -17,9 +17,10 @@ import (
 type Plan struct {
 	Devices   []device.Sharer // of one kind, and each joins all others
 	HeapBytes int64
-	Slots     int // how many segments
-	First     int // the slot of this process's first PE; its others follow
-	Own       []Service
+	Slots     int             // how many segments
+	First     int             // the slot of this process's first PE; its others follow
+	Own       []device.Sharer // the device of each of those
+	Services  []Service       // at least one if the devices are discrete
 	Seats     int
 	// Swap gives files to the other processes whose segments are mapped, and returns all of theirs and
 	// these, in the order of their slots. It is nil if there are none.
@@ -28,9 +29,8 @@ type Plan struct {
 	SharesSeats bool
 }
 
-// A Service is what one of the process's PEs brings for the host's access to a discrete device.
+// A Service is a way for the host to reach discrete devices' memory. Segments take turns among them.
 type Service struct {
-	Device            device.Sharer
 	Queue             *pager.Queue // with no other use
 	WriteBack, Atomic pager.Kernel
 }
@@ -78,7 +78,7 @@ func Open(plan Plan) (*Memory, error) {
 func (m *Memory) open() (err error) {
 	segments := int64(m.Slots) * m.stride
 	board := roundUp(int64(m.Plan.Seats)*int64(unsafe.Sizeof(Seat{})), pager.PageBytes)
-	private := roundUp(int64(len(m.Own))*(deskBytes+pager.LaneBytes), pager.PageBytes)
+	private := roundUp(int64(len(m.Own))*deskBytes+int64(len(m.Services))*pager.LaneBytes, pager.PageBytes)
 	if m.span, err = reserve(2*segments+board+private, m.reserver); err != nil {
 		return err
 	}
@@ -152,13 +152,13 @@ func closeAll(files []int) {
 
 func (m *Memory) openMirror(bytes int64, staging uintptr) error {
 	m.lanes = make([]*pager.Lane, m.Slots)
-	for i, own := range m.Own {
-		lane, err := own.Queue.OpenLane(staging+uintptr(int64(i)*pager.LaneBytes), own.WriteBack, own.Atomic)
+	for i, s := range m.Services {
+		lane, err := s.Queue.OpenLane(staging+uintptr(int64(i)*pager.LaneBytes), s.WriteBack, s.Atomic)
 		if err != nil {
 			return err
 		}
 		m.undo.add(func() error { lane.Close(); return nil })
-		for slot := (m.First + i) % len(m.Own); slot < m.Slots; slot += len(m.Own) {
+		for slot := (m.First + i) % len(m.Services); slot < m.Slots; slot += len(m.Services) {
 			m.lanes[slot] = lane
 		}
 	}

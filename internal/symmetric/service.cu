@@ -34,3 +34,11 @@ extern "C" __global__ void shmem_barrier(unimem_arrival *seats, Word count, Word
         if (load(&theirs->kind) != kind) await(&theirs->seq, ~0ull, desk);
     }
 }
+
+// The first kernel of a context that can print, assert or allocate waits for all before it. This one goes first.
+extern "C" __global__ void shmem_warm_up(void **never) {
+    if (!never) return;
+    printf("%p", *never = malloc(1));
+    free(never[1]);
+    assert(never[2]);
+}

@@ -119,11 +119,12 @@ KERNEL poll_with_get(int *flag) {
     while (nvshmem_int_g(flag, 0) == 0) {}
 }
 
-// Its stack is larger than the driver starts with, and it prints if asked to.
+// Its stack is larger than the driver starts with, and it can print, allocate and assert.
 KERNEL release_from_deep_stack(int *flag, int one) {
     volatile int deep[1000];
     for (int i = 0; i < 1000; i++) deep[i * one] = one;
-    if (one != 1) printf("%d\n", one);
+    if (one != 1) printf("%p\n", malloc(one));
+    assert(one == 1);
     nvshmem_int_p(flag, deep[999 * one], next_pe());
 }
 

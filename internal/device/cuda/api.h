@@ -36,6 +36,7 @@ struct cu_access {
 #define UM_CUDA_CONSTANTS(X)                                            \
     X(CUDA_ERROR_INVALID_VALUE, 1)                                      \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                      \
+    X(CUDA_ERROR_NOT_INITIALIZED, 3)                                    \
     X(CUDA_ERROR_STUB_LIBRARY, 34)                                      \
     X(CUDA_ERROR_NO_DEVICE, 100)                                        \
     X(CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                                \

@@ -20,6 +20,11 @@ failed:
     return false;
 }
 
+bool um_cuda_started(void) {
+    int count;
+    return um_cu.cuDeviceGetCount(&count) != UM_CUDA_ERROR_NOT_INITIALIZED;
+}
+
 cu_result um_cuda_init(int *version, int *count) {
     TRY(um_cu.cuInit(0));
     TRY(um_cu.cuDriverGetVersion(version));

@@ -41,6 +41,7 @@ var Load = sync.OnceValues(func() (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
+	chooseConnections()
 	var version, count C.int
 	switch result := C.um_cuda_init(&version, &count); {
 	case result == C.UM_CUDA_ERROR_STUB_LIBRARY:

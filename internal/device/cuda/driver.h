@@ -37,6 +37,7 @@ static inline void um_cuda_leave(cu_context *before) {
 
 // driver.c
 bool um_cuda_load(const char *path, char *error, size_t size);
+bool um_cuda_started(void); // by the program, or a library of its
 cu_result um_cuda_init(int *version, int *count);
 const char *um_cuda_error(cu_result);
 cu_result um_cuda_describe(int ordinal, int *device, char *name, int size, size_t *granularity);

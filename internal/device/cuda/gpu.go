@@ -18,8 +18,6 @@ type gpu struct {
 	arch    int
 	context C.cu_context
 	table   *C.struct_um_device
-
-	connections int
 }
 
 var (
@@ -67,7 +65,7 @@ func openGPU(ordinal int) (*gpu, error) {
 	if err := check("query the GPU", C.um_cuda_describe(C.int(ordinal), &handle, &name[0], C.int(len(name)), &granularity)); err != nil {
 		return nil, err
 	}
-	g := &gpu{handle: handle, name: C.GoString(&name[0]), connections: connections()}
+	g := &gpu{handle: handle, name: C.GoString(&name[0])}
 	for _, r := range requirements {
 		if C.um_cuda_attribute(handle, r.attribute) != r.want {
 			return nil, fmt.Errorf("%w: %s %s", errs.ErrNoDevice, g.name, r.problem)

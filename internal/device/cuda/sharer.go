@@ -5,8 +5,6 @@ import "C"
 
 import (
 	"errors"
-	"os"
-	"strconv"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -54,21 +52,13 @@ func (d *Device) ImportHost(addr uintptr, bytes int64, _ int) error {
 func (d *Device) ReleaseHost(addr uintptr, bytes int64) error { return d.UnmapInPlace(addr, bytes) }
 
 // Room counts a whole multiprocessor for each block, since blocks of different kernels may not fit on one
-// together. One multiprocessor and one of the driver's connections are left to all other work.
+// together. One multiprocessor is left to all other work, and three connections to a Runtime's own streams.
 func (d *Device) Room() device.Room {
 	return device.Room{
 		Hardware: uintptr(unsafe.Pointer(d.table)),
 		Blocks:   int(C.um_cuda_attribute(d.handle, C.UM_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)) - 1,
-		Streams:  d.connections - 1,
+		Streams:  connections - 3,
 	}
-}
-
-// connections is how many streams the driver feeds to a new context at once.
-func connections() int {
-	if n, err := strconv.Atoi(os.Getenv("CUDA_DEVICE_MAX_CONNECTIONS")); err == nil && n >= 1 {
-		return min(n, 32)
-	}
-	return 8
 }
 
 func (m *module) Preload() ([]string, error) {
