@@ -13,6 +13,7 @@ import (
 type AllocOption struct {
 	name     string
 	location Location
+	window   *Window
 }
 
 // Name names an allocation in traces and in unimem stat. The name may have 56 bytes.
@@ -23,7 +24,7 @@ func OnHost() AllocOption { return AllocOption{location: Host} }
 
 // OnDevice makes memory that has its room on d at once, and is never evicted. Make fails with
 // [ErrOutOfMemory] if there is none. The host may touch it as usual, and so may other devices, but for a
-// GPU that has no peer access to d. On cpu it is OnHost.
+// GPU that has no peer access to d. On cpu it is OnHost, and on wasm32 OnHost in the device's window.
 func OnDevice(d *Device) AllocOption { return AllocOption{location: d} }
 
 func (rt *Runtime) applyOptions(options []AllocOption) (name string, place policy.Place, err error) {

@@ -59,7 +59,13 @@ func openDevice(name string) (device.Device, error) {
 			return cuda.Open(int(ordinal))
 		}
 	}
-	return nil, fmt.Errorf("%w; the names are cuda, cuda:N, cpu and sim", ErrNoDevice)
+	if open := device.Registered(name); open != nil {
+		return open()
+	}
+	if name == "wasm32" {
+		return nil, fmt.Errorf(`%w; add import _ "github.com/unimem/unimem/wasm" to the program`, ErrNoDevice)
+	}
+	return nil, fmt.Errorf("%w; the names are cuda, cuda:N, cpu, sim and wasm32", ErrNoDevice)
 }
 
 // openGPUs opens those that unimem can use. One that fits but fails to open is an error.

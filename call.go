@@ -3,11 +3,13 @@ package unimem
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 
 	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/pager"
 )
 
@@ -20,6 +22,7 @@ type call struct {
 	guest   backstage.Guest // the stream's
 
 	holdsPointers, hasReaches bool
+	windows                   windowUse
 }
 
 type origin struct {
@@ -36,6 +39,7 @@ func newCall(s *Stream) *call {
 	c.guest = s.guest
 	c.claim.Wanted, c.origins, c.claim.Threads, c.claim.Purpose = c.claim.Wanted[:0], c.origins[:0], 0, heap.ToUse
 	c.holdsPointers, c.hasReaches = false, false
+	c.windows, c.claim.Windows = windowUse{}, 0
 	return c
 }
 
@@ -59,6 +63,14 @@ func (c *call) want(rt *Runtime, access pager.Access, from origin) error {
 	return blame(from, errOtherRuntime)
 }
 
+// noteElements records the stored pointers that a slice holds.
+func (c *call) noteElements(elem reflect.Type, access pager.Access) {
+	if access.Bytes > 0 {
+		c.holdsPointers = c.holdsPointers || kernel.HoldsAddresses(elem)
+		c.windows.holdsOffsets = c.windows.holdsOffsets || kernel.HoldsOffsets(elem)
+	}
+}
+
 func (c *call) wantReached(rt *Runtime, r *reach, position int) error {
 	if c.hasReaches = true; r.err != nil {
 		return argumentError(position, r.err)
@@ -71,20 +83,19 @@ func (c *call) wantReached(rt *Runtime, r *reach, position int) error {
 	return nil
 }
 
-const usesEverything = "with a Ptr and no Reaches the kernel uses all memory"
-
 // submit is Stream.submit, with errors that name arguments.
 func (c *call) submit(s *Stream, queue func() error) error {
 	c.claim.Everything = c.holdsPointers && !c.hasReaches
 	c.claim.Relocatable = !c.holdsPointers && !c.hasReaches
+	c.widenToWindows(s.device)
 	err := s.submit(&c.claim, queue)
 	switch bad, ok := errors.AsType[*heap.SpanError](err); {
 	case ok && bad.Index < len(c.origins):
 		err = blame(c.origins[bad.Index], bad.Err)
 	case ok:
-		err = fmt.Errorf("%s, and some %w", usesEverything, bad.Err)
-	case c.claim.Everything && errors.Is(err, ErrDeviceLost) && s.device.rt.heap.Space.Loss(s.device.index) == nil:
-		err = fmt.Errorf("%s, and some was on %w", usesEverything, err)
+		err = fmt.Errorf("%s, and some %w", c.implied(), bad.Err)
+	case (c.claim.Everything || c.claim.Windows != 0) && errors.Is(err, ErrDeviceLost) && s.device.rt.heap.Space.Loss(s.device.index) == nil:
+		err = fmt.Errorf("%s, and some was on %w", c.implied(), err)
 	}
 	return s.device.rt.reported(err)
 }

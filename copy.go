@@ -13,7 +13,7 @@ import (
 // what it overwrites, and copies on a device what is there already.
 //
 // A copy between shared slices is queued on st like a launch. With a nil stream, with Go memory,
-// or with slices that overlap or that a GPU uses in place, it is done when Copy returns.
+// or with slices that overlap, that a GPU uses in place or that wasm32 does not see, it is done when Copy returns.
 func Copy[T any](dst, src []T, st *Stream) error {
 	if len(dst) != len(src) {
 		return failed("copy", fmt.Errorf("the destination has %d elements and the source has %d", len(dst), len(src)))
@@ -90,6 +90,9 @@ var errInPlace = errors.New("the data is on the host, which must do this itself"
 
 // copy queues a copy on the device, or returns errInPlace. A source with no address is zeros.
 func (s *Stream) copy(to, from pager.Span, purpose heap.Purpose) error {
+	if !s.device.sees(to) || (from.Addr != 0 && !s.device.sees(from)) {
+		return errInPlace
+	}
 	c := &heap.Claim{Wanted: []pager.Access{{Span: to, Mode: pager.Writes}}, Purpose: purpose}
 	if from.Addr != 0 {
 		c.Wanted = append(c.Wanted, pager.Access{Span: from, Mode: pager.Reads})

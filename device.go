@@ -17,7 +17,9 @@ type Device struct {
 	rt           *Runtime
 	index        int
 	backEnd      heap.Device
-	checker      device.Checker // nil unless the back end checks its kernels
+	checker      device.Checker  // nil unless the back end checks its kernels
+	confined     device.Confined // nil unless it sees only its window
+	window       Window
 	stream       *Stream
 	lossReported atomic.Bool
 
@@ -29,13 +31,19 @@ type Device struct {
 // DeviceInfo describes a device.
 type DeviceInfo struct {
 	Name   string // the hardware's, such as "NVIDIA H100 80GB HBM3"
-	Kind   string // "cuda", "cpu" or "sim"
-	Memory int64  // in bytes; the host's for cpu and sim
+	Kind   string // "cuda", "cpu", "sim" or "wasm32"
+	Memory int64  // in bytes; the host's for cpu and sim, and the window's for wasm32
 	Free   int64  // how much of Memory no program uses now
 }
 
 // Info describes the device as it is now.
-func (d *Device) Info() DeviceInfo { return DeviceInfo(d.backEnd.Info()) }
+func (d *Device) Info() DeviceInfo {
+	info := DeviceInfo(d.backEnd.Info())
+	if d.confined != nil {
+		info.Free = min(info.Free, d.rt.heap.Room(d.window.zone))
+	}
+	return info
+}
 
 // String returns the name that the device was opened by, such as "cuda:0". A repeated name is numbered,
 // as in "sim#2". Errors and traces use it.

@@ -13,7 +13,6 @@ import (
 	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/heap"
-	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/pager"
 )
 
@@ -25,7 +24,7 @@ type Native struct {
 
 // Do lets f queue work on the stream with another library, such as cuBLAS, and treats that work as a
 // launch with these arguments. Each is a slice, which is read and written unless it is marked, a [Ptr],
-// or a [Reaches], which arguments that hold a Ptr need.
+// a [Window], or a [Reaches], which a Window and arguments that hold pointers need.
 //
 // f runs on a locked thread whose current context is the device's primary one. It must take addresses
 // from [Native], and only queue work, and only on that stream. It must not touch the arguments, and
@@ -51,9 +50,9 @@ func (s *Stream) do(f func(Native) error, args []any) error {
 	if err != nil {
 		return err
 	}
-	if c.holdsPointers && !c.hasReaches {
+	if (c.holdsPointers || c.windows.followsPointers()) && !c.hasReaches {
 		// All memory would be the function's while it runs, and other goroutines' writes meanwhile be lost.
-		return errors.New("the arguments hold a Ptr; add a Reaches, which names what the work gets at through pointers")
+		return errors.New("the arguments hold a Ptr, a Ptr32 or a Window; add a Reaches, which names what the work gets at through pointers")
 	}
 	if c.guest != nil {
 		return c.submitAsGuest(backstage.Work{}, func() error { return c.do(s, f, addresses) })
@@ -92,7 +91,11 @@ func (c *call) gather(rt *Runtime, args []any) (addresses []uintptr, err error) 
 			arg, ok = pointerArg(v)
 			c.holdsPointers = c.holdsPointers || ok
 		}
-		switch {
+		switch w, isWindow := v.(*Window); {
+		case isWindow:
+			if err = argumentError(i, c.windows.name(rt, w)); err == nil {
+				addresses = append(addresses, w.base)
+			}
 		case v == nil:
 			addresses = append(addresses, 0)
 		case !ok:
@@ -103,7 +106,7 @@ func (c *call) gather(rt *Runtime, args []any) (addresses []uintptr, err error) 
 			err = argumentError(i, errZeroArg)
 		default:
 			access := arg.unchecked()
-			c.holdsPointers = c.holdsPointers || (access.Bytes > 0 && kernel.HoldsAddresses(arg.elem))
+			c.noteElements(arg.elem, access)
 			err = c.want(rt, access, origin{i, len(addresses)})
 			addresses = append(addresses, access.Addr)
 		}

@@ -21,7 +21,7 @@ var (
 	// ErrClosed means that the Runtime, the Stream or the Module has been closed.
 	ErrClosed = errs.ErrClosed
 	// ErrNotShared means that a slice does not lie in a live allocation of the Runtime. It may be Go
-	// memory, as after append has moved it, or have been freed.
+	// memory, as after append has moved it, or have been freed. It may also be outside the Window that it has to be in.
 	ErrNotShared = errs.ErrNotShared
 )
 

@@ -48,6 +48,9 @@ func (m *Module) prepareSettings(name string, value any) (settings []setting, er
 	slice := reflect.ValueOf(value)
 	var elements []byte
 	for i, d := range m.rt.devices {
+		if !m.suits(d) {
+			continue
+		}
 		s := setting{device: d}
 		if err = m.rt.heap.Space.Loss(i); err == nil {
 			s.variable, err = m.loaded[i].Variable(name)

@@ -112,7 +112,7 @@ func (m *Module) preload() error {
 
 // submitAsGuest is for a stream that has one.
 func (c *call) submitAsGuest(work backstage.Work, queue func() error) error {
-	work.Everything = c.holdsPointers && !c.hasReaches
+	work.Everything = (c.holdsPointers || c.windows.followsPointers()) && !c.hasReaches
 	for _, access := range c.claim.Wanted {
 		if access.Mode&pager.Concurrent == 0 {
 			work.Ordered = append(work.Ordered, access)

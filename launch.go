@@ -22,6 +22,7 @@ import (
 //
 // Any other parameter takes a Go value of its kind and size. An int also goes to any numeric
 // parameter that it fits, a float64 to float, and a struct to a struct of its size.
+// [Window] and [Ptr32] say which parameters take those.
 func (s *Stream) Launch(k *Kernel, g Grid, args ...any) error {
 	if k == nil || k.rt == nil {
 		return failed("launch", errors.New("the Kernel is nil; get one from a Module"))
@@ -48,6 +49,9 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 		return err
 	}
 	defer k.module.leave()
+	if !k.module.suits(s.device) {
+		return k.module.unsuited(s.device)
+	}
 	f := &k.functions[s.device.index]
 	if f.Handle == 0 { // the device was lost before the kernel could be loaded
 		return rt.reported(rt.heap.Space.Loss(s.device.index))
@@ -59,6 +63,9 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 	c := newCall(s)
 	defer calls.Put(c)
 	if err := c.pack(rt, &f.Signature, args); err != nil || g.Blocks[0] == 0 {
+		return err
+	}
+	if err := c.checkSeen(s.device); err != nil {
 		return err
 	}
 
@@ -120,6 +127,9 @@ func (c *call) pack(rt *Runtime, signature *kernel.Signature, args []any) (err e
 func (c *call) packOne(rt *Runtime, p *kernel.Param, position int, v any) error {
 	arg, ok := sliceArg(v)
 	if !ok {
+		if packed, err := c.packForWindow(rt, p, v); packed {
+			return argumentError(position, err)
+		}
 		c.holdsPointers = c.holdsPointers || (v != nil && kernel.HoldsAddresses(reflect.TypeOf(v)))
 		if arg, ok = pointerArg(v); !ok || !p.IsPointer() {
 			return argumentError(position, p.PackScalar(c.params, v))
@@ -129,7 +139,7 @@ func (c *call) packOne(rt *Runtime, p *kernel.Param, position int, v any) error 
 	if err != nil {
 		return argumentError(position, err)
 	}
-	c.holdsPointers = c.holdsPointers || (access.Bytes > 0 && kernel.HoldsAddresses(arg.elem))
+	c.noteElements(arg.elem, access)
 	binary.NativeEndian.PutUint64(c.params[p.Offset:], uint64(access.Addr))
 	return c.want(rt, access, origin{position, p.Offset})
 }

@@ -16,8 +16,9 @@ import (
 // the Runtime closes.
 type Module struct {
 	rt      *Runtime
-	loaded  []device.Module // by device; nil for one that was lost before
-	stream  *Stream         // if not nil, the only one that takes its kernels
+	loaded  []device.Module // by device; nil for one that was lost before, or that it does not suit
+	isWasm  bool
+	stream  *Stream // if not nil, the only one that takes its kernels
 	closing sync.Once
 
 	// use is read-locked by every call that needs the module loaded, and write-locked to keep
@@ -54,7 +55,7 @@ func (rt *Runtime) Compile(source string, options ...CompileOption) (*Module, er
 	if err != nil {
 		return nil, failed("compile", err)
 	}
-	return rt.newModule("compile", func(d device.Device) (device.Module, error) { return d.Compile(checked) })
+	return rt.newModule("compile", false, func(d device.Device) (device.Module, error) { return d.Compile(checked) })
 }
 
 // Load loads an image from [Build], which must have a target for every device. It compiles nothing,
@@ -62,21 +63,30 @@ func (rt *Runtime) Compile(source string, options ...CompileOption) (*Module, er
 //
 // If all devices are GPUs, Load also takes plain PTX, a cubin or a fatbin. Those have no signatures:
 // arguments are checked by size alone, and a slice counts as written unless it is marked with [In].
+//
+// A WebAssembly module is loaded on the wasm32 devices alone, and all other code on the others alone.
 func (rt *Runtime) Load(data []byte) (*Module, error) {
 	read, err := image.Read(data)
 	if err != nil {
 		return nil, failed("load", err)
 	}
-	return rt.newModule("load", func(d device.Device) (device.Module, error) { return d.Load(read) })
+	return rt.newModule("load", read.Wasm != nil, func(d device.Device) (device.Module, error) { return d.Load(read) })
 }
 
-func (rt *Runtime) newModule(operation string, load func(device.Device) (device.Module, error)) (*Module, error) {
+func (rt *Runtime) newModule(operation string, isWasm bool, load func(device.Device) (device.Module, error)) (*Module, error) {
 	if err := rt.enter(); err != nil {
 		return nil, failed(operation, err)
 	}
 	defer rt.leave()
-	m := &Module{rt: rt, kernels: map[string]*Kernel{}}
+	m := &Module{rt: rt, isWasm: isWasm, kernels: map[string]*Kernel{}}
+	if err := m.checkSuitsAny(); err != nil {
+		return nil, failed(operation, err)
+	}
 	for _, d := range rt.devices {
+		if !m.suits(d) {
+			m.loaded = append(m.loaded, nil)
+			continue
+		}
 		loaded, err := load(d.backEnd.Device)
 		if err != nil && !rt.goesOnWithout(d, err) {
 			return nil, failed(operation+" for "+d.backEnd.Name, errors.Join(err, m.unload()))
@@ -131,7 +141,7 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 		if loaded != nil {
 			f, err = loaded.Function(name)
 		}
-		if err != nil && !m.rt.goesOnWithout(m.rt.devices[i], err) {
+		if d := m.rt.devices[i]; err != nil && m.suits(d) && !m.rt.goesOnWithout(d, err) {
 			return nil, err
 		}
 		k.functions = append(k.functions, function{Function: f})

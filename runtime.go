@@ -20,7 +20,7 @@ import (
 
 // Options configure a Runtime. The zero value is ready to use.
 type Options struct {
-	// Devices are "cuda", "cuda:1" and so on, "cpu" or "sim". A name given twice is two devices.
+	// Devices are "cuda", "cuda:1" and so on, "cpu", "sim" or "wasm32". A name given twice is two devices.
 	// If there are none, Open takes $UNIMEM_DEVICES (comma-separated), else the GPUs, else "cpu".
 	Devices  []string
 	Protocol Protocol
@@ -123,6 +123,7 @@ func newRuntime(devices []heap.Device, options heap.Options) (*Runtime, error) {
 	var names []string
 	for i, opened := range devices {
 		d := &Device{rt: rt, index: i, backEnd: opened, checker: rt.checks.enrol(opened.Device)}
+		d.openWindow()
 		if d.stream, err = d.newStream(); err != nil {
 			return nil, errors.Join(err, h.Close())
 		}
@@ -156,6 +157,8 @@ func (rt *Runtime) leave() { rt.calls.leave() }
 // Close waits for the calls in progress and for all kernels, and then frees all of the Runtime's
 // memory: touching one of its slices afterwards is a fault. It returns a kernel's failure that no
 // other call has met. Closing again does nothing.
+//
+// Kernels on wasm32 get one second. Then Close ends them, which counts as their failure.
 func (rt *Runtime) Close() (err error) {
 	if rt == nil || rt.heap == nil {
 		return failed("close", errNoRuntime)
@@ -167,12 +170,14 @@ func (rt *Runtime) Close() (err error) {
 		return failed("close", errOccupied)
 	}
 	rt.closing.Do(func() {
+		stopHalting := rt.haltConfinedSoon()
 		rt.calls.shut()
 		for _, d := range rt.devices {
 			if !d.lossReported.Load() {
 				err = errors.Join(err, d.sync())
 			}
 		}
+		err = stopHalting(err)
 		if rt.trace != nil {
 			err = errors.Join(err, rt.trace.Stop())
 		}

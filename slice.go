@@ -35,6 +35,10 @@ func (rt *Runtime) alloc(elem reflect.Type, n int, options []AllocOption) (uintp
 	}
 	defer rt.leave()
 	name, place, err := rt.applyOptions(options)
+	zone := heap.NoWindow
+	if err == nil {
+		zone, err = rt.zoneFor(options)
+	}
 	switch size := int(elem.Size()); {
 	case err != nil:
 		return 0, err
@@ -47,7 +51,7 @@ func (rt *Runtime) alloc(elem reflect.Type, n int, options []AllocOption) (uintp
 	case n > math.MaxInt/size:
 		return 0, fmt.Errorf("%w: the size in bytes overflows", ErrOutOfMemory)
 	default:
-		addr, err := rt.heap.Alloc(int64(n*size), name, place)
+		addr, err := rt.heap.Alloc(int64(n*size), name, place, zone)
 		if err == nil {
 			rt.checks.made(addr, int64(n*size), name)
 		}

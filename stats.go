@@ -13,6 +13,19 @@ type Stats struct {
 	// Memory that is backed now. A Runtime's and a Device's include the pool of freed memory.
 	// HostBytes is counted only for a Runtime.
 	DeviceBytes, HostBytes int64
+
+	// What finished kernels on wasm32 have copied into their scratchpads, and out of them. It is not
+	// counted for an allocation.
+	DMAGetBytes, DMAPutBytes int64
+}
+
+// addDevice needs statsMu.
+func (s *Stats) addDevice(d *Device) {
+	s.add(d.counters())
+	if d.confined != nil {
+		got, put := d.confined.DMABytes()
+		s.DMAGetBytes, s.DMAPutBytes = s.DMAGetBytes+got, s.DMAPutBytes+put
+	}
 }
 
 func (s *Stats) add(c ledger.Counters) {
@@ -33,7 +46,7 @@ func (rt *Runtime) Stats() (s Stats) {
 	rt.statsMu.RLock()
 	defer rt.statsMu.RUnlock()
 	for _, d := range rt.devices {
-		s.add(d.counters())
+		s.addDevice(d)
 	}
 	if rt.finalStats == nil {
 		s.HostBytes = rt.heap.HostBytes()
@@ -46,7 +59,7 @@ func (rt *Runtime) Stats() (s Stats) {
 func (d *Device) Stats() (s Stats) {
 	d.rt.statsMu.RLock()
 	defer d.rt.statsMu.RUnlock()
-	s.add(d.counters())
+	s.addDevice(d)
 	return s
 }
 

@@ -32,7 +32,7 @@ func Where[T any](s []T) (extents []Extent, err error) {
 				switch {
 				case part.Resident.Has(d.index):
 					e.OnDevices = append(e.OnDevices, d)
-				case part.InPlace.Has(d.index) || !d.backEnd.Discrete():
+				case part.InPlace.Has(d.index) || (!d.backEnd.Discrete() && d.sees(l.Span)):
 					e.InPlace = append(e.InPlace, d)
 				case part.Peers.Has(d.index):
 					e.Peers = append(e.Peers, d)

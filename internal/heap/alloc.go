@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/ledger"
 	"github.com/unimem/unimem/internal/pager"
@@ -41,14 +42,14 @@ func (e NotShared) Unwrap() error { return errs.ErrNotShared }
 
 // Alloc returns memory that reads as zeros. bytes must be positive. The memory is fixed to a place,
 // unless that is Nowhere.
-func (h *Heap) Alloc(bytes int64, name string, place policy.Place) (uintptr, error) {
+func (h *Heap) Alloc(bytes int64, name string, place policy.Place, zone Zone) (uintptr, error) {
 	var owner *home
 	if place >= policy.FirstDevice {
 		if owner = h.homes[place-policy.FirstDevice]; !owner.discrete {
 			owner, place = nil, policy.Host
 		}
 	}
-	addr, err := h.alloc(bytes, name, place)
+	addr, err := h.alloc(bytes, name, place, zone)
 	if err != nil || place == policy.Nowhere {
 		return addr, err
 	}
@@ -75,7 +76,10 @@ func (h *Heap) fix(span pager.Span, owner *home) error {
 	return nil
 }
 
-func (h *Heap) alloc(bytes int64, name string, place policy.Place) (uintptr, error) {
+func (h *Heap) alloc(bytes int64, name string, place policy.Place, zone Zone) (uintptr, error) {
+	if zone != NoWindow && bytes > device.WindowEnd-device.WindowStart {
+		return 0, zone.full()
+	}
 	if bytes > h.arena.Bytes {
 		return 0, fmt.Errorf("%w: that is more than the machine has", errs.ErrOutOfMemory)
 	}
@@ -83,11 +87,15 @@ func (h *Heap) alloc(bytes int64, name string, place policy.Place) (uintptr, err
 	if record == nil {
 		return 0, fmt.Errorf("%w: a Runtime can have %d allocations", errs.ErrOutOfMemory, ledger.MaxAllocations)
 	}
-	s := class{shapeFor(bytes), place}
+	s := class{shapeFor(bytes), place, zone}
 	if addr, ok := h.reuse(s, record); ok {
 		return addr, nil
 	}
 	h.shrinkPool(policy.PoolBytes, wait)
+	// Pooled regions would leave holes below this one, for which a window has no addresses to spare.
+	if zone != NoWindow && bytes > policy.PoolBytes {
+		h.shrinkPool(0, doNotWait)
+	}
 	r, err := h.newRegion(s)
 	if errors.Is(err, errs.ErrOutOfMemory) && h.shrinkPool(0, wait) {
 		r, err = h.newRegion(s)

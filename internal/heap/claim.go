@@ -16,6 +16,8 @@ type Claim struct {
 	Wanted []pager.Access
 	// Everything adds all other allocations, to be read and written.
 	Everything bool
+	// Windows does so for the allocations in these devices' windows.
+	Windows DeviceSet
 	// Hurried has Everything use in place also what other calls are busy with, since their holds keep coming.
 	Hurried bool
 	// Relocatable says that the caller takes each wanted span's address from Address, so that it may be a replica's.

@@ -39,8 +39,8 @@ type Heap struct {
 	untrack     func()
 
 	mu      sync.Mutex
-	changed sync.Cond // a claim has ended or shrunk
-	gaps    Gaps
+	changed sync.Cond           // a claim has ended or shrunk
+	gaps    []Gaps              // by Zone
 	regions []*region           // by address
 	vacant  map[class][]*region // those with a free slot
 	pool    pool
@@ -79,7 +79,7 @@ func Open(devices []Device, options Options) (*Heap, error) {
 	if h.arena, err = mapArena(reserver); err != nil {
 		return nil, errors.Join(err, h.closeDevices())
 	}
-	h.gaps = Gaps{{Addr: h.arena.Base, Bytes: h.arena.Bytes}}
+	h.layOutZones()
 	if err := h.attach(options); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
@@ -96,7 +96,7 @@ func (h *Heap) attach(options Options) (err error) {
 	}
 	for _, d := range h.homes {
 		d.record = h.ledger.AddDevice(d.index, d.Name, d.budget.Limit)
-		if err = d.Attach(h.arena.Memory); err == nil {
+		if err = h.attachDevice(d); err == nil {
 			err = h.Space.Attach(d.Device.Device, d.Name, d.record)
 		}
 		if err != nil {

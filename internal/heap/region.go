@@ -32,6 +32,7 @@ func (s shape) blockBytes() int64  { return min(int64(s), pager.PageBytes) }
 type class struct {
 	shape shape
 	place policy.Place // where they are fixed, or Nowhere if they migrate
+	zone  Zone
 }
 
 // A region is a range of addresses that is backed, pooled and released as one.
@@ -82,7 +83,7 @@ func (h *Heap) newRegion(c class) (*region, error) {
 	if spare, ok := sysmem.Promise(bytes, func() { h.regionBytes.Add(bytes) }); !ok {
 		return nil, fmt.Errorf("%w: the machine has %d MiB to spare", errs.ErrOutOfMemory, spare>>20)
 	}
-	span, err := h.takeAddresses(bytes)
+	span, err := h.takeAddresses(c.zone, bytes)
 	if err == nil {
 		if err = h.Space.CreateRegion(span, s.blockBytes()); err != nil {
 			h.giveAddresses(span)
@@ -102,12 +103,12 @@ func (h *Heap) newRegion(c class) (*region, error) {
 	return r, nil
 }
 
-func (h *Heap) takeAddresses(bytes int64) (pager.Span, error) {
+func (h *Heap) takeAddresses(zone Zone, bytes int64) (pager.Span, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	span, ok := h.gaps.Take(bytes)
+	span, ok := h.gaps[zone].Take(bytes)
 	if !ok {
-		return span, fmt.Errorf("%w: no range of addresses that long is free", errs.ErrOutOfMemory)
+		return span, zone.full()
 	}
 	return span, nil
 }
@@ -115,7 +116,7 @@ func (h *Heap) takeAddresses(bytes int64) (pager.Span, error) {
 func (h *Heap) giveAddresses(span pager.Span) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.gaps.Give(span)
+	h.gaps[h.zoneAt(span.Addr)].Give(span)
 }
 
 // destroy waits for the work on a region that nobody else can reach, and releases its memory.

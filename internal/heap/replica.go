@@ -27,7 +27,7 @@ func (r *region) replicaOn(d *home) *replica {
 
 // addReplicaLocked returns nil if there are no addresses left.
 func (h *Heap) addReplicaLocked(r *region, d *home) *replica {
-	span, ok := h.gaps.Take(r.Bytes)
+	span, ok := h.gaps[NoWindow].Take(r.Bytes)
 	if !ok {
 		return nil
 	}

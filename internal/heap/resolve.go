@@ -35,7 +35,7 @@ func (h *Heap) resolveLocked(c *Claim) error {
 		c.allocations = append(c.allocations, a)
 		c.concurrent = c.concurrent || access.Mode&pager.Concurrent != 0
 	}
-	if c.Everything {
+	if c.Everything || c.Windows != 0 {
 		h.addRestLocked(c)
 	}
 	c.shifts = slices.Grow(c.shifts[:0], len(c.allocations))[:len(c.allocations)]
@@ -48,6 +48,9 @@ func (h *Heap) resolveLocked(c *Claim) error {
 
 func (h *Heap) addRestLocked(c *Claim) {
 	for _, r := range h.regions {
+		if !c.Everything && !r.zone.in(c.Windows) {
+			continue
+		}
 		for i := range r.slots {
 			a := &r.slots[i]
 			unordered := func(w pager.Access) bool { return w.Mode&pager.Concurrent != 0 && w.Span == a.span }

@@ -25,10 +25,14 @@ const (
 	headerBytes    = 24
 )
 
-// An Image has either Programs or Plain.
+// WasmMagic begins a WebAssembly module.
+const WasmMagic = "\x00asm"
+
+// An Image has one of Programs, Plain and Wasm.
 type Image struct {
 	Programs map[string]*kernel.Program // by target, also by those that only later releases know
 	Plain    *Plain
+	Wasm     []byte // a WebAssembly module, which its device checks
 }
 
 // Write returns the image of some programs. The same programs give the same bytes.
@@ -63,11 +67,13 @@ func corrupt(what string, problem any) error {
 	return fmt.Errorf("the %s is corrupt: %v; %s", what, problem, buildAgain)
 }
 
-// Read checks an image, or plain PTX, a cubin or a fatbin. The result shares no memory with data.
+// Read checks an image, or plain PTX, a cubin, a fatbin or WebAssembly. The result shares no memory with data.
 func Read(data []byte) (*Image, error) {
 	switch {
 	case len(data) == 0:
 		return nil, errors.New("the image is empty; make one with unimem build")
+	case bytes.HasPrefix(data, []byte(WasmMagic)):
+		return &Image{Wasm: bytes.Clone(data)}, nil
 	case !bytes.HasPrefix(data, []byte(magic[:min(len(data), len(magic))])):
 		if bytes.Contains(data[:min(len(data), 2*len(magic))], []byte("unimem")) && !isText(data) {
 			return nil, corrupt("image", "something has taken it for text")

@@ -33,10 +33,12 @@ func readPlain(data []byte) (*Plain, error) {
 		return nil, corrupt("PTX file", "it has a NUL byte")
 	case isPTX(text):
 		return &Plain{"PTX file", slices.Concat(text, []byte{0})}, RefuseManagedPTX(text)
+	case isText(text) && wasmText.Match(text):
+		return nil, errors.New("this is WebAssembly's text format; assemble it first, as with wat2wasm")
 	case isText(text):
 		return nil, fmt.Errorf("this is text that starts with %.32q, and neither an image nor PTX; give source to Compile or to unimem build", text)
 	}
-	return nil, fmt.Errorf("this starts with %.8q, and is neither an image from unimem build nor PTX, a cubin or a fatbin; check that it is the right file", data)
+	return nil, fmt.Errorf("this starts with %.8q, and is neither an image from unimem build nor PTX, a cubin, a fatbin or WebAssembly; check that it is the right file", data)
 }
 
 func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
@@ -44,6 +46,7 @@ func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data,
 var (
 	// PTX begins with its version.
 	ptxStart   = regexp.MustCompile(`\A(?:\s|//[^\n]*\n|/\*(?s:.*?)\*/)*\.version\s`)
+	wasmText   = regexp.MustCompile(`\A(?:\s|;;[^\n]*\n)*\(module\b`)
 	ptxManaged = regexp.MustCompile(`(?m)^[^/\n]*\.attribute\s*\(\s*\.managed\s*\).*?([\w$]+)(?:\[\d*\])?\s*[=;]`)
 )
 

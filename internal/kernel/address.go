@@ -35,8 +35,9 @@ func HoldsAddresses(t reflect.Type) bool {
 }
 
 type structFacts struct {
-	holdsAddresses bool
-	target         reflect.Type // if it is a stored pointer
+	holdsAddresses, holdsOffsets bool
+	target                       reflect.Type // if it is a stored pointer
+	target32                     reflect.Type // if it is a 32-bit one
 }
 
 // knownStructs maps a reflect.Type to *structFacts, since walking fields is too slow for a launch.
@@ -50,7 +51,11 @@ func structFactsOf(t reflect.Type) *structFacts {
 	if t.NumField() == 2 && t.Field(1).Type == addressType {
 		facts.holdsAddresses, facts.target = true, t.Field(0).Type.Elem().Elem()
 	}
+	if t.NumField() == 2 && t.Field(1).Type == reflect.TypeFor[Offset]() {
+		facts.holdsOffsets, facts.target32 = true, targetOf(t.Field(0))
+	}
 	for i := range t.NumField() {
+		facts.holdsOffsets = facts.holdsOffsets || HoldsOffsets(t.Field(i).Type)
 		facts.holdsAddresses = facts.holdsAddresses || HoldsAddresses(t.Field(i).Type)
 	}
 	knownStructs.Store(t, facts)

@@ -34,8 +34,9 @@ type Value struct {
 }
 
 // param interprets a row, but for the offset.
-func (r *tableRow) param() Param {
-	steps, name := r.Steps[:], r.typeName()
+func (r *tableRow) param() Param { return paramOf(r.Steps[:], r.typeName()) }
+
+func paramOf(steps []tableStep, name string) Param {
 	p := Param{Size: int(steps[0].Size), Type: spell(steps, name)}
 	if Kind(steps[0].Kind) == kindPointer {
 		steps = steps[1:]

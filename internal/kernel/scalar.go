@@ -17,7 +17,7 @@ func (p *Param) PackScalar(buf []byte, v any) error {
 		return p.packUntyped(slot, v)
 	}
 	if v == nil {
-		if !p.Pointer {
+		if !p.IsPointer() {
 			return fmt.Errorf("is nil, but the kernel takes %s", p)
 		}
 		clear(slot)

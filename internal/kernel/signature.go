@@ -28,13 +28,16 @@ type Param struct {
 	Type           string
 	Pointer, Const bool
 	Value          Value
+	MayPoint       bool // it is a number, or else a pointer to anything
 }
 
 // String returns the parameter's C type, such as "const float*".
 func (p *Param) String() string { return p.Type }
 
 // IsPointer reports whether the parameter takes a slice.
-func (p *Param) IsPointer() bool { return p.Pointer || p.isUntyped() && p.Size == addressBytes }
+func (p *Param) IsPointer() bool {
+	return p.Pointer || p.MayPoint || p.isUntyped() && p.Size == addressBytes
+}
 
 // ReadOnly reports whether the parameter is a pointer to const.
 func (p *Param) ReadOnly() bool { return p.Const }

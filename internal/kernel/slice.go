@@ -20,13 +20,13 @@ func (p *Param) checkTarget(spelling string, elem reflect.Type, address uintptr)
 	if p.isUntyped() {
 		return p.checkUntypedSlice(elem)
 	}
-	if !p.Pointer {
+	if !p.Pointer && !p.MayPoint {
 		return fmt.Errorf("is a []%s, but the kernel takes %s", elem, p)
 	}
 	if HoldsPointers(elem) {
 		return goPointersIn(elem)
 	}
-	if !p.Value.takesSliceOf(elem) {
+	if !p.MayPoint && !p.Value.takesSliceOf(elem) {
 		return p.mismatch(fmt.Sprintf(spelling, elem), elem)
 	}
 	// A misaligned access is fatal to a GPU's context, and with it to every slice on the device.

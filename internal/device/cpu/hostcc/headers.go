@@ -3,6 +3,8 @@ package hostcc
 import (
 	"embed"
 	"sync"
+
+	"github.com/unimem/unimem/internal/kernel"
 )
 
 //go:embed include
@@ -26,5 +28,6 @@ var headers = sync.OnceValues(func() (tree, error) {
 	for _, name := range []string{"assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string"} {
 		files["include/c"+name] = "#include <" + name + ".h>\n"
 	}
+	files["include/"+kernel.WindowHeaderName] = kernel.WindowHeader
 	return files, nil
 })

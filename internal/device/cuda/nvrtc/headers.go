@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/unimem/unimem/internal/kernel"
 )
 
 // NVRTC has no standard library. These headers hold the parts of it that kernels commonly use.
@@ -30,7 +32,7 @@ type headerSet struct{ names, contents []string }
 
 var builtinHeaders = sync.OnceValue(func() headerSet {
 	// NVRTC itself declares what a kernel can use from the empty ones.
-	byName := map[string]string{preludeName: preludeHeader}
+	byName := map[string]string{preludeName: preludeHeader, kernel.WindowHeaderName: kernel.WindowHeader}
 	for _, name := range []string{"cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h"} {
 		byName[name] = ""
 	}

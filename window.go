@@ -1,0 +1,86 @@
+package unimem
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/pager"
+)
+
+// A Window is a part of a Runtime's memory whose offsets fit in 32 bits. It has room for 4078 MiB,
+// which [InWindow] allocates, and lasts as long as the Runtime.
+//
+// A wasm32 device sees its own window and nothing else. Every other device can use all windows, and a
+// Window as the argument of a launch goes to a unimem::window, by which the kernel follows a [Ptr32].
+type Window struct {
+	device *Device
+	zone   heap.Zone
+	base   uintptr
+}
+
+var errNoWindow = errors.New("the Window is nil; get one from a Device")
+
+// Window returns the device's window, the same at every call.
+func (d *Device) Window() (*Window, error) {
+	if d == nil {
+		return nil, failed("window", errNoDevice)
+	}
+	if err := d.rt.enter(); err != nil {
+		return nil, failed("window", err)
+	}
+	defer d.rt.leave()
+	return &d.window, nil
+}
+
+func (d *Device) openWindow() {
+	zone := heap.WindowOf(d.index)
+	d.window = Window{d, zone, d.rt.heap.WindowBase(zone)}
+	d.confined, _ = d.backEnd.Device.(device.Confined)
+}
+
+// InWindow makes memory in w, alone or together with [OnHost] or [OnDevice]. Make fails with
+// [ErrOutOfMemory] if w has no room.
+func InWindow(w *Window) AllocOption {
+	if w == nil {
+		w = new(Window) // for Make to refuse
+	}
+	return AllocOption{window: w}
+}
+
+// zoneFor returns the window that some options ask for, whose locations have been checked.
+func (rt *Runtime) zoneFor(options []AllocOption) (heap.Zone, error) {
+	zone := heap.NoWindow
+	for _, option := range options {
+		w := option.window
+		if d, ok := option.location.(*Device); ok && d.confined != nil {
+			w = &d.window
+		}
+		switch {
+		case w == nil:
+			continue
+		case w.device == nil:
+			return 0, errNoWindow
+		case w.device.rt != rt:
+			return 0, errors.New("the Window belongs to another Runtime")
+		case zone != heap.NoWindow && zone != w.zone:
+			return 0, errors.New("the options name two windows; pass one InWindow, and know that OnDevice on wasm32 implies that device's")
+		}
+		zone = w.zone
+	}
+	return zone, nil
+}
+
+// holds reports whether span lies where w has its allocations.
+func (w *Window) holds(span pager.Span) bool {
+	return pager.Span{Addr: w.base + device.WindowStart, Bytes: device.WindowEnd - device.WindowStart}.Contains(span)
+}
+
+// sees reports whether the device can use a span of its Runtime's memory.
+func (d *Device) sees(span pager.Span) bool { return d.confined == nil || d.window.holds(span) }
+
+// outside is the predicate for memory that w does not hold.
+func (w *Window) outside() error {
+	return heap.NotShared(fmt.Sprintf("is outside the window of %s; allocate it with unimem.InWindow", w.device))
+}
