@@ -86,6 +86,7 @@ struct um_times {
 struct um_board {
     struct um_progress queues[UM_MAX_QUEUES];
     char failure[448]; // the worker's last words
+    int64_t dma_get_bytes, dma_put_bytes;
     struct um_times times[UM_MAX_QUEUES][UM_TIMES_RING]; // of timed work, by fence; untouched otherwise
 };
 

@@ -161,6 +161,8 @@ struct um_device *um_worker_table(int work_socket, int board_file, int output_fi
     return NULL;
 }
 
+struct um_board *um_worker_board(struct um_device *device) { return ((struct worker *)device)->board; }
+
 void um_worker_free(struct um_device *device) {
     flush(device, NULL, 0);
     munmap(((struct worker *)device)->board, sizeof(struct um_board));

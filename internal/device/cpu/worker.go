@@ -37,11 +37,16 @@ type worker struct {
 	control *os.File // guarded by mu: one request at a time
 }
 
-func startWorker(compiler *hostcc.Compiler, memory device.Memory, checks bool) (_ *worker, err error) {
+func startWorker(compiler *hostcc.Compiler, memory device.Memory, checks bool) (*worker, error) {
 	program, err := compiler.Executable(workerSource, "worker/main.cpp")
 	if err != nil {
 		return nil, err
 	}
+	return startProgram(program, memory, checks, (*exec.Cmd).Start)
+}
+
+// startProgram lets start change the command before it runs it.
+func startProgram(program []byte, memory device.Memory, checks bool, start func(*exec.Cmd) error) (_ *worker, err error) {
 	w := &worker{}
 	var theirs []*os.File // in the order of protocol.h
 	defer func() {
@@ -105,7 +110,7 @@ func startWorker(compiler *hostcc.Compiler, memory device.Memory, checks bool) (
 		Path: fmt.Sprintf("/proc/self/fd/%d", C.UM_FD_PROGRAM), Args: []string{"unimem-worker"},
 		Stdout: w.output, Stderr: os.Stderr, ExtraFiles: theirs,
 	}
-	if err := process.Start(); err != nil {
+	if err := start(process); err != nil {
 		return nil, err
 	}
 	w.process = process
@@ -161,5 +166,5 @@ func (w *worker) ask(kind uint64, addr uintptr, bytes int64, text []byte, file .
 	if _, err := io.ReadFull(w.control, problem); err != nil {
 		return 0, errWorkerGone
 	}
-	return 0, fmt.Errorf("the worker process: %s", problem)
+	return 0, fmt.Errorf("the worker process: %w", Refusal(problem))
 }

@@ -1,0 +1,39 @@
+package wasm
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/unimem/unimem"
+)
+
+func TestTilesGoThroughTheScratchpadAndAreCounted(t *testing.T) {
+	r := newRig(t)
+	var moved int64
+	for _, words := range []int{1, 1001, 64 << 10} {
+		const tiles = 9
+		to, from := r.words(tiles*words), r.words(tiles*words)
+		r.run("fill", unimem.Over(len(from)), from, len(from), 1)
+		r.run("reverse_tiles", blocks(tiles, 4*words), unimem.Out(to), from)
+		for i, tile := range slices.Collect(slices.Chunk(to, words)) {
+			wantSteps(t, tile, uint32((i+1)*words), 1<<32-1)
+		}
+		moved += int64(4 * len(to))
+	}
+	r.run("dma", blocks(2, 100), false, 0, offsetOf(&r.words(25)[0]), 100, 0)
+	r.run("dma", one, true, 0, 0, 0, 0) // no bytes are never out of range
+	must(t, r.Sync())
+	open := r.device.Stats()
+	must(t, r.Close())
+	for _, stats := range []unimem.Stats{open, r.Stats()} {
+		want(t, "bytes got and put", [2]int64{stats.DMAGetBytes, stats.DMAPutBytes}, [2]int64{moved + 200, moved})
+	}
+}
+
+func TestDataArrivesOnlyWithTheWaitForItsTag(t *testing.T) {
+	r := newRig(t)
+	seen, from := r.words(4), r.words(2)
+	from[0], from[1] = 10, 11
+	r.run("wait_by_tag", blocks(1, 8), seen, from)
+	wantSlice(t, seen, 0, 11, 10, 11)
+}

@@ -1,0 +1,18 @@
+// Package wasm adds the device "wasm32" to package unimem. It runs WebAssembly modules as sandboxed
+// kernels on all cores, and their linear memory is the device's window, so nothing is copied.
+//
+//	import _ "github.com/unimem/unimem/wasm"
+//
+// Kernels in C include include/unimem_wasm.h, which says how to compile them.
+//
+// Each wasm32 device starts the program's executable again as its worker. There this package's
+// initialisation never returns, so main does not run, but packages that Go initialises earlier are
+// initialised in the worker too.
+package wasm
+
+import (
+	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/device/wasm32"
+)
+
+func init() { device.Register("wasm32", wasm32.Open) }
