@@ -44,6 +44,8 @@ var cases = []Case{
 	{"shmem", "two PEs on one device: kernel to kernel, block-wide puts, and the host's calls", shmemOnDevice},
 	{"shmem-cpu", "puts and barriers on the cpu device, against Open MPI's OpenSHMEM", shmemOnCPU},
 	{"shmem-tcp", "puts between processes over TCP on loopback, against MPI's one-sided calls", shmemOverTCP},
+	{"wasm-launch", "a launch on wasm32 with a small slice and with a large one", wasmLaunch},
+	{"wasm-pass", "one pass over a slice on wasm32, against wazero with copies in and out", wasmPass},
 }
 
 // Select returns the named cases, or all of them if there are no names.

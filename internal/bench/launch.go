@@ -89,13 +89,13 @@ func (l *launcher) time(t *trial) (float64, error) {
 	return batches.median(), nil
 }
 
-func newSharedLauncher(side *sharedSide, bytes int) (*launcher, error) {
-	counters, err := unimem.Make[uint64](side.Runtime, bytes/8)
+func newSharedLauncher(side *sharedSide, bytes int, options ...unimem.AllocOption) (*launcher, error) {
+	counters, err := unimem.Make[uint64](side.Runtime, bytes/8, options...)
 	if err != nil {
 		return nil, err
 	}
 	// The host reads a copy, so that all of counters stays resident.
-	first, err := unimem.Make[uint64](side.Runtime, 1)
+	first, err := unimem.Make[uint64](side.Runtime, 1, options...)
 	return &launcher{
 		batch: func(amount int) (time.Duration, error) {
 			start := time.Now()
