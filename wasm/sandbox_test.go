@@ -182,6 +182,25 @@ func TestEndlessGuestHoldsUpNothingAndCloseEndsIt(t *testing.T) {
 	want(t, "workers", len(workers(t)), 0)
 }
 
+// Each running guest keeps one of the worker's processors, so these could starve the stream that is left.
+func TestManyGuestsRunAtOnceAndMoreWaitTheirTurn(t *testing.T) {
+	r := newRig(t)
+	const atOnce = 64
+	g, x, wait, fill := r.gate(), r.words(1), r.kernel("wait_for_flag"), r.kernel("fill")
+	for range atOnce - 1 {
+		must(t, r.stream().Launch(wait, one, g.arg()))
+	}
+	g.awaitThreads(atOnce - 1)
+	must(t, r.Launch(fill, one, x, 1, 7))
+	must(t, r.device.Stream().Wait(patience(t)))
+	for range 5 {
+		must(t, r.stream().Launch(wait, one, g.arg()))
+	}
+	g.open()
+	must(t, r.Sync())
+	want(t, "the result, and the guests that ran", [2]uint32{x[0], g.flags[0].Load()}, [2]uint32{7, atOnce + 4})
+}
+
 func TestCloseEndsAGuestThatCallsWaitFor(t *testing.T) {
 	r := newRig(t)
 	g := r.gate()
