@@ -167,12 +167,12 @@ func randomHistory(r *rig) {
 		for i := range len(cuts) - 1 {
 			lo, hi, way, value, writer := cuts[i], cuts[i+1], random.IntN(5), random.Int32N(1<<20), random.IntN(r.Size())
 			stripe, values := x[lo:hi], slices.Repeat([]int32{value}, hi-lo)
-			switch {
-			case way == 0:
+			switch way {
+			case 0:
 				copy(stripe, values)
-			case way == 1:
+			case 1:
 				must(Put(r.PE, stripe, values, (r.Rank()+writer)%r.Size()))
-			case way == 2:
+			case 2:
 				r.launch("add", unimem.Over(len(stripe)), stripe, len(stripe), int(value))
 				for j := range values {
 					values[j] += model[lo+j]

@@ -56,7 +56,8 @@ func (pe *PE) update(word pager.Span, op symmetric.Op, value, expected uint64, r
 	if err != nil {
 		return 0, err
 	}
-	o, old := symmetric.Operation{Op: op, Rank: int64(rank), Offset: offset, Bytes: word.Bytes, Value: value, Expected: expected}, uint64(0)
+	o := symmetric.Operation{Op: op, Rank: int64(rank), Offset: offset, Bytes: word.Bytes, Value: value, Expected: expected}
+	var old uint64
 	if slot := int(pe.job.slots[rank]); slot == symmetric.Far {
 		old, err = pe.job.cluster.Do(o, nil, true)
 	} else {

@@ -69,6 +69,8 @@ UM_MPI_HANDLES(UM_MPI_DECLARE_HANDLE)
 UM_MPI_CONSTANTS(UM_MPI_DECLARE_CONSTANT)
 UM_MPI_FUNCTIONS(UM_MPI_DECLARE_FUNCTION)
 
+extern bool um_mpi_is_open_mpi;
+
 // A null path takes the MPI that the process has already.
 bool um_mpi_load(const char *path, char *error, size_t size);
 void um_mpi_save_signals(void);

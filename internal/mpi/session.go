@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 	"unsafe"
 )
 
@@ -139,14 +140,36 @@ func (s *Session) Close(keep bool) error {
 	state.Lock()
 	defer state.Unlock()
 	state.inUse = false
-	return s.Do(func() error {
-		err := check("MPI_Comm_free", C.um_MPI_Comm_free(&s.comm))
-		if state.ours && !keep {
-			defer keepSignals()()
-			err = errors.Join(err, check("MPI_Finalize", C.um_MPI_Finalize()))
+	finalises := state.ours && !keep
+	err := s.Do(func() (err error) {
+		if finalises {
+			_, err = s.Transpose(make([]int64, s.Size)) // as a barrier
 		}
-		return err
+		return errors.Join(err, check("MPI_Comm_free", C.um_MPI_Comm_free(&s.comm)))
 	})
+	if finalises && err == nil {
+		return s.finalise()
+	}
+	return err
+}
+
+// MPICH 4.0 over TCP hangs in MPI_Finalize if one process gets through it while another is still in its
+// call before. A pause after a barrier lets all leave that.
+func (s *Session) finalise() error {
+	const pause, patience = 200 * time.Millisecond, 30 * time.Second
+	if s.Size > 1 && !C.um_mpi_is_open_mpi {
+		time.Sleep(pause)
+	}
+	defer keepSignals()()
+	result := make(chan error, 1)
+	go func() { result <- OnThread(func() error { return check("MPI_Finalize", C.um_MPI_Finalize()) }) }()
+	select {
+	case err := <-result:
+		return err
+	case <-time.After(patience):
+		state.inUse = true
+		return fmt.Errorf("MPI_Finalize has not returned within %s; all PEs had finished", patience)
+	}
 }
 
 // Do runs f, which makes MPI calls, on the thread that initialised MPI: ours, or else the caller's.

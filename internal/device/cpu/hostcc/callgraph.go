@@ -36,7 +36,7 @@ func callGraph(object []byte) (kernel.CallGraph, error) {
 		}
 	}
 	for _, s := range file.Sections {
-		if s.Type != elf.SHT_RELA || strings.HasPrefix(s.Name, ".rela.eh_frame") {
+		if s.Type != elf.SHT_RELA || strings.HasSuffix(s.Name, ".eh_frame") { //nolint:misspell // ELF's name
 			continue
 		}
 		relocations := make([]elf.Rela64, s.Size/uint64(binary.Size(elf.Rela64{})))
