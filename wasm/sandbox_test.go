@@ -119,6 +119,14 @@ func TestGuestReachesNothingOutsideItsWindow(t *testing.T) {
 	}
 }
 
+func TestHeapEndsWithTheModulesOwnMemory(t *testing.T) {
+	r := newRig(t)
+	pages := r.words(2)
+	r.run("fill_heap", one, pages)
+	must(t, r.Sync())
+	wantSlice(t, pages, 2, 2)
+}
+
 // workers returns the folders in /proc of this process's.
 func workers(t *testing.T) (folders []string) {
 	all, err := filepath.Glob("/proc/[0-9]*")

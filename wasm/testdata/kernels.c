@@ -55,6 +55,14 @@ UNIMEM_KERNEL(peek_high)(uint32_t *out) {
 
 UNIMEM_KERNEL(grow)(int *out) { *out = __builtin_wasm_memory_grow(0, 1); }
 
+extern char __heap_base;
+
+// Fills a heap that ends with the memory, as an allocator's does.
+UNIMEM_KERNEL(fill_heap)(size_t *pages) {
+    pages[0] = __builtin_wasm_memory_size(0), pages[1] = __builtin_wasm_memory_grow(0, 0);
+    if (pages[0] < 512) __builtin_memset(&__heap_base, 1, (pages[0] << 16) - (size_t)&__heap_base);
+}
+
 // flags[0] counts the threads that have begun. They end once flags[1] is set.
 UNIMEM_KERNEL(wait_for_flag)(uint32_t *flags) {
     __atomic_fetch_add(&flags[0], 1, __ATOMIC_SEQ_CST);

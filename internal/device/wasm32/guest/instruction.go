@@ -7,9 +7,11 @@ const (
 	opUnreachable = 0x00
 	opLoop        = 0x03
 	opIf          = 0x04
+	opElse        = 0x05
 	opEnd         = 0x0b
 	opBrIf        = 0x0d
 	opCall        = 0x10
+	opDrop        = 0x1a
 	opLocalGet    = 0x20
 	opLocalSet    = 0x21
 	opLocalTee    = 0x22
@@ -24,7 +26,10 @@ const (
 	opI32Load16S  = 0x2e
 	opI32Load16U  = 0x2f
 	opI32Store    = 0x36
+	opMemorySize  = 0x3f
+	opMemoryGrow  = 0x40
 	opI32Const    = 0x41
+	opI32Ne       = 0x47
 	opI32LtU      = 0x49
 	opI32GtU      = 0x4b
 	opI32Add      = 0x6a
@@ -44,8 +49,8 @@ func (r *reader) instruction() (op byte, global uint32) {
 	switch op = r.byte(); {
 	case op == opGlobalGet || op == opGlobalSet:
 		return op, r.uint()
-	case op <= 0x01, op == 0x05, op == opEnd, op == 0x0f, op == 0x1a, op == 0x1b, 0x45 <= op && op <= 0xc4, op == 0xd1:
-	case op <= opIf, op == 0x0c, op == opBrIf, op == opCall, opLocalGet <= op && op <= 0x26, 0x3f <= op && op <= 0x42, op == 0xd0, op == 0xd2:
+	case op <= 0x01, op == opElse, op == opEnd, op == 0x0f, op == opDrop, op == 0x1b, 0x45 <= op && op <= 0xc4, op == 0xd1:
+	case op <= opIf, op == 0x0c, op == opBrIf, op == opCall, opLocalGet <= op && op <= 0x26, opMemorySize <= op && op <= 0x42, op == 0xd0, op == 0xd2:
 		numbers = 1
 	case op == 0x0e: // br_table
 		numbers = int(r.count()) + 1

@@ -12,7 +12,7 @@ import (
 // Prepare returns a module's kernels, which are its exported functions, and code that differs from it so:
 //
 //   - Its memory is its own, unshared, and can grow to MemoryBytes. Its tables cannot grow without end.
-//   - It checks its stack pointer.
+//   - It checks its stack pointer, and takes its memory to end where its own does.
 //   - It runs nothing when it is instantiated, which nobody could end.
 //   - It has a driver for each kernel.
 func Prepare(data []byte) (*kernel.Program, error) {
@@ -60,7 +60,7 @@ func Prepare(data []byte) (*kernel.Program, error) {
 		functions.add(writer{}.uint(driverType))
 		code.add(writer{}.part(driver(e.index, m.functions[e.index], signature)))
 	}
-	memories := vector{1, writer{}.limits(uint32(m.ownBytes/PageBytes), MemoryBytes/PageBytes)}
+	memories := vector{1, writer{}.limits(m.ownPages(), MemoryBytes/PageBytes)}
 	program.Code = m.encode(map[byte]vector{
 		sectionType: types, sectionImport: m.imports, sectionFunction: functions,
 		sectionTable: m.tables, sectionMemory: memories, sectionExport: exports, sectionCode: code,

@@ -1,7 +1,5 @@
 package guest
 
-import "fmt"
-
 // C keeps its stack in linear memory, where WebAssembly lets it run over whatever lies below. So the worker
 // moves the stack pointer to a place of its own, and each change of it is checked.
 
@@ -32,26 +30,4 @@ func StackLimit(ownBytes uint32) uint32 { return ownBytes + redZoneBytes }
 func stackCheck(global, limit uint32) writer {
 	return writer{opGlobalGet}.uint(global).constant(limit).raw(opI32Sub).constant(RecordAt-limit).
 		raw(opI32GtU, opIf, emptyBlock, opUnreachable, opEnd)
-}
-
-// checkedCode returns the code section, with check after each change of a global.
-func (m *module) checkedCode(global uint32, check writer) (code vector) {
-	m.each(sectionCode, func(section *reader) {
-		r := section.part()
-		copied, locals := *r, int64(0)
-		for range r.items() {
-			if locals += int64(r.uint()); locals > maxLocals {
-				r.refuse(fmt.Errorf("a function of the module has more than %d locals", maxLocals))
-			}
-			r.byte()
-		}
-		var body writer
-		for r.more() {
-			if op, index := r.instruction(); op == opGlobalSet && index == global {
-				body, copied = body.raw(r.since(copied)...).raw(check...), *r
-			}
-		}
-		code.add(writer{}.part(body.raw(r.since(copied)...)))
-	})
-	return code
 }
