@@ -42,6 +42,8 @@ func TestFailuresNameTheKernelAndLoseOnlyItsDevice(t *testing.T) {
 		"deep recursion":         {"recurse", one, []any{word, 1 << 20}, "stack overflow: it may use"},
 		"endless recursion":      {"recurse_forever", one, []any{word}, "stack overflow"},
 		"frame that wraps":       {"local_array", one, []any{word, 100 * mib}, "stack overflow"},
+		"local array overrun":    {"overrun_local", one, []any{0, 9}, "it wrote past the top of its stack"},
+		"overrun of the indices": {"overrun_local", one, []any{1<<32 - 1, 100}, "it wrote past the top of its stack, as by overrunning a local array, in block (0, 0, 0)"},
 		"get before the window":  {"dma", pad, []any{false, 0, start - 1, 16, 0}, "a DMA get is out of range: 16 bytes at 0xffffff are not in the window"},
 		"put past the window":    {"dma", pad, []any{true, 0, end - 15, 16, 0}, "a DMA put is out of range: 16 bytes at 0xffdffff1 are not in the window"},
 		"get past scratchpad":    {"dma", pad, []any{false, 1009, start, 16, 0}, "a DMA get is out of range: 16 bytes at 0xffe3fff1 are not in the scratchpad"},

@@ -125,6 +125,12 @@ UNIMEM_KERNEL(local_array)(uint32_t *out, size_t words) {
     *out = array[0];
 }
 
+UNIMEM_KERNEL(overrun_local)(uint32_t value, size_t words) {
+    uint32_t array[4];
+    volatile uint32_t *volatile at = array;
+    for (size_t i = 0; i < words; i++) at[i] = value;
+}
+
 UNIMEM_KERNEL(poke_scratchpad)(size_t at) { ((volatile char *)unimem_scratchpad())[at] = 1; }
 
 UNIMEM_KERNEL(dma)(bool put, int in_scratchpad, uintptr_t in_window, size_t bytes, unsigned tag) {

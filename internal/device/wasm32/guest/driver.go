@@ -20,6 +20,7 @@ func driver(function uint32, t funcType, signature kernel.Signature) writer {
 		w = w.constant(ArgumentsAt+uint32(p.Offset)).raw(loadOf(&p, t.params[i]), 0, 0)
 	}
 	w = w.raw(opCall).uint(function)
+	w = w.constant(StackTop).raw(opI32Load, 0, 0).constant(Canary).raw(opI32Ne, opIf, emptyBlock, opUnreachable, opEnd)
 	for axis := range axes {
 		w = w.raw(opLocalGet, byte(axis)).constant(1).raw(opI32Add, opLocalTee, byte(axis))
 		w = w.constant(field(unsafe.Offsetof(Record{}.Threads), axis)).raw(opI32Load, 0, 0, opI32LtU, opBrIf, 0, opEnd)

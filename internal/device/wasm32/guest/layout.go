@@ -5,7 +5,8 @@ import "github.com/unimem/unimem/internal/device"
 // An instance's linear memory, from offset 0 up. All but the window is private to the instance.
 //
 //	the module's own memory   as large as the module declares
-//	the stack                 grows down from RecordAt, and is checked
+//	the stack                 grows down from StackTop, and is checked
+//	the Canary                at StackTop
 //	the Record and arguments  from RecordAt
 //	the window's allocations  from device.WindowStart to device.WindowEnd
 //	the scratchpad            ends where the memory ends, so that running over its end traps
@@ -16,13 +17,18 @@ const (
 	RecordAt    = 0xff0000
 	ArgumentsAt = RecordAt + 256
 
+	// A write past the end of a local array meets the Canary first. Unnoticed, it would go on to change the
+	// arguments of later threads, and how many there are.
+	StackTop = RecordAt - 16
+	Canary   = 0x6b9d_e5c3
+
 	MaxScratchpadBytes = 256 << 10
 	MemoryBytes        = device.WindowEnd + MaxScratchpadBytes
 
 	minStackBytes = 1 << 20
 	maxOwnBytes   = RecordAt - minStackBytes
 	// A function that calls no other may use a little below the stack pointer without moving it.
-	redZoneBytes = 4096
+	redZoneBytes = 4096 - (RecordAt - StackTop)
 )
 
 // A Record tells a kernel where in its launch it is.

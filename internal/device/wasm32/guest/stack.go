@@ -28,6 +28,6 @@ func StackLimit(ownBytes uint32) uint32 { return ownBytes + redZoneBytes }
 
 // stackCheck traps unless the stack pointer is between its limits. It leaves the operands as they are.
 func stackCheck(global, limit uint32) writer {
-	return writer{opGlobalGet}.uint(global).constant(limit).raw(opI32Sub).constant(RecordAt-limit).
+	return writer{opGlobalGet}.uint(global).constant(limit).raw(opI32Sub).constant(StackTop-limit).
 		raw(opI32GtU, opIf, emptyBlock, opUnreachable, opEnd)
 }

@@ -19,6 +19,7 @@ type instance struct {
 	api.Module
 	memory       *linearMemory
 	record       *guest.Record // in memory, where the guest can change it
+	canary       *uint32       // likewise
 	dma          dma
 	ctx          context.Context // leads the host's functions to dma
 	stackPointer api.MutableGlobal
@@ -44,9 +45,11 @@ func (m *module) instantiate() (*instance, error) {
 	if _, ok := in.Memory().Grow((guest.MemoryBytes - own) / guest.PageBytes); !ok {
 		return nil, errors.Join(errors.New("wazero does not let the memory grow over the window"), in.close())
 	}
+	in.canary = (*uint32)(unsafe.Pointer(&memory.bytes[guest.StackTop]))
+	*in.canary = guest.Canary
 	in.stackLimit = guest.StackLimit(own)
 	if in.stackPointer, _ = in.ExportedGlobal(guest.StackPointerExport).(api.MutableGlobal); in.stackPointer != nil {
-		in.stackPointer.Set(guest.RecordAt)
+		in.stackPointer.Set(guest.StackTop)
 	}
 	return in, nil
 }
@@ -89,6 +92,9 @@ func (in *instance) start() error {
 func (in *instance) runBlock(driver api.Function, block [3]uint32) error {
 	in.record.Block = block
 	if err := driver.CallWithStack(in.ctx, nil); err != nil {
+		if *in.canary != guest.Canary { // and the thread's index may be gone too
+			return fmt.Errorf("it wrote past the top of its stack, as by overrunning a local array, in block (%d, %d, %d)", block[0], block[1], block[2])
+		}
 		thread := in.record.Thread
 		return fmt.Errorf("%w, in block (%d, %d, %d), thread (%d, %d, %d)", in.explain(err), block[0], block[1], block[2], thread[0], thread[1], thread[2])
 	}
@@ -99,8 +105,8 @@ func (in *instance) runBlock(driver api.Function, block [3]uint32) error {
 // explain makes one line of wazero's error, which has a stack trace.
 func (in *instance) explain(err error) error {
 	if in.stackPointer != nil {
-		if at := uint32(in.stackPointer.Get()); at < in.stackLimit || at > guest.RecordAt {
-			return fmt.Errorf("stack overflow: it may use %d KiB", (guest.RecordAt-in.stackLimit)>>10)
+		if at := uint32(in.stackPointer.Get()); at < in.stackLimit || at > guest.StackTop {
+			return fmt.Errorf("stack overflow: it may use %d KiB", (guest.StackTop-in.stackLimit)>>10)
 		}
 	}
 	if bad, ok := errors.AsType[dmaError](err); ok {
