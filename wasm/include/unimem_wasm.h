@@ -1,10 +1,10 @@
 // For kernels in C or C++ that run on unimem's wasm32 device. Compile them with
 //
-//   clang --target=wasm32 -O2 -g -mbulk-memory -nostdlib -Wl,--no-entry -I THIS_FOLDER -o k.wasm k.c
+//   clang --target=wasm32 -O2 -g -mbulk-memory -Xclang -disable-red-zone -nostdlib -Wl,--no-entry -I THIS_FOLDER -o k.wasm k.c
 //
 // -g lets unimem check arguments against their C types, and see which pointers are const. -msimd128 and
-// -matomics may be added. With variable-length arrays or alloca add -Xclang -disable-red-zone, or a
-// function that calls no other can overflow the stack unnoticed.
+// -matomics may be added. Without -disable-red-zone, a variable-length array or alloca in a function that
+// calls no other can overflow the stack unnoticed.
 #ifndef UNIMEM_WASM_H
 #define UNIMEM_WASM_H
 
