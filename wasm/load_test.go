@@ -144,6 +144,15 @@ func TestStartRunsWithinTheFirstLaunch(t *testing.T) {
 	wantError(t, r.Sync(), unimem.ErrDeviceLost, "kernel k failed: trap, while its module was starting")
 }
 
+func TestConstructorsRunOnceInEachInstance(t *testing.T) {
+	r := newRig(t)
+	counts := r.words(1024)
+	for range 2 {
+		r.run("count_constructions", unimem.Over(len(counts)), counts)
+		wantSteps(t, counts, 1, 0)
+	}
+}
+
 func TestCodeNeedsADeviceOfItsKind(t *testing.T) {
 	_, err := newRig(t).Compile(cudaKernels)
 	wantError(t, err, unimem.ErrNoDevice, "CUDA C++ needs cuda, cpu or sim")

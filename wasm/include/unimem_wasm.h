@@ -24,6 +24,11 @@
 // each thread of the grid. The threads of a block run one after another, x fastest, on one instance.
 #define UNIMEM_KERNEL(name) UNIMEM_LINKAGE __attribute__((export_name(#name))) void name
 
+// Each instance runs the constructors once, through this. If nothing called them, the linker would do so at the
+// start of every kernel, for each thread.
+UNIMEM_LINKAGE void __wasm_call_ctors(void);
+UNIMEM_LINKAGE __attribute__((weak, export_name("_initialize"))) void _initialize(void) { __wasm_call_ctors(); }
+
 struct unimem_dim3 {
     unsigned x, y, z;
 };

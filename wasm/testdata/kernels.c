@@ -85,6 +85,12 @@ UNIMEM_KERNEL(private_memory)(uint32_t *intact, uint32_t *arrived) {
     intact[blockIdx.x] = (local[blockIdx.y] == blockIdx.x) + (*scratchpad == blockIdx.x) + (variable == blockIdx.x);
 }
 
+static volatile uint32_t constructions;
+
+__attribute__((constructor)) static void construct(void) { constructions++; }
+
+UNIMEM_KERNEL(count_constructions)(uint32_t *out) { out[index()] = constructions; }
+
 static const char table[] = "static data";
 static uint32_t negate(uint32_t x) { return -x; }
 static uint32_t square(uint32_t x) { return x * x; }
