@@ -19,13 +19,21 @@ type windowUse struct {
 
 func (u windowUse) followsPointers() bool { return u.named != 0 || u.holdsOffsets }
 
-// name notes a Window argument. The error is a predicate.
-func (u *windowUse) name(rt *Runtime, w *Window) error {
+// checkOf returns a predicate unless w is one of rt's.
+func (w *Window) checkOf(rt *Runtime) error {
 	switch {
 	case w == nil || w.device == nil:
 		return errors.New("is a nil Window; get one from a Device")
 	case w.device.rt != rt:
 		return errors.New("is a Window of another Runtime")
+	}
+	return nil
+}
+
+// name notes a Window argument. The error is a predicate.
+func (u *windowUse) name(rt *Runtime, w *Window) error {
+	if err := w.checkOf(rt); err != nil {
+		return err
 	}
 	u.named |= 1 << w.device.index
 	return nil

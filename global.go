@@ -45,6 +45,12 @@ func (m *Module) prepareSettings(name string, value any) (settings []setting, er
 	if _, marked := value.(Arg); marked {
 		return nil, errors.New("the value is an Arg, which only a launch takes; pass the slice itself")
 	}
+	window, isWindow := value.(*Window)
+	if isWindow {
+		if err := window.checkOf(m.rt); err != nil {
+			return nil, fmt.Errorf("the value %w", err)
+		}
+	}
 	slice := reflect.ValueOf(value)
 	var elements []byte
 	for i, d := range m.rt.devices {
@@ -59,6 +65,8 @@ func (m *Module) prepareSettings(name string, value any) (settings []setting, er
 		case m.rt.goesOnWithout(d, err):
 			continue
 		case err != nil:
+		case isWindow:
+			s.data, err = t.EncodeWindow(window.base)
 		case slice.Kind() != reflect.Slice:
 			s.data, err = t.Encode(value)
 		default:

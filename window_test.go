@@ -197,6 +197,28 @@ func TestWindowWithoutReachesIsUsedWhole(t *testing.T) {
 	})
 }
 
+func TestVariableTakesAWindow(t *testing.T) {
+	on(t, []string{"sim", "cuda"}, Options{}, func(t *testing.T, r *rig) {
+		module, err := r.Compile(windowKernels)
+		must(t, err)
+		w, out := r.window(0), r.make(1)
+		wantError(t, module.SetGlobal("number", w), nil, "the value is a Window, but the variable takes unsigned long long")
+		wantError(t, module.SetGlobal("home", (*Window)(nil)), nil, "the value is a nil Window")
+		must(t, module.SetGlobal("home", w))
+
+		links := makeIn[link32](r, w, 2)
+		head, err := Ptr32To(w, &links[0])
+		must(t, err)
+		links[0].next, err = Ptr32To(w, &links[1])
+		must(t, err)
+		links[1].value = 7
+		k, err := module.Kernel("second_value")
+		must(t, err)
+		must(t, r.Launch(k, Grid{Blocks: [3]int{1}, Threads: [3]int{1}}, out, head))
+		want(t, "the second value", out[0], 7)
+	})
+}
+
 func TestPtr32ToMemoryOutsideFailsTheKernel(t *testing.T) {
 	r := newRig(t, Options{Devices: []string{"sim"}})
 	r.addWindowKernels()

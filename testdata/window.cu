@@ -24,3 +24,8 @@ extern "C" __global__ void same(unsigned *out, const ptr32<Link> *pointers) {
     first = pointers[0];
     *out = (first == pointers[1]) + 2 * (first != ptr32<Link>{});
 }
+
+__constant__ unimem::window home;
+__device__ unsigned long long number;
+
+extern "C" __global__ void second_value(unsigned *out, ptr32<Link> at) { *out = at.get(home)->next.get(home)->value; }

@@ -62,3 +62,12 @@ func (p *Param) PackWindow(buf []byte, base uintptr) error {
 	}
 	return p.PackScalar(buf, struct{ base uintptr }{base})
 }
+
+// EncodeWindow is Encode for a window's address.
+func (p *Param) EncodeWindow(base uintptr) ([]byte, error) {
+	data := make([]byte, p.Size)
+	if err := p.PackWindow(data, base); err != nil {
+		return nil, aboutVariable(err)
+	}
+	return data, nil
+}
