@@ -45,7 +45,7 @@ func newDoctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Say what works on this machine, and how to get the rest",
 		Long: `Check the driver, the compilers, the kernel cache, huge pages and the system's limits,
-then run a small kernel on each device. The exit status is 1 only if no device works.`,
+then run a small kernel on each device. The exit status is 1 only if no device runs CUDA C++.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return doctor(cmd.OutOrStdout()) },
 	}
@@ -58,7 +58,7 @@ func doctor(w io.Writer) error {
 	for _, name := range deviceNames() {
 		checks = append(checks, func() finding {
 			f := checkDevice(name)
-			if f.status == statusOK {
+			if f.status == statusOK && name != "wasm32" {
 				working++
 			}
 			return f
@@ -70,7 +70,7 @@ func doctor(w io.Writer) error {
 		}
 	}
 	if working == 0 {
-		return errors.New("no device works")
+		return errors.New("no device runs CUDA C++")
 	}
 	return nil
 }

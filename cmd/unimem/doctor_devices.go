@@ -10,10 +10,14 @@ import (
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/device/cuda"
+	_ "github.com/unimem/unimem/wasm" // the device
 )
 
 //go:embed doctor.cu
 var doctorSource string
+
+//go:embed guest/doctor.wasm
+var doctorGuest []byte
 
 // deviceNames leaves out the GPUs if there is no driver, whose own finding says so.
 func deviceNames() (names []string) {
@@ -22,7 +26,7 @@ func deviceNames() (names []string) {
 			names = append(names, fmt.Sprintf("cuda:%d", i))
 		}
 	}
-	return append(names, "cpu", "sim")
+	return append(names, "cpu", "sim", "wasm32")
 }
 
 func checkDevice(name string) finding {
@@ -38,10 +42,20 @@ func checkDevice(name string) finding {
 	return found(topic, statusOK, "%s, %s free of %s; a kernel's results were right", info.Name, gibibytes(info.Free), gibibytes(info.Memory))
 }
 
+// loadDoctor returns the module for a Runtime's only device, and how to make memory that the device sees.
+func loadDoctor(rt *unimem.Runtime) (*unimem.Module, []unimem.AllocOption, error) {
+	if d := rt.Devices()[0]; d.Info().Kind == "wasm32" {
+		module, err := rt.Load(doctorGuest)
+		return module, []unimem.AllocOption{unimem.OnDevice(d)}, err
+	}
+	module, err := rt.Compile(doctorSource)
+	return module, nil, err
+}
+
 // roundTrip goes twice over several blocks, so that the host also rewrites what the device has had.
 func roundTrip(rt *unimem.Runtime) error {
 	const n = 1_500_001
-	module, err := rt.Compile(doctorSource)
+	module, options, err := loadDoctor(rt)
 	if err != nil {
 		return err
 	}
@@ -49,7 +63,7 @@ func roundTrip(rt *unimem.Runtime) error {
 	if err != nil {
 		return err
 	}
-	values, err := unimem.Make[uint32](rt, n)
+	values, err := unimem.Make[uint32](rt, n, options...)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ func TestDoctorWithoutGPU(t *testing.T) {
 		"^ok +host memory",
 		"^ok +device cpu",
 		"^ok +device sim",
+		"^ok +device wasm32",
 		"^ok +default .* get cpu;")
 }
 
@@ -32,9 +33,9 @@ func TestDoctorWithGPU(t *testing.T) {
 	shell(t, "unimem doctor").expect(t, 0, "^ok +NVIDIA driver", "^ok +NVRTC", "^ok +device cuda:0", "^ok +default .* get cuda")
 }
 
-func TestDoctorFailsWhenNoDeviceWorks(t *testing.T) {
+func TestDoctorFailsWhenNoDeviceRunsCUDA(t *testing.T) {
 	shell(t, noDriver+"UNIMEM_CXX=./none unimem doctor").expect(t, 1,
-		`^missing +C\+\+ compiler .*set it to g\+\+`, "^failed +device cpu", "^failed +device sim", "^Error: no device works")
+		`^missing +C\+\+ compiler .*set it to g\+\+`, "^failed +device cpu", "^failed +device sim", "^ok +device wasm32", `^Error: no device runs CUDA C\+\+`)
 }
 
 func TestDoctorNamesTheLimitInTheWay(t *testing.T) {
