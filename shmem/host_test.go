@@ -32,6 +32,19 @@ func putAndGet(r *rig) {
 	wantFilled("a put that overlaps its source", target[100:9100], 5)
 }
 
+// C may be given such bytes only in a way that cgo does not check.
+func bytesBesideGoPointers(r *rig) {
+	holder := &struct {
+		*rig
+		out, in [256 << 10]byte
+	}{rig: r}
+	x := newSlice[byte](r, len(holder.out))
+	must(Put(r.PE, x, fill(holder.out[:], r.Rank()), r.next()))
+	r.barrier()
+	must(Get(r.PE, holder.in[:], x, r.next()))
+	wantFilled("what came back", holder.in[:], r.Rank())
+}
+
 // Some of these make the heap grow.
 func putRightAfterMake(r *rig) {
 	for i := range 12 {

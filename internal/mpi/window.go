@@ -1,6 +1,17 @@
 package mpi
 
-// #include "api.h"
+/*
+#include "api.h"
+
+// For a void *, cgo would search the whole object for Go pointers, and the bytes may be a field of any.
+static int put(const uint8_t *src, int n, int target, ptrdiff_t offset, uintptr_t window) {
+    return um_MPI_Put(src, n, UM_MPI_BYTE, target, offset, n, UM_MPI_BYTE, window);
+}
+
+static int get(uint8_t *dst, int n, int target, ptrdiff_t offset, uintptr_t window) {
+    return um_MPI_Get(dst, n, UM_MPI_BYTE, target, offset, n, UM_MPI_BYTE, window);
+}
+*/
 import "C"
 
 import (
@@ -44,13 +55,13 @@ func (w *Window) begin(data []byte, target int) C.int {
 // Put starts to store less than 2 GiB.
 func (w *Window) Put(src []byte, target int, offset int64) error {
 	n := w.begin(src, target)
-	return check("MPI_Put", C.um_MPI_Put(address(src), n, C.UM_MPI_BYTE, C.int(target), C.ptrdiff_t(offset), n, C.UM_MPI_BYTE, w.handle))
+	return check("MPI_Put", C.put((*C.uint8_t)(address(src)), n, C.int(target), C.ptrdiff_t(offset), w.handle))
 }
 
 // Get starts to load less than 2 GiB.
 func (w *Window) Get(dst []byte, target int, offset int64) error {
 	n := w.begin(dst, target)
-	return check("MPI_Get", C.um_MPI_Get(address(dst), n, C.UM_MPI_BYTE, C.int(target), C.ptrdiff_t(offset), n, C.UM_MPI_BYTE, w.handle))
+	return check("MPI_Get", C.get((*C.uint8_t)(address(dst)), n, C.int(target), C.ptrdiff_t(offset), w.handle))
 }
 
 // Flush completes every Put and Get. It may need their targets to be inside some MPI call.

@@ -1,8 +1,10 @@
 package symmetric
 
 // #include <string.h>
-// #cgo noescape memmove
-// #cgo nocallback memmove
+// #cgo noescape move
+// #cgo nocallback move
+// // For a void *, cgo would search the whole object for Go pointers, and the bytes may be a field of any.
+// static void move(char *to, const char *from, size_t n) { memmove(to, from, n); }
 import "C"
 
 import (
@@ -64,7 +66,7 @@ func Move(dst, src []byte) {
 	case n < 256<<10:
 		copy(dst, src)
 	default:
-		C.memmove(to, from, C.size_t(n))
+		C.move((*C.char)(to), (*C.char)(from), C.size_t(n))
 	}
 }
 
