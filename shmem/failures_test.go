@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/unimem/unimem"
 )
@@ -113,6 +116,16 @@ func TestAKernelCrashes(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAPanicInsideAPut(t *testing.T) {
+	// Only low addresses take the shortest path.
+	forbidden := must1(unix.Mmap(-1, 0, 4096, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_32BIT))
+	defer func() { must(unix.Munmap(forbidden)) }()
+	wantError(run(Options{Runtime: open(t, "cpu")}, func(r *rig) error {
+		debug.SetPanicOnFault(true)
+		return Put(r.PE, newSlice[byte](r, 8), forbidden[:8], 0)
+	}), nil, "PE 0 panicked")
 }
 
 var mismatches = map[string]func(*rig) error{

@@ -60,14 +60,20 @@ func (pe *PE) direct(remote pager.Span, local []byte, rank int) []byte {
 }
 
 func (pe *PE) move(op symmetric.Op, remote pager.Span, local []byte, rank int) error {
-	if there := pe.direct(remote, local, rank); there != nil {
-		if op == symmetric.Get {
-			there, local = local, there
-		}
-		symmetric.Move(there, local)
-		pe.leave()
-		return nil
+	there := pe.direct(remote, local, rank)
+	if there == nil {
+		return pe.moveAny(op, remote, local, rank)
 	}
+	defer pe.leave() // the copy may fault, and that may be a panic
+	if op == symmetric.Get {
+		there, local = local, there
+	}
+	symmetric.Move(there, local)
+	return nil
+}
+
+// moveAny is apart, since its many returns would make move's defer a slow one.
+func (pe *PE) moveAny(op symmetric.Op, remote pager.Span, local []byte, rank int) error {
 	if err := pe.enter(); err != nil {
 		return err
 	}
