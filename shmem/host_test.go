@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"testing"
 	"unsafe"
 
 	"github.com/unimem/unimem"
@@ -330,4 +331,28 @@ func fullHeap(r *rig) {
 	must(Put(r.PE, whole[testHeap-1:], []byte{9}, r.next()))
 	wantError(errorOf(Make[byte](r.PE, 1)), unimem.ErrOutOfMemory)
 	want("the last byte", whole[testHeap-1], 9)
+}
+
+// Each PE stores its flag and then loads the other's, so they cannot both find it unset.
+func TestQuietOrdersAStoreBeforeALoad(t *testing.T) {
+	const rounds, apart = 20000, 16
+	var missed [2][rounds]bool
+	must(run(Options{PEs: 2, Runtime: open(t, "cpu")}, func(r *rig) error {
+		flags := newSlice[int32](r, rounds*apart)
+		theirs := must1(Peer(r.PE, flags, r.next()))
+		for i := range rounds {
+			if i%100 == 0 {
+				r.barrier()
+			}
+			flags[i*apart] = 1
+			must(r.Quiet())
+			missed[r.Rank()][i] = theirs[i*apart] == 0
+		}
+		return nil
+	}))
+	for i := range rounds {
+		if missed[0][i] && missed[1][i] {
+			t.Fatalf("in round %d neither PE saw the other's store", i)
+		}
+	}
 }

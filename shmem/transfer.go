@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/backstage"
@@ -37,7 +38,12 @@ func lengthError(dst, src int) error {
 
 // Quiet completes the puts and the stores of this PE's Go code. It does not wait for kernels, which may
 // be waiting for those.
-func (pe *PE) Quiet() error { return failed("quiet", pe.synchronise()) }
+func (pe *PE) Quiet() error {
+	// Where the PEs share the host's memory, a later load could otherwise overtake a store.
+	var fence atomic.Uint32
+	fence.Add(1)
+	return failed("quiet", pe.synchronise())
+}
 
 // direct returns another PE's bytes if they are plain memory, and if the call needs no more than a copy to
 // or from Go memory. In that case it has entered. It keeps short the path that takes nanoseconds.
