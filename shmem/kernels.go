@@ -139,8 +139,11 @@ func (g guest) Submit(work backstage.Work, queue func() error) error {
 	if err := g.checkRoom(work); err != nil {
 		return err
 	}
-	waits = g.history.add(work.Kernel, waits)
 	ordered := len(work.Ordered) > 0 || work.Everything
+	if ordered {
+		g.forgetFinished()
+	}
+	waits = g.history.add(work.Kernel, waits)
 	if ordered {
 		end, err := g.job.launches.begin(launch{g.PE, work, waits})
 		if err != nil {
@@ -157,6 +160,14 @@ func (g guest) Submit(work backstage.Work, queue func() error) error {
 		return g.finishKernels()
 	}
 	return nil
+}
+
+// forgetFinished keeps a kernel that has ended from counting as one that the next is behind.
+func (pe *PE) forgetFinished() {
+	if seen := pe.history.mark(); pe.queue.Past(pe.queue.Tail()) {
+		pe.noteFailureIfActive(nil) // while the culprit's name is known
+		pe.history.forget(seen)
+	}
 }
 
 // noteFailureIfActive is for a caller that may come after the PE has returned.

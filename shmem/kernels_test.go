@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/device"
 )
 
@@ -252,6 +253,21 @@ func TestKernelsThatShareAWrittenBlockAreRefused(t *testing.T) {
 		}
 		want("the sum of the copies", shared[0]+shared[1], 3)
 	})
+}
+
+func TestAWaitThatHasEndedRefusesNothing(t *testing.T) {
+	rt := open(t, "cpu")
+	shared := must1(unimem.Make[int32](rt, 1))
+	must(run(Options{Runtime: rt}, func(r *rig) error {
+		r.compile()
+		x := newSlice[int32](r, 1)
+		x[0] = 1
+		r.launch("wait_in_template<int>", single, x)
+		must(r.Stream().Sync())
+		defer must1(r.job.launches.begin(launch{pe: new(PE), work: backstage.Work{Everything: true}}))()
+		return r.Launch(r.kernel("add"), single, shared, 1, 1)
+	}))
+	want("the sum", shared[0], 1)
 }
 
 // A lone touch moves one small block, and an exchange with nothing changed moves nothing back.
