@@ -59,6 +59,9 @@ var waysToWait = []func(r *rig, x []int32) error{
 		return errors.Join(r.Launch(r.kernel("poll_with_get"), single, x), r.Stream().Sync())
 	},
 	func(r *rig, _ []int32) error { return errors.Join(r.BarrierAsync(), r.Stream().Sync()) },
+	func(r *rig, x []int32) error {
+		return errors.Join(r.Launch(r.kernel("poll_with_block_get"), grid(1, 64), x), r.Stream().Sync())
+	},
 }
 
 // check returns what is wrong with the errors of the PEs and of Run.

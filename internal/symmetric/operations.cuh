@@ -96,7 +96,7 @@ __device__ inline size_t bytes_of(size_t n, size_t size) { return n > ~0ull / si
 template <unsigned op>
 __device__ inline void transfer(const void *remote, const void *local, size_t bytes, int pe, unsigned thread, unsigned threads) {
     if (bytes == 0) return;
-    if (op == UNIMEM_GET && threads == 1) may_be_spinning();
+    if (op == UNIMEM_GET) may_be_spinning();
     void *there = locate((void *)remote, bytes, 1, pe), *here = (void *)local;
     if (!there && thread == 0) unimem_shmem_forwards(op, pe, remote, here, bytes, 0, 0);
     if (there) copy(op == UNIMEM_PUT ? there : here, op == UNIMEM_PUT ? here : there, bytes, thread, threads);

@@ -119,6 +119,12 @@ KERNEL poll_with_get(int *flag) {
     while (nvshmem_int_g(flag, 0) == 0) {}
 }
 
+KERNEL poll_with_block_get(int *flags) {
+    __shared__ int seen[2];
+    do nvshmemx_int_get_block(seen, flags, 2, nvshmem_my_pe());
+    while (seen[0] == 0);
+}
+
 // Its stack is larger than the driver starts with, and it can print, allocate and assert.
 KERNEL release_from_deep_stack(int *flag, int one) {
     volatile int deep[1000];
