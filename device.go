@@ -91,12 +91,14 @@ func (d *Device) recycle(q *pager.Queue) {
 	d.spare = append(d.spare, q)
 }
 
-func (d *Device) sync() error {
+func (d *Device) sync() error { return d.syncUnless(context.Background().Err) }
+
+func (d *Device) syncUnless(giveUp func() error) error {
 	d.mu.Lock()
 	queues := d.queues
 	d.mu.Unlock()
 	for _, q := range queues {
-		if err := await(context.Background(), q); err != nil {
+		if err := awaitUnless(giveUp, q); err != nil {
 			return err
 		}
 	}

@@ -67,12 +67,24 @@ func (d *Device) newGuestStream(guest backstage.Guest) (*Stream, *pager.Queue, f
 	}, nil
 }
 
+func (rt *Runtime) currentGuests() []backstage.Guest {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	return rt.guests
+}
+
+func (rt *Runtime) guestAborted() error {
+	for _, guest := range rt.currentGuests() {
+		if err := guest.Aborted(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // tellGuests comes after a wait for all streams.
 func (rt *Runtime) tellGuests(err error) error {
-	rt.mu.Lock()
-	guests := rt.guests
-	rt.mu.Unlock()
-	for _, guest := range guests {
+	for _, guest := range rt.currentGuests() {
 		err = guest.Waited(err)
 	}
 	return err

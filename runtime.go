@@ -215,9 +215,11 @@ func (rt *Runtime) Sync() error {
 	}
 	defer rt.leave()
 	for _, d := range rt.devices {
-		err = errors.Join(err, d.sync())
+		err = errors.Join(err, d.syncUnless(rt.guestAborted))
 	}
-	rt.heap.TidyAll()
+	if rt.guestAborted() == nil { // or a kernel may never end, and this may wait for it
+		rt.heap.TidyAll()
+	}
 	return failed("sync", rt.reported(rt.tellGuests(err)))
 }
 

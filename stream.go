@@ -1,6 +1,7 @@
 package unimem
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -72,22 +73,23 @@ func (s *Stream) wait(ctx context.Context) error {
 }
 
 func (s *Stream) await(ctx context.Context) error {
-	err := await(ctx, s.queue)
-	if s.guest != nil {
-		return s.guest.Waited(err)
+	if s.guest == nil {
+		return await(ctx, s.queue)
 	}
-	return err
+	return s.guest.Waited(awaitUnless(func() error { return cmp.Or(ctx.Err(), s.guest.Aborted()) }, s.queue))
 }
 
 // A goroutine that waits in C takes a thread. Those that find no place here poll instead.
 var waitersInC = make(chan struct{}, 64)
 
 // await waits for the work that is on q now.
-func await(ctx context.Context, q *pager.Queue) error {
+func await(ctx context.Context, q *pager.Queue) error { return awaitUnless(ctx.Err, q) }
+
+func awaitUnless(giveUp func() error, q *pager.Queue) error {
 	fence := q.Tail()
 	done, err := q.Wait(fence, 0)
 	for nap := 50 * time.Microsecond; !done; nap = min(2*nap, 2*time.Millisecond) {
-		if err := ctx.Err(); err != nil {
+		if err := giveUp(); err != nil {
 			return err
 		}
 		select {

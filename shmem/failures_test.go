@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -119,6 +120,46 @@ func TestAKernelCrashes(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAKernelThatOutlastsAnAbort(t *testing.T) {
+	defer func(patience time.Duration) { patienceAfterFailure = patience }(patienceAfterFailure)
+	patienceAfterFailure = 100 * time.Millisecond
+	for name, wait := range map[string]func(*rig) error{
+		"its stream":  func(r *rig) error { return r.Stream().Sync() },
+		"all streams": func(r *rig) error { return r.Runtime().Sync() },
+		"a full stream": func(r *rig) (err error) {
+			for err == nil {
+				err = r.Launch(r.kernel("add"), single, nil, 0, 0)
+			}
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rt := open(t, "sim")
+			flag := must1(unimem.Make[int32](rt, 1, unimem.OnHost()))
+			launched, waited := make(chan struct{}), make(chan error, 1)
+			wantError(run(Options{PEs: 2, Runtime: rt}, func(r *rig) error {
+				if r.compile(); r.Rank() == 1 {
+					<-launched
+					time.Sleep(50 * time.Millisecond) // most likely the other is in its wait by then
+					return errOwn
+				}
+				r.launch("ignore_aborts", single, unimem.Concurrent(flag))
+				close(launched)
+				waited <- wait(r)
+				return nil
+			}), errOwn, "has not ended")
+			if name != "a full stream" {
+				wantError(<-waited, ErrAborted)
+			}
+			wantError(rt.Close(), nil, "in use by shmem.Run")
+			atomic.StoreInt32(&flag[0], 1)
+			for deadline := time.Now().Add(runDeadline); rt.Close() != nil && time.Now().Before(deadline); {
+				time.Sleep(time.Millisecond)
+			}
+		})
+	}
 }
 
 func TestAPanicInsideAPut(t *testing.T) {

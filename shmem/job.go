@@ -31,6 +31,8 @@ type job struct {
 	memory  *symmetric.Memory
 	slots   []uint8 // by rank
 
+	running     sync.WaitGroup // the PEs' functions
+	stuck       bool           // a kernel has outlasted a failure, and some of those have not returned
 	undo        []func() error
 	keepsMemory bool // MPI may still write to it
 

@@ -179,6 +179,13 @@ func (pe *PE) noteFailureIfActive(err error) {
 	}
 }
 
+func (g guest) Aborted() error {
+	if !g.active.Load() {
+		return nil
+	}
+	return g.job.aborted()
+}
+
 func (g guest) Waited(err error) error {
 	g.noteFailureIfActive(err)
 	if problem := g.synchronise(); !errors.Is(problem, errReturned) {

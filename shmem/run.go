@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -51,7 +52,8 @@ func (o Options) heapBytes() (int64, error) {
 
 // Run calls f for each of this process's PEs, each on a goroutine of its own, and waits until all PEs of
 // all processes have returned and their kernels have ended. It then frees all symmetric memory: touching
-// it afterwards is a fault. The error is that of the first PE to fail.
+// it afterwards is a fault. The error is that of the first PE to fail. If a kernel still runs 5 s after
+// that, Run returns without it and without the PEs that have not returned, and frees when they have ended.
 //
 // With -tags mpi, every process must call Run, one at a time. It initialises MPI unless the program has.
 // In that case call it on the thread that did, and while it runs make no other MPI calls, unless MPI was
@@ -71,18 +73,53 @@ func Run(options Options, f func(*PE) error) error {
 	} else {
 		j.runPEs(f)
 	}
-	cause := j.cluster.Cause()
-	return failed("run", errors.Join(cause, j.end(options.KeepMPI, cause != nil)))
+	if cause := j.cluster.Cause(); cause != nil {
+		return failed("run", errors.Join(cause, j.endAfterFailure(options.KeepMPI)))
+	}
+	return failed("run", errors.Join(j.leave(options.KeepMPI), j.release()))
 }
 
+// After a failure, a kernel may loop on in a way that notices nothing, or another process take its time.
+var patienceAfterFailure = 5 * time.Second
+
+// runPEs waits for the PEs, unless a kernel outlasts a failure: a PE may be held up by that for ever, in a
+// fault or at a full stream.
 func (j *job) runPEs(f func(*PE) error) {
 	stopWatching := j.watch()
 	defer stopWatching()
-	var running sync.WaitGroup
 	for _, pe := range j.pes {
-		running.Go(func() { pe.run(f) })
+		j.running.Go(func() { pe.run(f) })
 	}
-	running.Wait()
+	returned := inBackground(j.running.Wait)
+	select {
+	case <-returned:
+		return
+	case <-j.cluster.Failed():
+	}
+	if !endsInTime(returned) {
+		j.stuck = slices.ContainsFunc(j.pes, func(pe *PE) bool { return !pe.queue.Past(pe.queue.Tail()) })
+	}
+	if !j.stuck {
+		<-returned
+	}
+}
+
+func inBackground(f func()) (ended <-chan struct{}) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		f()
+	}()
+	return done
+}
+
+func endsInTime(ended <-chan struct{}) bool {
+	select {
+	case <-ended:
+		return true
+	case <-time.After(patienceAfterFailure):
+		return false
+	}
 }
 
 func (pe *PE) run(f func(*PE) error) {
@@ -105,33 +142,28 @@ func (pe *PE) run(f func(*PE) error) {
 	err = pe.collective(func() error { return pe.agree(call{kind: returning}, nil) })
 }
 
-// After a failure, a kernel may loop on in a way that notices nothing, or another process take its time.
-const patienceAfterFailure = 5 * time.Second
+func (j *job) leave(keepMPI bool) error {
+	released, err := j.cluster.Leave(keepMPI)
+	j.keepsMemory = !released
+	return err
+}
 
-// end leaves the cluster and releases everything. After a failure that may go on in the background.
-func (j *job) end(keepMPI, afterFailure bool) error {
-	end := func() error {
-		released, err := j.cluster.Leave(keepMPI)
-		j.keepsMemory = !released
-		return errors.Join(err, j.release())
-	}
-	if !afterFailure {
-		return end()
-	}
-	// What goes wrong now follows from the failure.
+// endAfterFailure leaves and releases, in the background if that takes long. What goes wrong in those
+// follows from the failure.
+func (j *job) endAfterFailure(keepMPI bool) error {
+	leave := sync.OnceFunc(func() { _ = j.leave(keepMPI) })
 	if !j.cluster.AnyGoroutine() {
-		_ = end()
+		leave()
+	}
+	ended := inBackground(func() {
+		leave()
+		j.running.Wait()
+		_ = j.release()
+	})
+	if j.stuck {
+		endsInTime(inBackground(leave))
+	} else if endsInTime(ended) {
 		return nil
 	}
-	ended := make(chan struct{})
-	go func() {
-		_ = end()
-		close(ended)
-	}()
-	select {
-	case <-ended:
-		return nil
-	case <-time.After(patienceAfterFailure):
-		return fmt.Errorf("a kernel or another process has not ended within %s, and the Runtime stays in use until it does", patienceAfterFailure)
-	}
+	return fmt.Errorf("a kernel or another process has not ended within %s, and the Runtime stays in use until it does", patienceAfterFailure)
 }

@@ -18,6 +18,8 @@ type Guest interface {
 	Admit(pager.Span) error
 	// Submit calls queue, which puts the work on the stream, unless it refuses the work.
 	Submit(work Work, queue func() error) error
+	// Aborted returns why a wait for the stream should give up, or nil.
+	Aborted() error
 	// Waited comes after a wait for the stream, with the wait's result, and gives the call's.
 	Waited(error) error
 }

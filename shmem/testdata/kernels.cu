@@ -125,6 +125,11 @@ KERNEL poll_with_block_get(int *flags) {
     while (seen[0] == 0);
 }
 
+// Only the flag ends this one.
+KERNEL ignore_aborts(volatile int *flag) {
+    while (*flag == 0) __nanosleep(1000);
+}
+
 // Its stack is larger than the driver starts with, and it can print, allocate and assert.
 KERNEL release_from_deep_stack(int *flag, int one) {
     volatile int deep[1000];
