@@ -112,12 +112,12 @@ func (j *job) grow(fresh, end int64) (undo func() error, err error) {
 		if undo, err = j.memory.Grow(end); errors.Is(err, symmetric.ErrOtherProcess) {
 			err = fmt.Errorf("%w: %w", unimem.ErrOutOfMemory, err)
 		}
-		return undo, err
 	}
-	if j.inPlace && fresh >= pager.PageBytes && sysmem.Spare() < fresh*int64(j.memory.Slots) {
-		return nil, fmt.Errorf("the host is %w", unimem.ErrOutOfMemory)
+	// The host gives its pages only as they are touched, so it has promised the same ones to every PE.
+	if onHost := j.inPlace || j.kind == "sim"; err == nil && onHost && fresh >= pager.PageBytes && sysmem.Spare() < fresh*int64(j.memory.Slots) {
+		err = fmt.Errorf("the host is %w", unimem.ErrOutOfMemory)
 	}
-	return nil, nil
+	return undo, err
 }
 
 func (pe *PE) clear(place pager.Span) (err error) {

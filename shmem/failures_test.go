@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/sysmem"
 )
 
 // A failure is what the last PE does while the others wait for it, in every way that there is.
@@ -159,6 +161,42 @@ func TestAKernelThatOutlastsAnAbort(t *testing.T) {
 				time.Sleep(time.Millisecond)
 			}
 		})
+	}
+}
+
+// It asks the job and not Make, which would take the memory if this broke.
+func TestTheHostHasRoomForOneHeapOnly(t *testing.T) {
+	on(t, []string{"cpu", "sim"}, func(t *testing.T, rt *unimem.Runtime) {
+		must(run(Options{PEs: 4, Runtime: rt}, func(r *rig) error {
+			if r.leads() {
+				undo, err := r.job.grow(sysmem.Spare()/2, 8<<20)
+				wantError(err, unimem.ErrOutOfMemory, "the host")
+				if undo != nil {
+					must(undo())
+				}
+			}
+			putRightAfterMake(r)
+			return nil
+		}))
+	})
+}
+
+type fullDevice struct{ device.Sharer }
+
+func (fullDevice) Create(uintptr, int64, bool) (int, error) { return -1, unimem.ErrOutOfMemory }
+
+// It must come before the heap has grown.
+func lastDeviceRunsOut(r *rig) {
+	if r.job.inPlace {
+		return
+	}
+	own, last := &r.job.memory.Own[r.slot-r.job.memory.First], r.Rank() == r.Size()-1
+	if last {
+		*own = fullDevice{*own}
+	}
+	wantError(errorOf(Make[byte](r.PE, 1<<20)), unimem.ErrOutOfMemory)
+	if last {
+		*own = r.device.backEnd
 	}
 }
 

@@ -11,9 +11,8 @@ import (
 )
 
 var scenarios = []scenario{
-	putAndGet, putRightAfterMake, storesAndPutsShareBlocks, freedMemoryIsZeroAgain, hostAtomics, hostSignals, peers,
-	bytesBesideGoPointers,
-	goroutinesShareAPE, randomHistory, broadcast, allGather, allReduce, badCalls, badCollectives, fullHeap,
+	lastDeviceRunsOut, putAndGet, putRightAfterMake, storesAndPutsShareBlocks, freedMemoryIsZeroAgain, hostAtomics, hostSignals, peers,
+	bytesBesideGoPointers, goroutinesShareAPE, randomHistory, broadcast, allGather, allReduce, badCalls, badCollectives, fullHeap,
 	kernelRing, kernelElements, kernelBlocks, kernelAtomics, kernelComparisons, kernelPointer, blocksRunTogether,
 	hostReleasesKernel, barrierAsync, launchesSynchronise, firstLaunchWaitsForNoKernel, modulesAreApart, gridsThatDoNotFit,
 }
