@@ -9,8 +9,12 @@ import (
 	"syscall"
 	"testing"
 	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/backstage"
 	"github.com/unimem/unimem/internal/cluster"
 	"github.com/unimem/unimem/internal/mpi/mpirun"
 	"github.com/unimem/unimem/internal/mpi/mpitest"
@@ -27,7 +31,7 @@ var roles = map[string]func(Options) error{
 				return fmt.Errorf("%s: %w", f.name, err)
 			}
 		}
-		if err := errors.Join(checkMismatch(options, "has returned", false), checkMismatch(options, "makes 1 elements", true), unequalHeaps(options)); err != nil {
+		if err := errors.Join(checkMismatch(options, "has returned", false), checkMismatch(options, "makes 1 elements", true), unequalHeaps(options), oneCannotStart(options)); err != nil {
 			return err
 		}
 		options.KeepMPI = false
@@ -38,6 +42,9 @@ var roles = map[string]func(Options) error{
 	},
 	"uneven": func(options Options) error {
 		options.PEs, options.KeepMPI = 1+launchedRank()%2, false
+		if os.Getenv("UNIMEM_SHMEM_APART") != "" { // the first and the last process share a machine
+			cluster.Machine = fmt.Sprint(launchedRank() % 2)
+		}
 		return runScenarios(options)
 	},
 	"killed": func(options Options) error {
@@ -58,6 +65,22 @@ func launchedRank() (rank int) {
 func unequalHeaps(options Options) error {
 	options.HeapBytes = int64(1+launchedRank()) << 20
 	return checkError(Run(options, func(*PE) error { return nil }), nil, "1048576 bytes in process 0 and 2097152 in process 1")
+}
+
+// Process 1 fails before it has met the other, and then while they map their heaps.
+func oneCannotStart(options Options) error {
+	nothing, bad := func(*PE) error { return nil }, options
+	bad.PEs = 1 - 2*launchedRank()
+	if err := checkError(Run(bad, nothing), nil, "is to host -1 PEs"); err != nil || options.Runtime.Devices()[0].Info().Kind == "cuda" {
+		return err
+	}
+	if launchedRank() == 1 {
+		all := backstage.Symmetric
+		taken := must1(unix.MmapPtr(-1, 0, unsafe.Add(nil, all.Addr), uintptr(all.Bytes), unix.PROT_NONE,
+			unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE|unix.MAP_FIXED_NOREPLACE))
+		defer func() { must(unix.MunmapPtr(taken, uintptr(all.Bytes))) }()
+	}
+	return checkError(Run(options, nothing), nil, "addresses, which are not free")
 }
 
 // survive is check for the processes that outlive the last.

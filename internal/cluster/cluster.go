@@ -23,6 +23,9 @@ import (
 // UsesMPI is set by the build tag mpi.
 var UsesMPI bool
 
+// Machine lets a test group the processes of one machine as if it were several.
+var Machine string
+
 // A Member is a process, as all others know it.
 type Member struct {
 	PEs, HeapBytes int64
@@ -109,6 +112,9 @@ func (c *Cluster) meet(self Member, problem error) error {
 
 // identifyMachine returns the same for processes that can reach each other's sockets, and share memory.
 func identifyMachine() (id [32]byte, err error) {
+	if Machine != "" {
+		return sha256.Sum256([]byte(Machine)), nil
+	}
 	switch value := os.Getenv("UNIMEM_SHMEM_APART"); value {
 	case "1":
 		_, _ = rand.Read(id[:])
