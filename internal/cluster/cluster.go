@@ -41,6 +41,8 @@ type Cluster struct {
 	Near    []int // the members whose memory this one maps, itself included
 	firsts  []int // the rank of each member's first PE, and then the number of PEs
 	roomy   bool  // the PEs, their kernels and the progress threads need not share cores
+	// The PEs run only while the progress thread does not, which Go would preempt only every 10 ms.
+	oneProcessor bool
 
 	session    *mpi.Session // nil without MPI
 	neighbours []*neighbour // the other Near ones
@@ -137,7 +139,7 @@ func (c *Cluster) introduce(members []Member) {
 			c.Near, busy = append(c.Near, i), busy+2*int(m.PEs)+1
 		}
 	}
-	c.roomy = busy <= runtime.GOMAXPROCS(0)
+	c.roomy, c.oneProcessor = busy <= runtime.GOMAXPROCS(0), runtime.GOMAXPROCS(0) == 1
 }
 
 func (c *Cluster) checkMembers() error {

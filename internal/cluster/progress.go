@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 	"unsafe"
@@ -94,6 +95,9 @@ func (p *progress) run() (err error) {
 			_ = unix.Nanosleep(&nap, nil)
 		case !p.roomy:
 			mpi.Yield()
+		}
+		if p.oneProcessor {
+			runtime.Gosched()
 		}
 	}
 	return p.close()
