@@ -73,6 +73,9 @@ func copyBytes(dst, src []byte, st *Stream) error {
 			return to.holding(to.Span, pager.Write, func() error { return copyPart(0, to.Bytes) })
 		})
 	}
+	if err := st.clearForTransfer(); err != nil {
+		return to.rt.reported(err)
+	}
 	err = errInPlace
 	if st != nil {
 		err = st.copy(to.Span, from.Span, heap.ToPrepare)

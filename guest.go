@@ -1,6 +1,7 @@
 package unimem
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -120,6 +121,15 @@ func (m *Module) preload() error {
 		}
 	}
 	return nil
+}
+
+// clearForTransfer waits for a guest's stream, and takes any other or nil. A fault would otherwise wait for the
+// transfer, that for a kernel, the kernel for another PE, and that one for the collector.
+func (s *Stream) clearForTransfer() error {
+	if s == nil || s.guest == nil {
+		return nil
+	}
+	return s.await(context.Background())
 }
 
 // submitAsGuest is for a stream that has one.

@@ -136,6 +136,9 @@ func withLoan[T any](operation string, s []T, st *Stream, f func(loan) error) er
 	}
 	defer l.end()
 	if err = st.belongsTo(l.rt); err == nil {
+		err = st.clearForTransfer()
+	}
+	if err == nil {
 		err = f(l)
 	}
 	return failed(operation, l.rt.reported(err))

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/backstage"
@@ -268,6 +269,28 @@ func TestAWaitThatHasEndedRefusesNothing(t *testing.T) {
 		return r.Launch(r.kernel("add"), single, shared, 1, 1)
 	}))
 	want("the sum", shared[0], 1)
+}
+
+// Or a fault on its memory would wait for another PE.
+func TestNoTransferIsQueuedBehindAWait(t *testing.T) {
+	rt := open(t, "sim")
+	a, b := must1(unimem.Make[int32](rt, 8)), must1(unimem.Make[int32](rt, 8))
+	must(run(Options{Runtime: rt}, func(r *rig) error {
+		r.compile()
+		for name, transfer := range map[string]func() error{
+			"Copy":     func() error { return unimem.Copy(a, b, r.Stream()) },
+			"Prefetch": func() error { return unimem.Prefetch(a, r.Stream().Device(), r.Stream()) },
+			"Discard":  func() error { return unimem.Discard(a[:1], r.Stream()) },
+		} {
+			x := newSlice[int32](r, 1)
+			r.launch("wait_in_template<int>", single, x)
+			kernel := r.queue.Tail()
+			time.AfterFunc(10*time.Millisecond, func() { _ = Put(r.PE, x, []int32{1}, 0) })
+			must(transfer())
+			want("the kernel having ended before "+name, r.queue.Past(kernel), true)
+		}
+		return nil
+	}))
 }
 
 // A lone touch moves one small block, and an exchange with nothing changed moves nothing back.
