@@ -140,10 +140,11 @@ func (l *link) post(e *errand) {
 
 // take appends all errands, the oldest first.
 func (l *link) take(batch []*errand) []*errand {
+	older := len(batch)
 	for e := l.queue.Swap(nil); e != nil; e = e.next {
 		batch = append(batch, e)
 	}
-	slices.Reverse(batch)
+	slices.Reverse(batch[older:])
 	return batch
 }
 

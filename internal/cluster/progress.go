@@ -50,7 +50,7 @@ func bytesOf[T header | roundEntry](values []T) []byte {
 type progress struct {
 	*link
 	window *mpi.Window
-	batch  []*errand
+	batch  []*errand // taken, and not yet begun
 
 	inbox     []byte
 	receiving mpi.Request
@@ -104,7 +104,7 @@ func (p *progress) run() (err error) {
 }
 
 func (p *progress) step(now time.Time) (busy bool, err error) {
-	if busy = p.queue.Load() != nil; busy {
+	if busy = p.queue.Load() != nil || len(p.batch) > 0; busy {
 		err = p.runErrands()
 	}
 	got, problem := p.receive()
@@ -112,11 +112,22 @@ func (p *progress) step(now time.Time) (busy bool, err error) {
 	return busy, cmp.Or(err, problem, p.reapSends(), p.advanceRound(), p.announce(now))
 }
 
+// oneFlush returns how many of the errands may be begun together. No heartbeat is sent or heard during a flush.
+func oneFlush(errands []*errand, mostBytes int64) int {
+	for i, e := range errands {
+		if mostBytes -= int64(len(e.data)); mostBytes <= 0 {
+			return i + 1
+		}
+	}
+	return len(errands)
+}
+
 func (p *progress) runErrands() error {
-	p.batch = p.take(p.batch[:0])
-	defer clear(p.batch)
+	p.batch = p.take(p.batch)
+	n := oneFlush(p.batch, p.MostBytes())
+	defer func() { p.batch = slices.Delete(p.batch, 0, n) }()
 	transfers := p.batch[:0]
-	for _, e := range p.batch {
+	for _, e := range p.batch[:n] {
 		offset := (e.Rank-int64(p.firsts[e.member]))*p.stride + e.Offset
 		var err error
 		switch {
