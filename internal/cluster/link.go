@@ -95,7 +95,7 @@ func (c *Cluster) Serve(service Service, patience time.Duration) error {
 			p.window, err = c.session.NewWindow(memory)
 			return err
 		})); err != nil {
-			return fmt.Errorf("%w; Open MPI over TCP needs --mca osc pt2pt", err)
+			return fmt.Errorf("%w; Open MPI over TCP needs --mca osc pt2pt, which does not take MPI_THREAD_MULTIPLE", err)
 		}
 	}
 	c.link = l
