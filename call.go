@@ -39,7 +39,7 @@ func newCall(s *Stream) *call {
 	c.guest = s.guest
 	c.claim.Wanted, c.origins, c.claim.Threads, c.claim.Purpose = c.claim.Wanted[:0], c.origins[:0], 0, heap.ToUse
 	c.holdsPointers, c.hasReaches = false, false
-	c.windows, c.claim.Windows = windowUse{}, 0
+	c.windows, c.claim.Windows, c.claim.Also = windowUse{}, 0, nil
 	return c
 }
 

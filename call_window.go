@@ -76,6 +76,9 @@ func (c *call) widenToWindows(d *Device) {
 
 // implied says why a call uses memory that it did not name.
 func (c *call) implied() string {
+	if len(c.claim.Also) > 0 {
+		return "the kernel may reach several allocations"
+	}
 	if c.claim.Everything {
 		return "with a Ptr and no Reaches the kernel uses all memory"
 	}

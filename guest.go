@@ -135,7 +135,7 @@ func (s *Stream) clearForTransfer() error {
 // submitAsGuest is for a stream that has one.
 func (c *call) submitAsGuest(work backstage.Work, queue func() error) error {
 	work.Everything = (c.holdsPointers || c.windows.followsPointers()) && !c.hasReaches
-	for _, access := range c.claim.Wanted {
+	for _, access := range slices.Concat(c.claim.Wanted, c.claim.Also) {
 		if access.Mode&pager.Concurrent == 0 {
 			work.Ordered = append(work.Ordered, access)
 		}

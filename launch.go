@@ -27,13 +27,14 @@ func (s *Stream) Launch(k *Kernel, g Grid, args ...any) error {
 	if k == nil || k.rt == nil {
 		return failed("launch", errors.New("the Kernel is nil; get one from a Module"))
 	}
-	if err := s.launch(k, &g, args); err != nil {
+	if err := s.launch(k, &g, args, nil); err != nil {
 		return failed("launch "+k.name, err)
 	}
 	return nil
 }
 
-func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
+// launch takes the arguments from raw instead, unless that is nil.
+func (s *Stream) launch(k *Kernel, g *Grid, args []any, raw *backstage.RawArgs) error {
 	rt, err := s.enter()
 	if err != nil {
 		return err
@@ -62,7 +63,12 @@ func (s *Stream) launch(k *Kernel, g *Grid, args []any) error {
 	}
 	c := newCall(s)
 	defer calls.Put(c)
-	if err := c.pack(rt, &f.Signature, args); err != nil || g.Blocks[0] == 0 {
+	if raw != nil {
+		err = c.packRaw(s.device, &f.Signature, raw)
+	} else {
+		err = c.pack(rt, &f.Signature, args)
+	}
+	if err != nil || g.Blocks[0] == 0 {
 		return err
 	}
 	if err := c.checkSeen(s.device); err != nil {

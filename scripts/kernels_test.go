@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,9 @@ import (
 
 // These files are completed by the tests that use them.
 var preambles = map[string]string{"internal/conformance/testdata/expressions.cu": "#define CASES\n"}
+
+// These hold whole programs, which the C library's tests build with nvcc.
+var forNVCC = []string{"examples/cuda", "capi"}
 
 // Without a GPU the kernels run through the host's compiler alone, which accepts more than CUDA does.
 func TestEveryKernelCompilesWithNVRTC(t *testing.T) {
@@ -54,7 +58,7 @@ func kernelFiles(t *testing.T, tree fs.FS) (names []string) {
 	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || slices.Contains(forNVCC, name)):
 			return fs.SkipDir
 		case path.Ext(name) == ".cu":
 			names = append(names, name)

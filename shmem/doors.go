@@ -5,4 +5,4 @@ import (
 	"github.com/unimem/unimem/internal/backstage"
 )
 
-var doors = backstage.Take[*unimem.Runtime, *unimem.Device, *unimem.Stream, *unimem.Module, *unimem.Kernel, unimem.CompileOption]()
+var doors = backstage.Take[backstage.Doors[*unimem.Runtime, *unimem.Device, *unimem.Stream, *unimem.Module, *unimem.Kernel, unimem.CompileOption]]()

@@ -50,15 +50,20 @@ func (pe *PE) compile(source string, options []unimem.CompileOption) (*unimem.Mo
 		return nil, err
 	}
 	pe.modules = append(pe.modules, module)
+	return module, module.SetGlobal(symmetric.SelfName, guest{pe}.Self())
+}
+
+// Self also serves the C library, for kernels that nvcc has compiled.
+func (g guest) Self() symmetric.Self {
 	self := symmetric.Self{
-		Segment: uint64(pe.segment.Addr), Stride: uint64(pe.segment.Bytes), HeapBytes: uint64(padded(j.heapBytes)),
-		Desk: uint64(uintptr(unsafe.Pointer(pe.desk))), Rank: int32(pe.rank), Size: int32(pe.Size()), Slot: int32(pe.slot),
+		Segment: uint64(g.segment.Addr), Stride: uint64(g.segment.Bytes), HeapBytes: uint64(padded(g.job.heapBytes)),
+		Desk: uint64(uintptr(unsafe.Pointer(g.desk))), Rank: int32(g.rank), Size: int32(g.Size()), Slot: int32(g.slot),
 	}
-	if pe.room.sharers < j.memory.Slots {
+	if g.room.sharers < g.job.memory.Slots {
 		self.Wide = 1
 	}
-	copy(self.Slots[:], j.slots)
-	return module, module.SetGlobal(symmetric.SelfName, self)
+	copy(self.Slots[:], g.job.slots)
+	return self
 }
 
 // Launch is [unimem.Stream.Launch] on the PE's stream, and also takes symmetric slices. It returns at

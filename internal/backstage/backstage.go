@@ -1,7 +1,9 @@
-// Package backstage is what the root package offers package shmem, beyond its API.
+// Package backstage is what the root package offers package shmem and the C library, beyond its API.
 package backstage
 
 import (
+	"reflect"
+
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/kernel"
@@ -47,10 +49,10 @@ type Doors[Runtime, Device, Stream, Module, Kernel, Option any] struct {
 	Describe func(Kernel, Device) pager.Kernel
 }
 
-var doors any // this package cannot name the types
+var doors = map[reflect.Type]any{} // this package cannot name the types
 
-// Offer is for the root package's initialisation.
-func Offer[R, D, S, M, K, O any](d *Doors[R, D, S, M, K, O]) { doors = d }
+// Offer is for the root package's initialisation. D is a Doors or a CDoors.
+func Offer[D any](d *D) { doors[reflect.TypeFor[D]()] = d }
 
 // Take returns what was offered.
-func Take[R, D, S, M, K, O any]() *Doors[R, D, S, M, K, O] { return doors.(*Doors[R, D, S, M, K, O]) }
+func Take[D any]() *D { return doors[reflect.TypeFor[D]()].(*D) }

@@ -284,3 +284,6 @@ func (h *Heap) Return(a *Allocation, term Term) {
 		h.changed.Broadcast()
 	}
 }
+
+// Span returns all of a borrowed allocation.
+func (a *Allocation) Span() pager.Span { return a.span }

@@ -18,6 +18,8 @@ type Claim struct {
 	Everything bool
 	// Windows does so for the allocations in these devices' windows.
 	Windows DeviceSet
+	// Also adds these instead, as far as they are allocated. They are in order, and do not overlap.
+	Also []pager.Access
 	// Hurried has Everything use in place also what other calls are busy with, since their holds keep coming.
 	Hurried bool
 	// Relocatable says that the caller takes each wanted span's address from Address, so that it may be a replica's.

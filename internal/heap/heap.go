@@ -136,6 +136,9 @@ func (h *Heap) closeDevices() (err error) {
 // Base returns the first address.
 func (h *Heap) Base() uintptr { return h.arena.Base }
 
+// Addresses returns all that it can have.
+func (h *Heap) Addresses() pager.Span { return pager.Span{Addr: h.arena.Base, Bytes: h.arena.Bytes} }
+
 // Spans reports whether addr is one of the Heap's, allocated or not.
 func (h *Heap) Spans(addr uintptr) bool { return addr-h.arena.Base < uintptr(h.arena.Bytes) }
 

@@ -38,6 +38,12 @@ func (h *Heap) resolveLocked(c *Claim) error {
 	if c.Everything || c.Windows != 0 {
 		h.addRestLocked(c)
 	}
+	for _, access := range c.Also {
+		if a, err := h.findLocked(access.Span); err == nil {
+			c.imply(a, access)
+			c.concurrent = c.concurrent || access.Mode&pager.Concurrent != 0
+		}
+	}
 	c.shifts = slices.Grow(c.shifts[:0], len(c.allocations))[:len(c.allocations)]
 	clear(c.shifts)
 	if c.concurrent {
@@ -55,12 +61,16 @@ func (h *Heap) addRestLocked(c *Claim) {
 			a := &r.slots[i]
 			unordered := func(w pager.Access) bool { return w.Mode&pager.Concurrent != 0 && w.Span == a.span }
 			if a.span.Bytes > 0 && (!c.concurrent || !slices.ContainsFunc(c.Wanted, unordered)) {
-				c.allocations = append(c.allocations, a)
-				c.rest = append(c.rest, pager.Access{Span: a.span, Mode: pager.Reads | pager.Writes | pager.Implied})
-				c.restHeld = c.restHeld || c.takesForHeld(a)
+				c.imply(a, pager.Access{Span: a.span, Mode: pager.Reads | pager.Writes})
 			}
 		}
 	}
+}
+
+func (c *Claim) imply(a *Allocation, access pager.Access) {
+	access.Mode |= pager.Implied
+	c.allocations, c.rest = append(c.allocations, a), append(c.rest, access)
+	c.restHeld = c.restHeld || c.takesForHeld(a)
 }
 
 func (c *Claim) takesForHeld(a *Allocation) bool {

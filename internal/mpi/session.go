@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -177,9 +178,39 @@ func (s *Session) Do(f func() error) error {
 	if state.ours {
 		return OnThread(f)
 	}
+	if calls := lent.Load(); calls != nil {
+		result := make(chan error)
+		*calls <- func() { result <- f() }
+		return <-result
+	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	return f()
+}
+
+var lent atomic.Pointer[chan func()]
+
+// Lend runs f on a goroutine, and meanwhile makes the calls of Do on the caller's thread. It is for a C
+// program, which must get its thread back while a run goes on.
+func Lend(f func()) {
+	calls := make(chan func())
+	lent.Store(&calls)
+	go func() {
+		defer close(calls)
+		defer lent.Store(nil)
+		f()
+	}()
+	for call := range calls {
+		call()
+	}
+}
+
+// InProcess reports whether the program has an MPI loaded.
+func InProcess() bool {
+	state.Lock()
+	defer state.Unlock()
+	var problem [512]C.char
+	return state.loaded || bool(C.um_mpi_load(nil, &problem[0], C.size_t(len(problem))))
 }
 
 // AnyGoroutine reports whether Do may be called from another goroutine than Open was.

@@ -1,4 +1,5 @@
 // What the host and the kernels of a symmetric heap share. It is C for the one and C++ for the others.
+// Programs that nvcc has built hold all of this, so a later release may add to it and must change nothing.
 #ifndef UNIMEM_SYMMETRIC_LAYOUT_H
 #define UNIMEM_SYMMETRIC_LAYOUT_H
 

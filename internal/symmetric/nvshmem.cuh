@@ -1,7 +1,9 @@
 // NVSHMEM's names for the operations.
+#ifndef __UNIMEM_NVCC // where the host has these too
 __device__ inline int nvshmem_my_pe() { return nvshmemi_self.rank; }
 __device__ inline int nvshmem_n_pes() { return nvshmemi_self.size; }
 __device__ inline void *nvshmem_ptr(const void *local, int pe) { return __unimem_shmem::locate((void *)local, 1, 1, pe); }
+#endif
 __device__ inline void nvshmem_fence() { __unimem_shmem::fence(nvshmemi_self.wide); }
 __device__ inline void nvshmem_quiet() { __unimem_shmem::fence(nvshmemi_self.wide); }
 

@@ -2,6 +2,9 @@
 enum { NVSHMEM_CMP_EQ, NVSHMEM_CMP_NE, NVSHMEM_CMP_GT, NVSHMEM_CMP_LE, NVSHMEM_CMP_LT, NVSHMEM_CMP_GE };
 enum { NVSHMEM_SIGNAL_SET = 9, NVSHMEM_SIGNAL_ADD };
 
+#ifdef __UNIMEM_NVCC
+static // each translation unit registers its own
+#endif
 __constant__ unimem_pe nvshmemi_self;
 
 namespace __unimem_shmem {

@@ -55,6 +55,8 @@ inline void copy(void *to, const void *from, size_t bytes, unsigned thread, unsi
 // A pause reads host memory, which takes as long as a round trip between two kernels.
 constexpr unsigned spins_per_pause = 256;
 
+#if __CUDA_ARCH__ >= 700
+
 __device__ inline unsigned acquire(const unsigned *p) {
     unsigned value;
     asm volatile("ld.acquire.sys.u32 %0, [%1];" : "=r"(value) : "l"(p) : "memory");
@@ -71,6 +73,18 @@ __device__ inline void fence(bool wide) {
     if (wide) asm volatile("fence.acq_rel.sys;" ::: "memory");
     else asm volatile("fence.acq_rel.gpu;" ::: "memory");
 }
+
+#else // nvcc 12 compiles for sm_52 unless it is told otherwise
+
+__device__ inline void fence(bool) { __threadfence_system(); }
+
+template <class B> __device__ inline B acquire(const B *p) {
+    B value = load(p);
+    fence(true);
+    return value;
+}
+
+#endif
 
 __device__ inline void give_way() {}
 // A thread has nowhere to count its calls, but a loop meets this microsecond of each half millisecond.
@@ -113,14 +127,20 @@ __device__ inline void await(const Word *word, Word least, Word desk) {
         if (spins % spins_per_pause == 0) pause(desk, spins / spins_per_pause);
 }
 
+#if __CUDA_ARCH__ >= 600
+#define __UNIMEM_WIDEST(atomic) atomic##_system
+#else
+#define __UNIMEM_WIDEST(atomic) atomic
+#endif
+
 template <class B> __device__ inline B apply(unsigned op, B *word, B value, B expected) {
     switch (op) {
-    case UNIMEM_SWAP: return atomicExch_system(word, value);
-    case UNIMEM_COMPARE_SWAP: return atomicCAS_system(word, expected, value);
-    case UNIMEM_ADD: return atomicAdd_system(word, value);
-    case UNIMEM_AND: return atomicAnd_system(word, value);
-    case UNIMEM_OR: return atomicOr_system(word, value);
-    case UNIMEM_XOR: return atomicXor_system(word, value);
+    case UNIMEM_SWAP: return __UNIMEM_WIDEST(atomicExch)(word, value);
+    case UNIMEM_COMPARE_SWAP: return __UNIMEM_WIDEST(atomicCAS)(word, expected, value);
+    case UNIMEM_ADD: return __UNIMEM_WIDEST(atomicAdd)(word, value);
+    case UNIMEM_AND: return __UNIMEM_WIDEST(atomicAnd)(word, value);
+    case UNIMEM_OR: return __UNIMEM_WIDEST(atomicOr)(word, value);
+    case UNIMEM_XOR: return __UNIMEM_WIDEST(atomicXor)(word, value);
     }
     return load(word);
 }

@@ -14,6 +14,7 @@ typedef struct CUstream_st *cu_stream;
 typedef struct CUevent_st *cu_event;
 struct CUmemAllocationProp_st;
 struct CUmemAccessDesc_st;
+struct CUkern_st;
 
 struct cu_location {
     unsigned type;
@@ -86,6 +87,7 @@ enum { UM_CUDA_CONSTANTS(UM_CUDA_CONSTANT) };
     X(cuDeviceGetP2PAttribute, "", (int *, unsigned, int, int))                                         \
     X(cuDevicePrimaryCtxRetain, "", (cu_context *, int))                                                \
     X(cuCtxGetCurrent, "", (cu_context *))                                                              \
+    X(cuCtxGetDevice, "", (int *))                                                                      \
     X(cuCtxSetCurrent, "", (cu_context))                                                                \
     X(cuCtxSynchronize, "", (void))                                                                     \
     X(cuCtxGetLimit, "", (size_t *, unsigned))                                                          \
@@ -137,6 +139,7 @@ enum { UM_CUDA_CONSTANTS(UM_CUDA_CONSTANT) };
     X(cuFuncLoad, "", (cu_function))  \
     X(cuFuncGetName, "", (const char **, cu_function))                      \
     X(cuFuncGetParamInfo, "", (cu_function, size_t, size_t *, size_t *))    \
+    X(cuKernelGetFunction, "", (cu_function *, struct CUkern_st *))         \
     X(cuModuleGetFunctionCount, "", (unsigned *, cu_module))                \
     X(cuModuleEnumerateFunctions, "", (cu_function *, unsigned, cu_module)) \
     X(cuEventElapsedTime, "_v2", (float *, cu_event, cu_event))

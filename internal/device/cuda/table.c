@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "foreign.h"
 #include "table.h"
 
 // After an error the pager takes all work to be over. An error that leaves the context alive has not
@@ -40,6 +41,7 @@ static void close_queue(struct um_device *device, void *queue) {
     pthread_mutex_unlock(&gpu->lock);
     for (int i = 0; i < UM_FENCE_RING; i++)
         if (q->events[i]) um_cu.cuEventDestroy(q->events[i]);
+    if (q->bridge) um_cu.cuEventDestroy(q->bridge);
     um_cuda_stop_timing(q);
     um_cu.cuStreamDestroy(q->stream);
     free(q);
@@ -63,16 +65,20 @@ static int zero(struct um_device *device, void *queue, uintptr_t dst, size_t byt
     return check(gpu, um_cu.cuMemsetD8Async(dst, 0, bytes, start_work(queue)));
 }
 
+static cu_result launch_own(cu_stream stream, const struct um_kernel *kernel, const struct um_grid *grid, const void *params) {
+    void *pointers[kernel->param_count + 1];
+    for (uint32_t i = 0; i < kernel->param_count; i++) pointers[i] = (char *)params + kernel->param_offsets[i];
+    return um_cu.cuLaunchKernel((cu_function)kernel->handle, grid->blocks[0], grid->blocks[1], grid->blocks[2], grid->threads[0],
+                                grid->threads[1], grid->threads[2], grid->shared_bytes, stream, pointers, NULL);
+}
+
 static int launch(struct um_device *device, void *queue, const struct um_kernel *kernel, const struct um_grid *grid,
                   const void *params) {
     struct gpu *gpu = (struct gpu *)device;
     UM_IN_CONTEXT(gpu->context);
     cu_stream stream = start_work(queue);
-    void *pointers[kernel->param_count + 1];
-    for (uint32_t i = 0; i < kernel->param_count; i++) pointers[i] = (char *)params + kernel->param_offsets[i];
-    cu_result result = um_cu.cuLaunchKernel((cu_function)kernel->handle, grid->blocks[0], grid->blocks[1], grid->blocks[2],
-                                            grid->threads[0], grid->threads[1], grid->threads[2], grid->shared_bytes,
-                                            stream, pointers, NULL);
+    cu_result result = kernel->handle == UM_FOREIGN_KERNEL ? um_cuda_launch_foreign(stream, &((struct queue *)queue)->bridge, params)
+                                                           : launch_own(stream, kernel, grid, params);
     if (result == 0) return UM_OK;
     // An error that ended the context comes back from every call. Any other was about this launch.
     cu_result state = um_cu.cuStreamQuery(stream);

@@ -44,6 +44,7 @@ struct queue {
     cu_stream stream;
     struct timing *timing; // NULL unless timed
     LIST_ENTRY(queue) link;
+    cu_event bridge;                // to other streams; made on first use
     cu_event events[UM_FENCE_RING]; // made on first use
 };
 

@@ -46,7 +46,7 @@ func (d *Device) Info() device.Info {
 
 func (d *Device) Attach(memory device.Memory) (err error) {
 	d.memory = memory
-	d.process, err = cpu.StartProcess(executable, []string{worker.Name}, worker.Environment(), memory)
+	d.process, err = cpu.StartProcess(Worker, []string{worker.Name}, worker.Environment(), memory)
 	return err
 }
 

@@ -1,0 +1,2 @@
+/* The name that GMAC gave its header in 2012. */
+#include "../gmac.h"

@@ -1,0 +1,139 @@
+package main
+
+// #include "core.h"
+import "C"
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/backstage"
+	"github.com/unimem/unimem/internal/pager"
+)
+
+type module struct {
+	*unimem.Module
+	mu      sync.Mutex
+	kernels map[*unimem.Kernel]C.uintptr_t // guarded by mu
+}
+
+//export um_go_module
+func um_go_module(handle *C.uintptr_t, addr C.uintptr_t, length C.size_t, isSource, forPE C.bool) C.int {
+	return serve(func(l *library) error {
+		data, err := l.anyBytes(addr, length)
+		if err != nil {
+			return err
+		}
+		var made *unimem.Module
+		switch {
+		case bool(forPE):
+			err = withPE(func(p *pe) (err error) {
+				if err = p.finishGPU(); err == nil {
+					made, err = p.Compile(string(data))
+				}
+				return err
+			})
+		case bool(isSource):
+			made, err = l.rt.Compile(string(data))
+		default:
+			made, err = l.rt.Load(bytes.Clone(data))
+		}
+		if err == nil {
+			*handle = l.handles.modules.add(&module{Module: made, kernels: map[*unimem.Kernel]C.uintptr_t{}})
+		}
+		return err
+	})
+}
+
+//export um_go_kernel
+func um_go_kernel(handle *C.uintptr_t, moduleHandle C.uintptr_t, name *C.char) C.int {
+	return serve(func(l *library) error {
+		m, err := l.handles.modules.find(moduleHandle, "module")
+		if err != nil {
+			return err
+		}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		k, err := m.Kernel(C.GoString(name))
+		if err != nil {
+			return err
+		}
+		if m.kernels[k] == 0 {
+			m.kernels[k] = l.handles.kernels.add(k)
+		}
+		*handle = m.kernels[k]
+		return nil
+	})
+}
+
+//export um_go_close_module
+func um_go_close_module(handle C.uintptr_t) C.int {
+	return serve(func(l *library) error {
+		m, err := l.handles.modules.take(handle, "module")
+		if err != nil {
+			return err
+		}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for _, k := range m.kernels {
+			_, _ = l.handles.kernels.take(k, "kernel")
+		}
+		return m.Close()
+	})
+}
+
+// No kernel has more bytes of parameters, and so no more parameters.
+const maxParamBytes = 32 << 10
+
+//export um_go_launch
+func um_go_launch(kernel C.uintptr_t, grid *C.unimem_grid, args C.uintptr_t, count C.size_t, stream C.uintptr_t, flags C.uint) C.int {
+	return serve(func(l *library) error {
+		k, err := l.handles.kernels.find(kernel, "kernel")
+		s, problem := l.stream(stream)
+		if err = errors.Join(err, problem); err != nil {
+			return err
+		}
+		if flags&^C.UNIMEM_REACHES_ALL != 0 {
+			return fmt.Errorf("the flags %#x are unknown", flags)
+		}
+		raw := &backstage.RawArgs{Reach: func(pointers []pager.Access) ([]pager.Access, error) { return l.reach(pointers, flags != 0) }}
+		if raw.Values, err = l.values(args, count); err != nil {
+			return err
+		}
+		g := unimem.Grid{SharedBytes: int(grid.shared_bytes)}
+		for i := range g.Blocks {
+			g.Blocks[i], g.Threads[i] = int(grid.blocks[i]), int(grid.threads[i])
+		}
+		return cDoors.Launch(s, k, g, raw)
+	})
+}
+
+// values copies the arguments, so that no bad pointer is met inside the launch.
+func (l *library) values(args C.uintptr_t, count C.size_t) (values [][]byte, err error) {
+	if count > maxParamBytes {
+		return nil, fmt.Errorf("no kernel takes %d arguments", count)
+	}
+	list, err := l.anyBytes(args, count*C.sizeof_unimem_arg)
+	if err != nil {
+		return nil, err
+	}
+	type arg struct {
+		value C.uintptr_t
+		bytes C.size_t
+	}
+	for i, a := range unsafe.Slice((*arg)(unsafe.Pointer(unsafe.SliceData(list))), count) {
+		value, err := l.anyBytes(a.value, a.bytes)
+		if err == nil && a.bytes > maxParamBytes {
+			err = fmt.Errorf("no parameter has %d bytes", a.bytes)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("argument %d: %w", i+1, err)
+		}
+		values = append(values, bytes.Clone(value))
+	}
+	return values, nil
+}

@@ -1,0 +1,98 @@
+// What the library knows of its process and its threads without asking Go.
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core.h"
+
+bool um_forked;
+static _Atomic uintptr_t shared_base, shared_end;
+static atomic_bool active;
+static __thread char last_error[4096];
+
+const char *unimem_last_error(void) { return last_error; }
+
+void um_set_error(char *text) { snprintf(last_error, sizeof last_error, "%s", text); }
+
+int um_fail(int status, const char *text) {
+    um_set_error((char *)text);
+    return status;
+}
+
+static void at_exit(void) {
+    if (!um_forked && um_go_exit()) fprintf(stderr, "%s\n", last_error);
+}
+
+// Being registered after the driver has started, the handler runs before the driver's.
+void um_note_shared(uintptr_t base, size_t bytes) {
+    shared_base = base;
+    shared_end = base + bytes;
+    atexit(at_exit);
+}
+
+bool um_is_shared(const void *p) { return (uintptr_t)p < shared_end && (uintptr_t)p >= shared_base; }
+
+void um_note_active(void) { active = true; }
+int unimem_cuda_active(void) { return active; }
+int unimem_cuda_is_shared(const void *p) { return um_is_shared(p); }
+int unimem_cuda_copy(void *to, const void *from, size_t bytes) { return GO(um_go_copy((uintptr_t)to, (uintptr_t)from, bytes)); }
+int unimem_cuda_set(void *to, int byte, size_t bytes) { return GO(um_go_set((uintptr_t)to, byte, bytes)); }
+
+int unimem_cuda_launch(struct unimem_cuda_launch *launch) {
+    int status = GO(um_go_cuda_launch(launch));
+    if (status) um_note_launch_failure(status);
+    return status;
+}
+
+void um_call(uintptr_t function, uintptr_t arg) { ((void (*)(void *))function)((void *)arg); }
+
+// A thread that exits only leaves a note, which is there before its number can be used again.
+struct note {
+    struct note *next;
+    uintptr_t thread;
+};
+
+static pthread_key_t note_key;
+static _Atomic(struct note *) exited;
+
+static void leave_note(void *value) {
+    struct note *note = value;
+    while (!atomic_compare_exchange_weak(&exited, &note->next, note)) {}
+}
+
+uintptr_t um_thread(void) { return pthread_self(); }
+
+void um_watch_thread(void) {
+    if (pthread_getspecific(note_key)) return;
+    struct note *note = malloc(sizeof *note);
+    if (!note) return;
+    *note = (struct note){NULL, um_thread()};
+    pthread_setspecific(note_key, note);
+}
+
+// Calls of this one take turns.
+uintptr_t um_exited_thread(void) {
+    struct note *note = exited;
+    while (note && !atomic_compare_exchange_weak(&exited, &note, note->next)) {}
+    uintptr_t thread = note ? note->thread : 0;
+    free(note);
+    return thread;
+}
+
+char *um_library_path(void) {
+    Dl_info info;
+    return dladdr(&um_forked, &info) ? (char *)info.dli_fname : NULL;
+}
+
+static void in_child(void) {
+    um_forked = true;
+    shared_end = 0;
+    active = false;
+}
+
+__attribute__((constructor)) static void at_load(void) {
+    pthread_key_create(&note_key, leave_note);
+    pthread_atfork(NULL, NULL, in_child);
+}

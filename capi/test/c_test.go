@@ -1,0 +1,141 @@
+package test
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/unimem/unimem/internal/mpi/mpirun"
+	"github.com/unimem/unimem/internal/mpi/mpitest"
+)
+
+var devices = []string{"sim", "cpu", "cuda"}
+
+func TestInstalledLibrary(t *testing.T) {
+	library, err := elf.Open(filepath.Join(prefix(t), "lib", "libgmem.so"))
+	must(t, err)
+	defer func() { must(t, library.Close()) }()
+	if names, _ := library.DynString(elf.DT_SONAME); len(names) != 1 || names[0] != "libunimem.so.1" {
+		t.Errorf("the soname is %q", names)
+	}
+	needed, err := library.ImportedLibraries()
+	must(t, err)
+	if all := strings.Join(needed, " "); strings.Contains(all, "cuda") || strings.Contains(all, "mpi") {
+		t.Errorf("the library needs %s", all)
+	}
+	wantOutput(t, command(t, filepath.Join(prefix(t), "bin", "unimem"), "--help"), "", "doctor")
+}
+
+func TestEachHeaderStandsAlone(t *testing.T) {
+	for _, header := range []string{"gmac.h", "gmac/cuda.h", "libgmem.h", "nvshmem.h", "nvshmem_device.h", "unimem.h", "unimem/omp.h"} {
+		for _, language := range [][]string{{"-xc", "-std=c99"}, {"-xc++", "-std=c++11"}} {
+			compile := exec.Command("cc", append(language, "-Wall", "-Wextra", "-Werror", "-pedantic", "-fsyntax-only", "-I"+prefix(t)+"/include", "-")...)
+			compile.Stdin = strings.NewReader("#include <" + header + ">\n#include <" + header + ">\nint unused;\n")
+			if log, err := compile.CombinedOutput(); err != nil {
+				t.Errorf("%s as %s: %v\n%s", header, language, err, log)
+			}
+		}
+	}
+}
+
+func TestFaces(t *testing.T) {
+	program := buildC(t, "cc", "testdata/faces.c")
+	passes := func(t *testing.T, name, devices string, env ...string) {
+		t.Helper()
+		cmd := command(t, program, name)
+		cmd.Env = append(cmd.Env, env...)
+		wantOutput(t, cmd, devices, "passed")
+	}
+	on(t, devices, func(t *testing.T, device string) {
+		for _, name := range []string{"gmac_memory", "gmac_errors", "virtual_gpus", "io", "gmem", "other_mappings", "omp", "own_calls", "own_handler"} {
+			passes(t, name, device)
+		}
+		passes(t, "two_devices", device+","+device)
+		passes(t, "alone_with_nvshmem", device, "NVSHMEM_HEAP_SIZE=4M")
+		for name, text := range map[string]string{"real_crash": "", "touch_after_free": "the memory has been freed"} {
+			got, err := output(command(t, program, name), device)
+			if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.Sys().(syscall.WaitStatus).Signal() != syscall.SIGSEGV || !strings.Contains(got, text) {
+				t.Errorf("%s: got %v and\n%s", name, err, got)
+			}
+		}
+	})
+	passes(t, "no_device", "nonsense")
+	passes(t, "on_wasm32", "wasm32,sim")
+	passes(t, "io", "sim", "GMAC_PROTOCOL=Lazy", "UNIMEM_CHECK=1")
+	if got, _ := output(&exec.Cmd{Path: program, Args: []string{program, "io"}, Env: append(os.Environ(), "GMAC_MANAGER=Eager")}, "sim"); !strings.Contains(got, "Rolling or Lazy") {
+		t.Errorf("with an unknown protocol, got\n%s", got)
+	}
+
+	trace := filepath.Join(t.TempDir(), "trace.json")
+	passes(t, "gmac_memory", "sim", "UNIMEM_TRACE="+trace)
+	if text, err := os.ReadFile(trace); err != nil || !json.Valid(text) || !bytes.Contains(text, []byte("gmacGlobalMalloc")) {
+		t.Errorf("the trace is not whole: %v", err)
+	}
+}
+
+// addsFiles checks a program that takes two files of floats and writes their sum.
+func addsFiles(t *testing.T, program, device string) {
+	const n = 3<<20 + 7
+	dir, contents := t.TempDir(), [3][]float32{make([]float32, n), make([]float32, n), make([]float32, n)}
+	fillAddends(contents)
+	var encoded [3][]byte
+	for i, name := range []string{"a", "b", "wanted"} {
+		encoded[i], _ = binary.Append(nil, binary.NativeEndian, contents[i])
+		must(t, os.WriteFile(filepath.Join(dir, name), encoded[i], 0o600))
+	}
+	cmd := command(t, program, "a", "b", "sum")
+	cmd.Dir = dir
+	wantOutput(t, cmd, device)
+	if got, err := os.ReadFile(filepath.Join(dir, "sum")); err != nil || !bytes.Equal(got, encoded[2]) {
+		t.Errorf("the sum is wrong: %v", err)
+	}
+}
+
+//go:norace
+func fillAddends(x [3][]float32) {
+	for i := range x[0] {
+		x[0][i], x[1][i], x[2][i] = float32(i), float32(i%7), float32(i+i%7)
+	}
+}
+
+func TestCExamples(t *testing.T) {
+	programs := map[string]string{}
+	for _, name := range []string{"gmac", "gmem", "omp", "unimem"} {
+		programs[name] = buildC(t, "cc", example("c/"+name+".c"))
+	}
+	on(t, []string{"sim", "cuda"}, func(t *testing.T, device string) {
+		addsFiles(t, programs["gmac"], device)
+		wantOutput(t, command(t, programs["gmem"]), device, "the pages hold 7 0 7 7")
+		wantOutput(t, command(t, programs["omp"]), device, "four times: 4 8 12")
+		wantOutput(t, command(t, programs["unimem"]), device, "the total is 3145728, and 4194304 bytes went to "+device)
+	})
+}
+
+// mpirun's flags keep each MPI on loopback. A plain MPI_Init takes its thread level from these variables.
+func underMPI(t *testing.T, m mpitest.MPI, program string, tcp bool) *exec.Cmd {
+	cmd := m.Command(deadline(t), mpirun.Options{Ranks: 2, TCP: tcp}, program)
+	if tcp {
+		cmd.Env = append(cmd.Env, "OMPI_MPI_THREAD_LEVEL=2", "MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_SERIALIZED")
+	}
+	return cmd
+}
+
+func TestNVSHMEMInAProgramThatOwnsMPI(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		program := buildC(t, m.Compiler(t), example("c/nvshmem.c"))
+		on(t, []string{"sim", "cuda"}, func(t *testing.T, device string) {
+			wantOutput(t, underMPI(t, m, program, false), device, "PE 0 of 2 got 101", "PE 1 of 2 got 100")
+			if m.Name == "openmpi" { // over TCP, MPICH 4.0 may hang in the program's own MPI_Finalize
+				wantOutput(t, underMPI(t, m, program, true), device, "PE 0 of 2 got 101", "PE 1 of 2 got 100")
+			}
+		})
+	})
+}

@@ -1,0 +1,57 @@
+package test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/unimem/unimem/internal/mpi/mpitest"
+)
+
+// Each of these builds its program also where there is no GPU to run it on.
+
+var gpu = []string{"cuda"}
+
+func TestCUDAExamples(t *testing.T) {
+	for name, check := range map[string]func(t *testing.T, program string){
+		"vecadd": func(t *testing.T, program string) { addsFiles(t, program, "cuda") },
+		"gmem":   func(t *testing.T, program string) { wantOutput(t, command(t, program), "cuda", "0 elements are wrong") },
+		"pipeline": func(t *testing.T, program string) {
+			wantOutput(t, command(t, program), "cuda", "0 elements are wrong; the stages moved 64 MiB to the GPU and 0 back")
+		},
+		"roundtrip": func(t *testing.T, program string) { wantOutput(t, command(t, program, "72", "1"), "cuda", "8 threads: by hand") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			program := buildCUDA(t, example("cuda/"+name+".cu"))
+			on(t, gpu, func(t *testing.T, _ string) { check(t, program) })
+		})
+	}
+}
+
+func TestLaunchesAndCopies(t *testing.T) {
+	for _, options := range [][]string{{"-O2"}, {"--default-stream=per-thread"}} {
+		t.Run(options[0], func(t *testing.T) {
+			t.Parallel()
+			program := buildCUDA(t, "testdata/launches.cu", options...)
+			on(t, gpu, func(t *testing.T, device string) {
+				for _, name := range []string{"any_stream", "hidden_pointers", "copies", "errors"} {
+					wantOutput(t, command(t, program, name), device, "passed")
+				}
+			})
+		})
+	}
+}
+
+func TestNVSHMEMFromNVCC(t *testing.T) {
+	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
+		if m.Name != "openmpi" {
+			t.Skip("one MPI shows that nvcc builds the program, and the C example runs under both")
+		}
+		program := buildCUDA(t, example("cuda/nvshmem.cu"), "-ccbin", strings.Replace(m.Compiler(t), "mpicc", "mpicxx", 1))
+		on(t, gpu, func(t *testing.T, _ string) {
+			for _, tcp := range []bool{false, true} {
+				wantOutput(t, underMPI(t, m, program, tcp), "", "PE 0 of 2: 0 values are wrong", "PE 1 of 2: 0 values are wrong")
+			}
+		})
+	})
+}

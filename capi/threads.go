@@ -1,0 +1,224 @@
+package main
+
+// #include "core.h"
+import "C"
+
+import (
+	"errors"
+	"sync"
+	"unsafe"
+
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/device/cuda"
+)
+
+// A virtualGPU is some allocations, and the streams of the launches that may reach them. library.mu guards it.
+type virtualGPU struct {
+	device      *device
+	allocations allocationSet
+	streams     map[*device]*unimem.Stream
+	holders     int // threads and mailboxes
+}
+
+// A thread is one of the program's, or the mailbox of one that has made no call yet. library.mu guards it.
+type thread struct {
+	gpu     *virtualGPU
+	mailbox []*virtualGPU
+	posted  sync.Cond
+}
+
+// threadLocked first forgets those that have exited, whose numbers may be in use again.
+func (l *library) threadLocked(id uintptr) *thread {
+	for gone := uintptr(C.um_exited_thread()); gone != 0; gone = uintptr(C.um_exited_thread()) {
+		if t := l.threads[gone]; t != nil {
+			for _, gpu := range append(t.mailbox, t.gpu) {
+				gpu.drop()
+			}
+			delete(l.threads, gone)
+		}
+	}
+	t := l.threads[id]
+	if t == nil {
+		t = &thread{posted: sync.Cond{L: &l.mu}}
+		l.threads[id] = t
+	}
+	return t
+}
+
+func (l *library) callerLocked() *thread {
+	C.um_watch_thread()
+	return l.threadLocked(uintptr(C.um_thread()))
+}
+
+// Its allocations stay until they are freed, and a launch reaches those that its arguments point into.
+func (gpu *virtualGPU) drop() {
+	if gpu == nil {
+		return
+	}
+	if gpu.holders--; gpu.holders == 0 {
+		gpu.device.load--
+		for _, s := range gpu.streams {
+			_ = s.Close() // it fails only for a default stream
+		}
+	}
+}
+
+func (d *device) makeCurrent() error {
+	if d.gpu == nil {
+		return nil
+	}
+	return d.gpu.MakeCurrent()
+}
+
+// virtualGPU returns the caller's, and its device.
+func (l *library) virtualGPU() (*virtualGPU, *device, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	gpu, err := l.virtualGPULocked(l.callerLocked())
+	return gpu, gpu.device, err
+}
+
+// A new one goes to the GPU that the thread has chosen through CUDA, and else to the least loaded device.
+func (l *library) virtualGPULocked(t *thread) (*virtualGPU, error) {
+	if t.gpu != nil {
+		return t.gpu, nil
+	}
+	d, chosen := &l.devices[0], -1
+	if d.gpu != nil {
+		chosen = cuda.Current()
+	}
+	isChosen := func(d *device) bool { return d.gpu != nil && d.gpu.Ordinal() == chosen }
+	for i := range l.devices {
+		switch other := &l.devices[i]; {
+		case (other.kind == "wasm32") != (d.kind == "wasm32"): // it would not run the same kernels
+		case isChosen(other) != isChosen(d):
+			if isChosen(other) {
+				d = other
+			}
+		case other.load < d.load:
+			d = other
+		}
+	}
+	d.load++
+	t.gpu = &virtualGPU{d, allocationSet{}, map[*device]*unimem.Stream{}, 1}
+	C.um_note_active()
+	return t.gpu, d.makeCurrent()
+}
+
+// streamLocked returns the virtual GPU's stream on a device.
+func (gpu *virtualGPU) streamLocked(d *device) (s *unimem.Stream, err error) {
+	if s = gpu.streams[d]; s == nil {
+		if s, err = d.NewStream(); err == nil {
+			gpu.streams[d] = s
+		}
+	}
+	return s, err
+}
+
+// deviceLocked returns the virtual GPU's own device, unless the thread has since chosen another GPU through CUDA.
+func (l *library) deviceLocked(gpu *virtualGPU, ordinal int) *device {
+	if gpu.device.gpu != nil && gpu.device.gpu.Ordinal() == ordinal {
+		return gpu.device
+	}
+	for i := range l.devices {
+		if d := &l.devices[i]; d.gpu != nil && d.gpu.Ordinal() == ordinal {
+			return d
+		}
+	}
+	return gpu.device
+}
+
+func (l *library) currentDeviceLocked() (*virtualGPU, *device, error) {
+	gpu, err := l.virtualGPULocked(l.callerLocked())
+	if gpu.device.gpu == nil {
+		return gpu, gpu.device, err
+	}
+	return gpu, l.deviceLocked(gpu, cuda.Current()), err
+}
+
+func (l *library) currentStream() (*unimem.Stream, *device, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	gpu, d, err := l.currentDeviceLocked()
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := gpu.streamLocked(d)
+	return s, d, err
+}
+
+//export um_go_devices
+func um_go_devices(info *C.struct_um_device_info, index C.int, current C.bool) C.int {
+	return serve(func(l *library) error {
+		d, err := l.device(index)
+		if current {
+			l.mu.Lock()
+			_, d, err = l.currentDeviceLocked()
+			l.mu.Unlock()
+		}
+		if err != nil {
+			return err
+		}
+		*info = C.struct_um_device_info{count: C.int(len(l.devices)), free_bytes: C.size_t(d.Info().Free)}
+		for i := range l.devices {
+			if d == &l.devices[i] {
+				info.current = C.int(i)
+			}
+		}
+		copy(unsafe.Slice((*byte)(unsafe.Pointer(&info.kind)), len(info.kind)-1), d.kind)
+		return nil
+	})
+}
+
+// The data follows at the next launch.
+//
+//export um_go_place
+func um_go_place(index C.int) C.int {
+	return serve(func(l *library) error {
+		d, err := l.device(index)
+		if err != nil {
+			return err
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		gpu, err := l.virtualGPULocked(l.callerLocked())
+		gpu.device.load--
+		gpu.device = d
+		d.load++
+		return errors.Join(err, d.makeCurrent())
+	})
+}
+
+//export um_go_mail
+func um_go_mail(how C.int, to C.uintptr_t) C.int {
+	return serve(func(l *library) error {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		t := l.callerLocked()
+		if how&C.UM_GIVE != 0 {
+			if to == 0 {
+				return errors.New("the thread to send to is 0")
+			}
+			gpu, err := l.virtualGPULocked(t)
+			if err != nil {
+				return err
+			}
+			receiver := l.threadLocked(uintptr(to))
+			receiver.mailbox = append(receiver.mailbox, gpu)
+			receiver.posted.Signal()
+			gpu.holders++
+		}
+		if how&C.UM_KEEP == 0 {
+			t.gpu.drop()
+			t.gpu = nil
+		}
+		if how&C.UM_RECEIVE == 0 {
+			return nil
+		}
+		for len(t.mailbox) == 0 {
+			t.posted.Wait()
+		}
+		t.gpu, t.mailbox = t.mailbox[0], t.mailbox[1:]
+		return t.gpu.device.makeCurrent()
+	})
+}

@@ -1,0 +1,61 @@
+package cuda
+
+// #include "foreign.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/unimem/unimem/internal/device"
+)
+
+// ForeignFunction stands for any kernel that the program launches by itself.
+var ForeignFunction = device.Function{Handle: C.UM_FOREIGN_KERNEL}
+
+// ForeignParams returns its parameters. launch is a C function that takes arg, and launches on stream.
+func ForeignParams(stream, launch, arg uintptr) []byte {
+	f := C.struct_um_foreign{C.uintptr_t(stream), C.uintptr_t(launch), C.uintptr_t(arg)}
+	return unsafe.Slice((*byte)(unsafe.Pointer(&f)), unsafe.Sizeof(f))
+}
+
+// DescribeForeign returns the symbol and the parameters' sizes of a CUfunction or a CUkernel. It reports
+// false for a driver before CUDA 12.4.
+func (d *Device) DescribeForeign(handle uintptr, isKernel bool) (symbol string, sizes []int, ok bool) {
+	function := C.uintptr_t(handle)
+	name := C.um_cuda_describe_foreign(d.context, &function, C.bool(isKernel))
+	for name != nil {
+		size := C.um_cuda_foreign_param(d.context, function, C.size_t(len(sizes)))
+		if size == 0 {
+			break
+		}
+		sizes = append(sizes, int(size))
+	}
+	return C.GoString(name), sizes, name != nil
+}
+
+// LegacyStream is CUDA's default stream.
+const LegacyStream = 1
+
+// Order has later work on one stream wait for the work that another has now.
+func (d *Device) Order(first, then uintptr) error {
+	return check("order two streams", C.um_cuda_order(d.context, C.uintptr_t(first), C.uintptr_t(then)))
+}
+
+// Finish waits for all work on the GPU, whoever queued it.
+func (d *Device) Finish() error { return check("wait for the GPU", C.um_cuda_finish(d.context)) }
+
+// MakeCurrent has the CUDA runtime use this GPU on the calling thread.
+func (d *Device) MakeCurrent() error {
+	return check("choose the GPU", C.um_cuda_make_current(d.context))
+}
+
+// Ordinal returns the driver's number for the GPU.
+func (d *Device) Ordinal() int { return int(d.handle) }
+
+// Current returns that of the GPU which the calling thread uses, or -1.
+func Current() int {
+	if _, err := Load(); err != nil {
+		return -1
+	}
+	return int(C.um_cuda_current_device())
+}
