@@ -38,7 +38,7 @@ _Static_assert(sizeof(MPI_Status) <= UM_MPI_STATUS_BYTES && MPI_MAX_ERROR_STRING
 func TestDeclarationsMatchMPI(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		check := func(header string) ([]byte, error) {
-			compile := exec.Command(m.Compiler(t), "-fsyntax-only", "-xc", "-")
+			compile := exec.Command(m.Compiler(t), "-fsyntax-only", "-xc", "/dev/stdin")
 			compile.Stdin = strings.NewReader(withTheirTypes + header + apiChecks)
 			return compile.CombinedOutput()
 		}

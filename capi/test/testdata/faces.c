@@ -358,7 +358,7 @@ static void own_handler(void) {
     }
 }
 
-static void real_crash(void) { *shared(1) = *(volatile char *)8; }
+static void real_crash(void) { *shared(1) = *(volatile char *)faulted_at; }
 
 static void touch_after_free(void) {
     volatile unsigned char *x = shared(1);

@@ -31,7 +31,7 @@ func Each(t *testing.T, test func(*testing.T, MPI)) {
 func (m MPI) Compiler(t *testing.T) string {
 	path, err := exec.LookPath(strings.Replace(m.Program, "mpirun", "mpicc", 1))
 	if err == nil {
-		probe := exec.Command(path, "-fsyntax-only", "-xc", "-")
+		probe := exec.Command(path, "-fsyntax-only", "-xc", "/dev/stdin")
 		if probe.Stdin = strings.NewReader("#include <mpi.h>\n"); probe.Run() != nil {
 			err = errors.New("mpicc finds no mpi.h")
 		}
