@@ -32,6 +32,9 @@ import (
 
 func main() {}
 
+// A process has one PE at most, for which the driver's default is enough.
+func init() { cuda.WantsConnections = false }
+
 var (
 	doors  = backstage.Take[backstage.Doors[*unimem.Runtime, *unimem.Device, *unimem.Stream, *unimem.Module, *unimem.Kernel, unimem.CompileOption]]()
 	cDoors = backstage.Take[backstage.CDoors[*unimem.Runtime, *unimem.Stream, *unimem.Kernel, unimem.Grid]]()

@@ -51,7 +51,10 @@ static struct unit {
     setter *set;
 } *units;
 
+// This comes before main. Loading a kernel at its first launch would wait for those that run, and meanwhile
+// keep the host from serving the PE that they wait for.
 void unimem_nvshmem_register(setter *set) {
+    setenv("CUDA_MODULE_LOADING", "EAGER", 0);
     struct unit *unit = malloc(sizeof *unit);
     if (!unit) abort();
     pthread_mutex_lock(&units_lock);
