@@ -59,7 +59,7 @@ func (c *call) packRawOne(d *Device, p *kernel.Param, value []byte, pointers []p
 		return nil, fmt.Errorf("has %d bytes, but the kernel takes %s", len(value), p)
 	}
 	copy(c.params[p.Offset:], value)
-	if !isAddress || !(p.Pointer || p.MayPoint) {
+	if !isAddress || (!p.Pointer && !p.MayPoint) {
 		for ; len(value) >= addressBytes; value = value[addressBytes:] {
 			pointers = append(pointers, pager.Access{Span: pager.Span{Addr: uintptr(binary.NativeEndian.Uint64(value))}, Mode: pager.Reads | pager.Writes})
 		}

@@ -27,7 +27,8 @@ extern bool um_forked;
 void um_set_error(char *text);
 int um_fail(int status, const char *text);
 void um_note_shared(uintptr_t base, size_t bytes);
-bool um_is_shared(const void *p);
+bool um_is_shared_address(uintptr_t);
+static inline bool um_is_shared(const void *p) { return um_is_shared_address((uintptr_t)p); }
 void um_note_active(void);
 uintptr_t um_thread(void);
 void um_watch_thread(void);

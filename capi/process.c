@@ -32,7 +32,7 @@ void um_note_shared(uintptr_t base, size_t bytes) {
     atexit(at_exit);
 }
 
-bool um_is_shared(const void *p) { return (uintptr_t)p < shared_end && (uintptr_t)p >= shared_base; }
+bool um_is_shared_address(uintptr_t addr) { return addr < shared_end && addr >= shared_base; }
 
 void um_note_active(void) { active = true; }
 int unimem_cuda_active(void) { return active; }

@@ -18,7 +18,9 @@ func TestCUDAExamples(t *testing.T) {
 		"pipeline": func(t *testing.T, program string) {
 			wantOutput(t, command(t, program), "cuda", "0 elements are wrong; the stages moved 64 MiB to the GPU and 0 back")
 		},
-		"roundtrip": func(t *testing.T, program string) { wantOutput(t, command(t, program, "72", "1"), "cuda", "8 threads: by hand") },
+		"roundtrip": func(t *testing.T, program string) {
+			wantOutput(t, command(t, program, "72", "1"), "cuda", "8 threads: by hand")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
