@@ -10,11 +10,21 @@
 bool um_forked;
 static _Atomic uintptr_t shared_base, shared_end;
 static atomic_bool active;
-static __thread char last_error[4096];
 
-const char *unimem_last_error(void) { return last_error; }
+// Go puts all our thread-local variables in static storage, of which dlopen has only some hundred bytes to give.
+static pthread_key_t error_key;
 
-void um_set_error(char *text) { snprintf(last_error, sizeof last_error, "%s", text); }
+const char *unimem_last_error(void) {
+    const char *text = pthread_getspecific(error_key);
+    return text ? text : "";
+}
+
+void um_set_error(char *text) {
+    enum { ERROR_BYTES = 4096 };
+    char *buffer = pthread_getspecific(error_key);
+    if (!buffer && (!(buffer = malloc(ERROR_BYTES)) || pthread_setspecific(error_key, buffer))) free(buffer);
+    else snprintf(buffer, ERROR_BYTES, "%s", text);
+}
 
 int um_fail(int status, const char *text) {
     um_set_error((char *)text);
@@ -22,7 +32,7 @@ int um_fail(int status, const char *text) {
 }
 
 static void at_exit(void) {
-    if (!um_forked && um_go_exit()) fprintf(stderr, "%s\n", last_error);
+    if (!um_forked && um_go_exit()) fprintf(stderr, "%s\n", unimem_last_error());
 }
 
 // Being registered after the driver has started, the handler runs before the driver's.
@@ -93,6 +103,7 @@ static void in_child(void) {
 }
 
 __attribute__((constructor)) static void at_load(void) {
+    pthread_key_create(&error_key, free);
     pthread_key_create(&note_key, leave_note);
     pthread_atfork(NULL, NULL, in_child);
 }

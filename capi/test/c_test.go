@@ -34,6 +34,16 @@ func TestInstalledLibrary(t *testing.T) {
 	wantOutput(t, command(t, filepath.Join(prefix(t), "bin", "unimem"), "--help"), "", "doctor")
 }
 
+func TestOpenedByName(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "program")
+	wantOutput(t, command(t, "cc", "-o", program, "testdata/opens.c", "-ldl"), "")
+	for _, preload := range []string{"", "libgmem.so"} {
+		cmd := command(t, program)
+		cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH="+filepath.Join(prefix(t), "lib"), "LD_PRELOAD="+preload)
+		wantOutput(t, cmd, "sim")
+	}
+}
+
 func TestEachHeaderStandsAlone(t *testing.T) {
 	for _, header := range []string{"gmac.h", "gmac/cuda.h", "libgmem.h", "nvshmem.h", "nvshmem_device.h", "unimem.h", "unimem/omp.h"} {
 		for _, language := range [][]string{{"-xc", "-std=c99"}, {"-xc++", "-std=c++11"}} {
