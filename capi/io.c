@@ -2,8 +2,10 @@
 // straight through. The call itself is made from C, where a thread may be cancelled.
 #undef _FORTIFY_SOURCE
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "core.h"
@@ -16,6 +18,8 @@ DECLARE_NEXT(read)
 DECLARE_NEXT(write)
 DECLARE_NEXT(pread)
 DECLARE_NEXT(pwrite)
+DECLARE_NEXT(readv)
+DECLARE_NEXT(writev)
 DECLARE_NEXT(fread)
 DECLARE_NEXT(fwrite)
 DECLARE_NEXT(fread_unlocked)
@@ -61,6 +65,52 @@ SYSTEM_CALL(pread, (int file, void *p, size_t bytes, off_t at), (file, p, bytes,
 SYSTEM_CALL(pwrite, (int file, const void *p, size_t bytes, off_t at), (file, p, bytes, at), false)
 ssize_t pread64(int, void *, size_t, off64_t) __attribute__((alias("pread")));
 ssize_t pwrite64(int, const void *, size_t, off64_t) __attribute__((alias("pwrite")));
+
+struct holds {
+    uintptr_t *handles;
+    int count;
+};
+
+static void release_all(void *arg) {
+    for (struct holds *h = arg; h->count > 0;) release((void *)h->handles[--h->count]);
+}
+
+static bool is_shared_part(const struct iovec *part) { return part->iov_len && um_is_shared(part->iov_base); }
+
+static bool has_shared_part(const struct iovec *parts, int count) {
+    if (!parts || count > IOV_MAX) return false;
+    while (count > 0 && !is_shared_part(&parts[count - 1])) count--;
+    return count > 0;
+}
+
+static bool hold_all(struct holds *h, const struct iovec *parts, int count, bool writes) {
+    for (const struct iovec *part = parts; part < parts + count; part++) {
+        if (!is_shared_part(part)) continue;
+        if (!hold(&h->handles[h->count], part->iov_base, part->iov_len, writes)) return false;
+        h->count++;
+    }
+    return true;
+}
+
+static __attribute__((noinline)) ssize_t held_parts(int file, const struct iovec *parts, int count, bool reads) {
+    uintptr_t handles[count];
+    struct holds h = {handles, 0};
+    volatile ssize_t result = -1;
+    if (!hold_all(&h, parts, count, reads)) return release_all(&h), -1;
+    pthread_cleanup_push(release_all, &h);
+    result = reads ? NEXT(readv)(file, parts, count) : NEXT(writev)(file, parts, count);
+    pthread_cleanup_pop(1);
+    return result;
+}
+
+// std::ofstream writes with writev.
+#define VECTOR_CALL(name, reads)                                                                                  \
+    ssize_t name(int file, const struct iovec *parts, int count) {                                                \
+        return has_shared_part(parts, count) ? held_parts(file, parts, count, reads) : NEXT(name)(file, parts, count); \
+    }
+
+VECTOR_CALL(readv, true)
+VECTOR_CALL(writev, false)
 
 static __attribute__((noinline)) size_t stream_piece(char *p, size_t bytes, FILE *stream, bool reads) {
     volatile size_t done = 0;

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unimem/omp.h>
 #include <unistd.h>
@@ -183,6 +184,12 @@ static void io(void) {
     CHECK(!socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) && write(pair[0], x, 10) == 10 && read(pair[1], y, n) == 10);
     CHECK(read(-1, y, 1) == -1 && errno == EBADF && read(file, y + 1, n) == -1 && errno == EFAULT && read(file, y, 0) == 0);
     CHECK(fread(y, SIZE_MAX, 2, stream) == 0 && ferror(stream));
+
+    char head[2] = "ab";
+    add(memset(x, 8, 4), 4, 1), add(y, 4, 1);
+    CHECK(writev(pair[0], (struct iovec[]){{head, 1}, {x, 4}}, 2) == 5);
+    CHECK(readv(pair[1], (struct iovec[]){{y, 2}, {head, 1}, {y + 2, 2}}, 3) == 5 && y[0] == 'a' && head[0] == 9 && all_are(y + 1, 3, 9));
+    CHECK(writev(file, (struct iovec[]){{y, 1}, {x + 1, n}}, 2) == -1 && errno == EFAULT);
 
     // A cancelled read lets go of its memory.
     cells[0] = (int *)y;
