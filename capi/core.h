@@ -3,6 +3,7 @@
 #ifndef UNIMEM_CAPI_CORE_H
 #define UNIMEM_CAPI_CORE_H
 
+#include <pthread.h>
 #include <stdbool.h>
 
 #include "cuda/wrap.h"
@@ -42,8 +43,15 @@ void um_note_launch_failure(int status);
 // nvshmem.c
 int um_set_selves(void *self);
 
-// A child of fork has no Go runtime, and none of the shared memory.
-#define GO(call) (um_forked ? um_fail(UNIMEM_FAILED, "unimem cannot be used in a child of fork") : (call))
+// A child of fork has no Go runtime, and none of the shared memory. A thread cancelled inside Go would keep its locks.
+#define GO(call)                                                                                              \
+    ({                                                                                                        \
+        int um_cancel;                                                                                        \
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &um_cancel);                                           \
+        int um_status = um_forked ? um_fail(UNIMEM_FAILED, "unimem cannot be used in a child of fork") : (call); \
+        pthread_setcancelstate(um_cancel, NULL);                                                              \
+        um_status;                                                                                            \
+    })
 
 int um_go_alloc(uintptr_t *addr, size_t bytes, int kind, int device);
 int um_go_free(uintptr_t addr, int kind);

@@ -49,7 +49,7 @@ void *mmap(void *hint, size_t length, int protection, int flags, int file, off_t
 void *mmap64(void *, size_t, int, int, int, off64_t) __attribute__((alias("mmap")));
 
 int munmap(void *addr, size_t length) {
-    if (um_is_shared(addr)) return result(um_go_unmap((uintptr_t)addr, length));
+    if (um_is_shared(addr)) return result(GO(um_go_unmap((uintptr_t)addr, length)));
     return next_munmap ? next_munmap(addr, length) : syscall(SYS_munmap, addr, length);
 }
 

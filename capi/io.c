@@ -26,19 +26,14 @@ DECLARE_NEXT(fread_unlocked)
 DECLARE_NEXT(fwrite_unlocked)
 
 static bool hold(uintptr_t *held, const void *p, size_t bytes, bool writes) {
-    int before = errno, cancel;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-    int status = um_go_hold(held, (uintptr_t)p, bytes, writes);
-    pthread_setcancelstate(cancel, NULL);
+    int before = errno, status = GO(um_go_hold(held, (uintptr_t)p, bytes, writes));
     errno = status == UNIMEM_OK ? before : status == UNIMEM_OUT_OF_MEMORY ? ENOMEM : status == UNIMEM_DEVICE_LOST ? EIO : EFAULT;
     return status == UNIMEM_OK;
 }
 
 static void release(void *held) {
-    int before = errno, cancel;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-    um_go_release((uintptr_t)held);
-    pthread_setcancelstate(cancel, NULL);
+    int before = errno;
+    (void)GO(um_go_release((uintptr_t)held));
     errno = before;
 }
 

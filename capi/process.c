@@ -32,7 +32,7 @@ int um_fail(int status, const char *text) {
 }
 
 static void at_exit(void) {
-    if (!um_forked && um_go_exit()) fprintf(stderr, "%s\n", unimem_last_error());
+    if (!um_forked && GO(um_go_exit())) fprintf(stderr, "%s\n", unimem_last_error());
 }
 
 // Being registered after the driver has started, the handler runs before the driver's.

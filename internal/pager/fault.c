@@ -238,8 +238,10 @@ static void pass_on(int signal, siginfo_t *info, ucontext_t *context) {
 }
 
 static void on_fault(int signal, siginfo_t *info, void *context) {
-    int saved_errno = errno;
+    int saved_errno = errno, cancel;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel); // a C thread cancelled in a wait would leave blocks busy
     bool ours = info->si_code == SEGV_ACCERR && handled((uintptr_t)info->si_addr, &((ucontext_t *)context)->uc_mcontext);
+    pthread_setcancelstate(cancel, NULL);
     errno = saved_errno;
     if (!ours) pass_on(signal, info, context);
 }

@@ -365,6 +365,24 @@ static void own_handler(void) {
     }
 }
 
+static void *use_while_cancelled(void *x) {
+    pthread_cancel(pthread_self());
+    add(x, 4 * PAGE, 1);
+    bool fetched = all_are(x, 4 * PAGE, 1);
+    add(x, 4 * PAGE, fetched);
+    gmacThreadSynchronize();
+    pthread_testcancel();
+    return NULL;
+}
+
+static void cancelled(void) {
+    unsigned char *x = shared(4 * PAGE);
+    void *result;
+    kernel("add");
+    pthread_create(&ring[0], NULL, use_while_cancelled, x);
+    CHECK(!pthread_join(ring[0], &result) && result == PTHREAD_CANCELED && all_are(x, 4 * PAGE, 2) && !gmacFree(x));
+}
+
 static void real_crash(void) { *shared(1) = *(volatile char *)faulted_at; }
 
 static void touch_after_free(void) {
@@ -387,6 +405,7 @@ int main(int argc, char **argv) {
     CASE(alone_with_nvshmem);
     CASE(on_wasm32);
     CASE(own_handler);
+    CASE(cancelled);
     CASE(real_crash);
     CASE(touch_after_free);
     return 2;
