@@ -1,6 +1,7 @@
 // What the library knows of its process and its threads without asking Go.
 #include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -102,7 +103,20 @@ static void in_child(void) {
     active = false;
 }
 
+// Go starts between these two constructors, and its threads keep the mask that it finds. Were a signal open in them,
+// they would get it when the program blocks it for sigwait, and the process would die.
+static sigset_t programs_mask;
+
+__attribute__((constructor(101))) static void before_go(void) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
+    sigset_t others;
+    sigfillset(&others);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&others, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &others, &programs_mask);
+}
+
 __attribute__((constructor)) static void at_load(void) {
+    pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
     pthread_key_create(&error_key, free);
     pthread_key_create(&note_key, leave_note);
     pthread_atfork(NULL, NULL, in_child);

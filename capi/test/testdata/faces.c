@@ -383,6 +383,15 @@ static void cancelled(void) {
     CHECK(!pthread_join(ring[0], &result) && result == PTHREAD_CANCELED && all_are(x, 4 * PAGE, 2) && !gmacFree(x));
 }
 
+static void own_signals(void) {
+    sigset_t term, before;
+    sigemptyset(&term), sigaddset(&term, SIGTERM);
+    CHECK(!pthread_sigmask(SIG_BLOCK, &term, &before) && !sigismember(&before, SIGTERM));
+    add(shared(1), 1, 1);
+    int got;
+    CHECK(!kill(getpid(), SIGTERM) && !sigwait(&term, &got) && got == SIGTERM);
+}
+
 static void real_crash(void) { *shared(1) = *(volatile char *)faulted_at; }
 
 static void touch_after_free(void) {
@@ -406,6 +415,7 @@ int main(int argc, char **argv) {
     CASE(on_wasm32);
     CASE(own_handler);
     CASE(cancelled);
+    CASE(own_signals);
     CASE(real_crash);
     CASE(touch_after_free);
     return 2;
