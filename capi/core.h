@@ -35,6 +35,7 @@ uintptr_t um_thread(void);
 void um_watch_thread(void);
 uintptr_t um_exited_thread(void); // 0 if there is no other
 char *um_library_path(void);
+char **um_environment(void);
 void um_call(uintptr_t function, uintptr_t arg);
 
 // gmac.c

@@ -108,6 +108,28 @@ func newLibrary(devices []string) (*library, error) {
 	return l, nil
 }
 
+// Go copies the environment that the process began with, and the program may have changed it since.
+var adoptEnvironment = sync.OnceFunc(func() {
+	current := map[string]string{}
+	for entry := C.um_environment(); entry != nil && *entry != nil; entry = (**C.char)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
+		name, value, _ := strings.Cut(C.GoString(*entry), "=")
+		if _, seen := current[name]; !seen {
+			current[name] = value
+		}
+	}
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if _, kept := current[name]; !kept {
+			_ = os.Unsetenv(name)
+		}
+	}
+	for name, value := range current {
+		if os.Getenv(name) != value {
+			_ = os.Setenv(name, value) // it fails only for a name that nobody can ask for
+		}
+	}
+})
+
 // serve runs a call from C, on the caller's thread.
 func serve(f func(*library) error) C.int {
 	return guard(func() error {
@@ -131,6 +153,7 @@ func guard(f func() error) (status C.int) {
 			status = report(fmt.Errorf("%w: internal error: %v\n%s", errUnusable, value, debug.Stack()))
 		}
 	}()
+	adoptEnvironment()
 	return report(f())
 }
 

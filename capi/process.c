@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core.h"
 
@@ -96,6 +97,8 @@ char *um_library_path(void) {
     Dl_info info;
     return dladdr(&um_forked, &info) ? (char *)info.dli_fname : NULL;
 }
+
+char **um_environment(void) { return environ; }
 
 static void in_child(void) {
     um_forked = true;

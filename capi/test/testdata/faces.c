@@ -392,6 +392,12 @@ static void own_signals(void) {
     CHECK(!kill(getpid(), SIGTERM) && !sigwait(&term, &got) && got == SIGTERM);
 }
 
+static void own_environment(void) {
+    setenv("GMAC_MANAGER", "Eager", 1);
+    CHECK(!gmacAccs());
+    SAYS("Eager");
+}
+
 static void real_crash(void) { *shared(1) = *(volatile char *)faulted_at; }
 
 static void touch_after_free(void) {
@@ -416,6 +422,7 @@ int main(int argc, char **argv) {
     CASE(own_handler);
     CASE(cancelled);
     CASE(own_signals);
+    CASE(own_environment);
     CASE(real_crash);
     CASE(touch_after_free);
     return 2;
