@@ -25,6 +25,7 @@ struct um_device_info {
 
 // process.c
 extern bool um_forked;
+extern __thread volatile int um_calls; // that this thread is inside
 void um_set_error(char *text);
 int um_fail(int status, const char *text);
 void um_note_shared(uintptr_t base, size_t bytes);
@@ -49,7 +50,9 @@ int um_set_selves(void *self);
     ({                                                                                                        \
         int um_cancel;                                                                                        \
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &um_cancel);                                           \
+        um_calls++;                                                                                           \
         int um_status = um_forked ? um_fail(UNIMEM_FAILED, "unimem cannot be used in a child of fork") : (call); \
+        um_calls--;                                                                                           \
         pthread_setcancelstate(um_cancel, NULL);                                                              \
         um_status;                                                                                            \
     })

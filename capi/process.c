@@ -10,6 +10,7 @@
 #include "core.h"
 
 bool um_forked;
+__thread volatile int um_calls;
 static _Atomic uintptr_t shared_base, shared_end;
 static atomic_bool active;
 
@@ -33,8 +34,9 @@ int um_fail(int status, const char *text) {
     return status;
 }
 
+// A signal handler may call exit while its thread is in Go, which cannot be entered again from there.
 static void at_exit(void) {
-    if (!um_forked && GO(um_go_exit())) fprintf(stderr, "%s\n", unimem_last_error());
+    if (!um_forked && !um_calls && GO(um_go_exit())) fprintf(stderr, "%s\n", unimem_last_error());
 }
 
 // Being registered after the driver has started, the handler runs before the driver's.

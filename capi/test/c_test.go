@@ -80,6 +80,7 @@ func TestFaces(t *testing.T) {
 	passes(t, "cancelled", "sim")
 	passes(t, "own_signals", "sim")
 	passes(t, "own_environment", "sim")
+	passes(t, "interrupted", "sim")
 	passes(t, "no_device", "nonsense")
 	passes(t, "on_wasm32", "wasm32,sim")
 	passes(t, "io", "sim", "GMAC_PROTOCOL=Lazy", "UNIMEM_CHECK=1")

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unimem/omp.h>
@@ -398,6 +399,23 @@ static void own_environment(void) {
     SAYS("Eager");
 }
 
+static volatile int alarms;
+
+static void on_alarm(int signal) {
+    volatile char room[12000];
+    for (size_t i = 0; i < sizeof room; i++) room[i] = signal;
+    if (++alarms == 1000) exit(puts("passed") < 0);
+}
+
+// The handler comes inside calls, and at last exits inside one.
+static void interrupted(void) {
+    gmacFree(shared(1));
+    signal(SIGALRM, on_alarm);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    while (alarms < 900) CHECK(!gmacFree(shared(1)));
+    gmacReceive();
+}
+
 static void real_crash(void) { *shared(1) = *(volatile char *)faulted_at; }
 
 static void touch_after_free(void) {
@@ -423,6 +441,7 @@ int main(int argc, char **argv) {
     CASE(cancelled);
     CASE(own_signals);
     CASE(own_environment);
+    CASE(interrupted);
     CASE(real_crash);
     CASE(touch_after_free);
     return 2;
