@@ -2,6 +2,7 @@
 #include "include/nvshmem.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -41,6 +42,11 @@ void *nvshmem_ptr(const void *local, int pe) {
     uintptr_t addr = (uintptr_t)local;
     return GO(um_go_peer(&addr, pe)) ? NULL : (void *)addr;
 }
+
+static atomic_bool far_peers;
+
+void um_note_far_peers(bool any) { far_peers = any; }
+int unimem_cuda_serves(void) { return far_peers; }
 
 // Each translation unit with kernels has a variable of its own that describes the PE.
 typedef int setter(const void *self);

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -111,6 +112,7 @@ func (p *pe) describeToKernels() error {
 		return err
 	}
 	self := cDoors.Guest(p.Stream()).(interface{ Self() symmetric.Self }).Self()
+	C.um_note_far_peers(C.bool(slices.Contains(self.Slots[:self.Size], symmetric.Far)))
 	if code := C.um_set_selves(unsafe.Pointer(&self)); code != 0 {
 		return fmt.Errorf("CUDA error %d in setting up the program's kernels; compile them for this GPU", code)
 	}
@@ -128,6 +130,7 @@ func (l *library) stopPE() (err error) {
 	if err := p.finishGPU(); err != nil {
 		return err
 	}
+	C.um_note_far_peers(false)
 	mpi.Lend(func() {
 		close(p.stop)
 		err = <-p.result

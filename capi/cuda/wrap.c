@@ -10,7 +10,7 @@
 #define WEAK __attribute__((weak))
 #define HIDDEN __attribute__((visibility("hidden")))
 
-enum { INVALID_VALUE = 1, MEMORY_ALLOCATION = 2, LAUNCH_FAILURE = 719, MEMCPY_DEFAULT = 4 };
+enum { INVALID_VALUE = 1, MEMORY_ALLOCATION = 2, LAUNCH_FAILURE = 719, DEVICE_TO_DEVICE = 3, MEMCPY_DEFAULT = 4 };
 #define LEGACY_STREAM ((void *)1)
 #define THREAD_STREAM ((void *)2)
 
@@ -111,7 +111,13 @@ struct copy {
 // Replaces a shared side by the buffer. Returns whether the runtime has yet to make its copy.
 static int begin_copy(struct copy *c, void **to, const void **from, int *kind, void *stream) {
     int to_shared = to && unimem_cuda_is_shared(*to), from_shared = from && unimem_cuda_is_shared(*from);
-    if (c->bytes == 0 || !(to_shared || from_shared)) return 1;
+    if (c->bytes == 0 || !(to_shared || from_shared)) {
+        // A copy that waits for a kernel holds up the host's work for the PEs that the kernel may be waiting for.
+        int capturing;
+        if (*kind != DEVICE_TO_DEVICE && unimem_cuda_serves() && !cudaStreamIsCapturing(stream, &capturing) && !capturing)
+            c->error = cudaStreamSynchronize(stream);
+        return !c->error;
+    }
     // An earlier copy on the stream may be filling pinned memory, and this one must come after it.
     if ((c->error = cudaStreamSynchronize(stream))) return 0;
     if (to_shared && from_shared) return c->error = to_cuda(unimem_cuda_copy(*to, *from, c->bytes)), 0;

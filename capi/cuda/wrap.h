@@ -15,6 +15,7 @@ struct unimem_cuda_launch {
 
 // The results are unimem_status values. unimem_cuda_launch has called launch if it succeeds.
 int unimem_cuda_active(void); // a launch may have something to do with shared memory
+int unimem_cuda_serves(void); // PEs of other machines, which need the driver to do so
 int unimem_cuda_launch(struct unimem_cuda_launch *);
 int unimem_cuda_is_shared(const void *);
 int unimem_cuda_copy(void *to, const void *from, size_t bytes);
