@@ -142,13 +142,20 @@ func underMPI(t *testing.T, m mpitest.MPI, program string, tcp bool) *exec.Cmd {
 	return cmd
 }
 
+// transports says whether each run is over TCP. There, MPICH 4.0 may hang in the program's own MPI_Finalize.
+func transports(m mpitest.MPI) []bool {
+	if m.Name == "mpich" {
+		return []bool{false}
+	}
+	return []bool{false, true}
+}
+
 func TestNVSHMEMInAProgramThatOwnsMPI(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
 		program := buildC(t, m.Compiler(t), example("c/nvshmem.c"))
 		on(t, []string{"sim", "cuda"}, func(t *testing.T, device string) {
-			wantOutput(t, underMPI(t, m, program, false), device, "PE 0 of 2 got 101", "PE 1 of 2 got 100")
-			if m.Name == "openmpi" { // over TCP, MPICH 4.0 may hang in the program's own MPI_Finalize
-				wantOutput(t, underMPI(t, m, program, true), device, "PE 0 of 2 got 101", "PE 1 of 2 got 100")
+			for _, tcp := range transports(m) {
+				wantOutput(t, underMPI(t, m, program, tcp), device, "PE 0 of 2 got 101", "PE 1 of 2 got 100")
 			}
 		})
 	})

@@ -46,12 +46,9 @@ func TestLaunchesAndCopies(t *testing.T) {
 
 func TestNVSHMEMFromNVCC(t *testing.T) {
 	mpitest.Each(t, func(t *testing.T, m mpitest.MPI) {
-		if m.Name != "openmpi" {
-			t.Skip("one MPI shows that nvcc builds the program, and the C example runs under both")
-		}
 		program := buildCUDA(t, example("cuda/nvshmem.cu"), "-ccbin", strings.Replace(m.Compiler(t), "mpicc", "mpicxx", 1))
 		on(t, gpu, func(t *testing.T, _ string) {
-			for _, tcp := range []bool{false, true} {
+			for _, tcp := range transports(m) {
 				wantOutput(t, underMPI(t, m, program, tcp), "", "PE 0 of 2: 0 values are wrong", "PE 1 of 2: 0 values are wrong")
 			}
 		})

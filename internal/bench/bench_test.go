@@ -24,10 +24,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func needOpenMPI(t *testing.T, device string) {
-	if device == "sim" {
-		t.Skip("the case runs on cpu, whatever the device")
-	}
+func needOpenMPI(t *testing.T) {
 	_, noCompiler := exec.LookPath("oshcc")
 	if _, err := openMPI(); err != nil || noCompiler != nil {
 		testneed.Missing(t, "openmpi", errors.Join(err, noCompiler))
@@ -151,7 +148,7 @@ func TestEveryCase(t *testing.T) {
 						cublastest.Load(t)
 					}
 					if strings.HasPrefix(c.Name, "shmem-") {
-						needOpenMPI(t, device)
+						needOpenMPI(t)
 					}
 					r := c.Run(setup, nil)
 					if skips := notRun[device][c.Name]; r.Error != "" || (r.NotRun != "") != skips || (len(r.Figures) == 0) != skips {
