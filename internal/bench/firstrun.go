@@ -48,14 +48,11 @@ func (t *trial) afresh(run func(*trial) (float64, error)) func() (float64, error
 
 func timeFromNothing(f *formula, s *store, c crew, choose func(program) pipeline) (float64, error) {
 	start := time.Now()
-	p := f.newProgram(s)
+	r := runner{program: f.newProgram(s), crew: c}
+	allocating := time.Since(start).Seconds()
 	if s.err != nil {
 		return 0, s.err
 	}
-	err := choose(p).run(c, 0)
-	seconds := time.Since(start).Seconds()
-	if err = errors.Join(err, c.finish()); err != nil {
-		return 0, err
-	}
-	return seconds, p.check(c[0], 0)
+	o, err := r.once(choose(r.program).run)
+	return allocating + o.seconds, err
 }

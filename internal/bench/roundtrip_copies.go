@@ -77,12 +77,6 @@ type pipelinedCopies struct {
 	arrivals []cuda.Event
 }
 
-func (s span) pieceCount() int { return (s.hi - s.lo + largePiece - 1) / largePiece }
-
-func (s span) piece(i int) span {
-	return span{s.lo + i*largePiece, min(s.lo+(i+1)*largePiece, s.hi)}
-}
-
 func (s span) on(device cuda.Address) cuda.Address { return device + cuda.Address(s.lo*floatBytes) }
 
 func (r pipelinedCopies) arrival(piece, goroutine, goroutines int) cuda.Event {
@@ -96,8 +90,7 @@ func (r pipelinedCopies) fill(goroutines int, in inputs) error {
 }
 
 func (r pipelinedCopies) fillAndUpload(host []float32, device cuda.Address, s span, values pattern) error {
-	for i := range s.pieceCount() {
-		p := s.piece(i)
+	for _, p := range s.pieces(largePiece) {
 		fill(host[p.lo:p.hi], p.lo, values)
 		if err := r.bare.stream.Upload(p.on(device), cast[byte](host[p.lo:p.hi])); err != nil {
 			return err
@@ -112,14 +105,16 @@ func (r pipelinedCopies) launch(goroutines int) error {
 	if err := r.bare.launch(r.device.add); err != nil {
 		return err
 	}
-	stream := r.bare.stream
+	stream, shares := r.bare.stream, make([][]span, goroutines)
+	for g := range shares {
+		shares[g] = share(len(r.c), g, goroutines).pieces(largePiece)
+	}
 	for i := range len(r.c)/goroutines/largePiece + 1 {
-		for g := range goroutines {
-			s := share(len(r.c), g, goroutines)
-			if i >= s.pieceCount() {
+		for g, pieces := range shares {
+			if i >= len(pieces) {
 				continue
 			}
-			p := s.piece(i)
+			p := pieces[i]
 			if err := errors.Join(stream.Download(cast[byte](r.c[p.lo:p.hi]), p.on(r.device.c)), stream.Record(r.arrival(i, g, goroutines))); err != nil {
 				return err
 			}
@@ -130,11 +125,10 @@ func (r pipelinedCopies) launch(goroutines int) error {
 
 func (r pipelinedCopies) sum(goroutines int) (float64, error) {
 	return sumInParallel(len(r.c), goroutines, func(g int, s span) (total float64, err error) {
-		for i := range s.pieceCount() {
+		for i, p := range s.pieces(largePiece) {
 			if err := r.arrival(i, g, goroutines).Sync(); err != nil {
 				return 0, err
 			}
-			p := s.piece(i)
 			total += sum(r.c[p.lo:p.hi])
 		}
 		return total, nil

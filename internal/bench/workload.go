@@ -63,17 +63,20 @@ func (r *runner) traffic() traffic {
 }
 
 func (r *runner) version(name string, run func(crew, int) error) variant[outing] {
-	return variant[outing]{name, func() (outing, error) {
-		input, before := r.runs%inputCount, r.traffic()
-		r.runs++
-		start := time.Now()
-		err := run(r.crew, input)
-		o := outing{time.Since(start).Seconds(), r.traffic().since(before)}
-		if err = errors.Join(err, r.crew.finish()); err != nil {
-			return o, err
-		}
-		return o, errors.Join(r.check(r.crew[0], input), r.crew.finish())
-	}}
+	return variant[outing]{name, func() (outing, error) { return r.once(run) }}
+}
+
+// once times a run on the next input, and checks its results.
+func (r *runner) once(run func(crew, int) error) (outing, error) {
+	input, before := r.runs%inputCount, r.traffic()
+	r.runs++
+	start := time.Now()
+	err := run(r.crew, input)
+	o := outing{time.Since(start).Seconds(), r.traffic().since(before)}
+	if err = errors.Join(err, r.crew.finish()); err != nil {
+		return o, err
+	}
+	return o, errors.Join(r.check(r.crew[0], input), r.crew.finish())
 }
 
 func (w workload) run(t *trial) error {

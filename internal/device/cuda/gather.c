@@ -36,11 +36,8 @@ void um_cuda_load_gather(struct um_device *device) {
     if (!um_cu.cuFuncLoad || um_cu.cuFuncLoad(function) == 0) gpu->gather = function;
 }
 
-bool um_cuda_gather(struct gpu *gpu, cu_stream stream, const uintptr_t *pages, size_t count, uintptr_t shift, cu_result *result) {
-    cu_function function = gpu->gather;
-    if (!function) return false;
+cu_result um_cuda_gather(cu_function kernel, cu_stream stream, const uintptr_t *pages, size_t count, uintptr_t shift) {
     uintptr_t list[UM_GATHER_PAGES] = {0};
     memcpy(list, pages, count * sizeof *pages);
-    *result = um_cu.cuLaunchKernel(function, count, 1, 1, THREADS, 1, 1, 0, stream, (void *[]){list, &shift}, NULL);
-    return true;
+    return um_cu.cuLaunchKernel(kernel, count, 1, 1, THREADS, 1, 1, 0, stream, (void *[]){list, &shift}, NULL);
 }

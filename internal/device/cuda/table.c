@@ -61,12 +61,10 @@ static int copy(struct um_device *device, void *queue, uintptr_t dst, uintptr_t 
 
 static int gather(struct um_device *device, void *queue, const uintptr_t *pages, size_t count, uintptr_t shift) {
     struct gpu *gpu = (struct gpu *)device;
+    cu_function kernel = gpu->gather;
+    if (!kernel) return um_gather_by_copies(device, queue, pages, count, shift);
     UM_IN_CONTEXT(gpu->context);
-    cu_stream stream = start_work(queue);
-    cu_result result = 0;
-    if (!um_cuda_gather(gpu, stream, pages, count, shift, &result))
-        for (size_t i = 0; i < count && !result; i++) result = um_cu.cuMemcpyAsync(pages[i], pages[i] + shift, UM_SMALL_PAGE, stream);
-    return check(gpu, result);
+    return check(gpu, um_cuda_gather(kernel, start_work(queue), pages, count, shift));
 }
 
 static int zero(struct um_device *device, void *queue, uintptr_t dst, size_t bytes) {

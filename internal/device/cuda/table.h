@@ -49,8 +49,8 @@ struct queue {
     cu_event events[UM_FENCE_RING]; // made on first use
 };
 
-// gather.c. It expects the context to be current, and reports whether it has a kernel to launch.
-bool um_cuda_gather(struct gpu *, cu_stream, const uintptr_t *pages, size_t count, uintptr_t shift, cu_result *);
+// gather.c. It expects the context to be current.
+cu_result um_cuda_gather(cu_function kernel, cu_stream, const uintptr_t *pages, size_t count, uintptr_t shift);
 
 // timing.c. All but the last expect the context to be current.
 bool um_cuda_start_timing(struct gpu *, struct queue *);
