@@ -115,10 +115,7 @@ func (j *job) start() error {
 }
 
 func (j *job) setUp() (err error) {
-	plan, err := j.plan()
-	if err != nil {
-		return err
-	}
+	plan := j.plan()
 	for i, pe := range j.pes {
 		pe.rank, pe.slot = j.cluster.First(j.cluster.Index)+i, plan.First+i
 		pe.device, pe.seat = j.devices[pe.slot%len(j.devices)], pe.rank
@@ -148,12 +145,9 @@ func (j *job) setUp() (err error) {
 	return nil
 }
 
-func (j *job) plan() (symmetric.Plan, error) {
+func (j *job) plan() symmetric.Plan {
 	c := j.cluster
 	plan := symmetric.Plan{HeapBytes: j.heapBytes, Seats: c.Size(), SharesSeats: true}
-	if c.Size() > symmetric.MaxPEs {
-		return plan, fmt.Errorf("the run has %d PEs, and may have %d", c.Size(), symmetric.MaxPEs)
-	}
 	j.slots = slices.Repeat([]uint8{symmetric.Far}, c.Size())
 	for _, member := range c.Near {
 		if member == c.Index {
@@ -164,9 +158,6 @@ func (j *job) plan() (symmetric.Plan, error) {
 			plan.Slots++
 		}
 	}
-	if plan.Slots > cluster.MaxNear {
-		return plan, fmt.Errorf("this machine has %d PEs, and may have %d", plan.Slots, cluster.MaxNear)
-	}
 	if len(c.Near) > 1 {
 		plan.Swap = c.Swap
 	}
@@ -176,7 +167,7 @@ func (j *job) plan() (symmetric.Plan, error) {
 	for _, d := range j.devices {
 		plan.Devices = append(plan.Devices, d.backEnd)
 	}
-	return plan, nil
+	return plan
 }
 
 func (j *job) services(count int) (services []symmetric.Service, err error) {

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/unimem/unimem/internal/mpi"
+	"github.com/unimem/unimem/internal/symmetric"
 )
 
 // UsesMPI is set by the build tag mpi.
@@ -143,9 +144,17 @@ func (c *Cluster) introduce(members []Member) {
 }
 
 func (c *Cluster) checkMembers() error {
-	first := c.Members[0]
+	if c.Size() > symmetric.MaxPEs {
+		return fmt.Errorf("the run has %d PEs, and may have %d", c.Size(), symmetric.MaxPEs)
+	}
+	first, onMachine := c.Members[0], map[[32]byte]int64{}
+	for _, m := range c.Members {
+		onMachine[m.Machine] += m.PEs
+	}
 	for i, m := range c.Members {
 		switch {
+		case onMachine[m.Machine] > MaxNear:
+			return fmt.Errorf("the machine of process %d has %d PEs, and may have %d", i, onMachine[m.Machine], MaxNear)
 		case m.HeapBytes != first.HeapBytes:
 			return fmt.Errorf("the heaps have %d bytes in process 0 and %d in process %d, and must be equal", first.HeapBytes, m.HeapBytes, i)
 		case m.Kind != first.Kind:
