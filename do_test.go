@@ -16,13 +16,17 @@ import (
 // scrambleAt stands for another library: it scrambles the first argument of a Do, and the pager sees
 // no access. On a device with no stream it does so on the host.
 func (r *rig) scrambleAt(st *Stream, native Native, n int, seed uint32) error {
+	return scrambleNatively(r.kernels["scramble"], st, native, n, seed)
+}
+
+func scrambleNatively(scramble *Kernel, st *Stream, native Native, n int, seed uint32) error {
 	if native.Stream == 0 {
 		for i, s := 0, unsafe.Slice((*uint32)(unsafe.Add(nil, native.Args[0])), n); i < n; i++ {
 			s[i] = 3*s[i] + seed
 		}
 		return nil
 	}
-	f, grid := &r.kernels["scramble"].functions[st.device.index], Over(max(n, 1))
+	f, grid := &scramble.functions[st.device.index], Over(max(n, 1))
 	checked, err := grid.check(&f.Function)
 	if err != nil {
 		return err

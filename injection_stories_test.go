@@ -5,17 +5,20 @@ import "unsafe"
 // A story is short, because it is told again for each call that it makes.
 type story struct {
 	name  string
-	limit int64
 	tell  func(*trial)
+	limit int64
+	eager bool
 }
 
 var stories = []story{
-	{"modules", 0, tellOfModules},
-	{"migration", 0, compiled(tellOfMigration)},
-	{"steering", 0, compiled(tellOfSteering)},
-	{"kinds", 0, compiled(tellOfKinds)},
-	{"eviction", 2 * blockBytes, compiled(tellOfEviction)},
-	{"two devices", 0, compiled(tellOfTwoDevices)},
+	{name: "modules", tell: tellOfModules},
+	{name: "migration", tell: compiled(tellOfMigration)},
+	{name: "steering", tell: compiled(tellOfSteering)},
+	{name: "kinds", tell: compiled(tellOfKinds)},
+	{name: "eviction", tell: compiled(tellOfEviction), limit: 2 * blockBytes},
+	{name: "two devices", tell: compiled(tellOfTwoDevices)},
+	{name: "other libraries", tell: compiled(tellOfOtherLibraries)},
+	{name: "habits", tell: compiled(tellOfHabits), eager: true},
 }
 
 // compiled insists on the kernels, since one device always survives.
@@ -132,6 +135,45 @@ func tellOfTwoDevices(tr *trial) {
 	tr.prefetch(a, second.Device(), nil)
 	tr.scramble(first, a)
 	wantKept()
+}
+
+func tellOfOtherLibraries(tr *trial) {
+	first, second := tr.stream(0), tr.stream(1)
+	in, wantKept := tr.input(100)
+	a := tr.make(2000)
+	tr.write(a, 1)
+	tr.do(first, a.slice(50, 150))
+	tr.add(first, a, in)
+	tr.do(second, a)
+	tr.write(a.slice(0, 10), 2)
+	tr.do(first, a)
+	wantKept()
+}
+
+func tellOfHabits(tr *trial) {
+	const blocks = 5
+	s := tr.stream(0)
+	table, result := tr.make(blocks*block), tr.make(100)
+	row := func(b int) pair { return table.slice(b*block+5000, b*block+5100) }
+	tr.add(s, result, table)
+	tr.prefetch(table, s.Device(), s)
+	for round := range uint32(2) {
+		for b := blocks - 1; b >= 0; b-- {
+			tr.write(row(b), round) // patches a page
+		}
+		tr.step("wait", s.Sync)
+		tr.launch(s, "add", 1, result.shared, result.shared, table.shared, 0) // gathers the patches
+		tr.add(s, result, row(1))
+		tr.check(result)
+		tr.write(result, round)
+	}
+	for range 2 {
+		tr.scramble(s, row(2))
+		tr.check(row(2)) // fetches a few pages, the second time
+	}
+	for b := range blocks {
+		tr.scramble(s, row(b)) // so that the last check sees the device's copy
+	}
 }
 
 func asFloats(s []uint32) []float32 { return unsafe.Slice((*float32)(unsafe.Pointer(&s[0])), len(s)) }

@@ -112,7 +112,14 @@ func (tr *trial) open() (err error) {
 		}
 		devices = append(devices, heap.Device{Device: tr.plan.Wrap(d), Name: fmt.Sprint(name, "#", i)})
 	}
-	tr.Runtime, err = newRuntime(devices, heap.Options{Paging: policy.Rolling, MemoryLimit: tr.story.limit})
+	paging := policy.Rolling
+	if tr.story.eager {
+		paging = eager(paging)
+	}
+	tr.Runtime, err = newRuntime(devices, heap.Options{Paging: paging, MemoryLimit: tr.story.limit})
+	if err == nil && tr.names[0] == "sim-gpu" {
+		devices[0].Table().SetCostlyFences()
+	}
 	return err
 }
 
@@ -249,6 +256,18 @@ func (tr *trial) scramble(s *Stream, p pair) {
 	if n := len(p.plain); tr.launch(s, "scramble", n, p.shared, n, 7) {
 		p.scramblePlain(7)
 	}
+}
+
+func (tr *trial) do(s *Stream, p pair) {
+	tr.step(fmt.Sprint("do on ", s.Device()), func() error {
+		return s.Do(func(native Native) error {
+			if err := scrambleNatively(tr.kernels["scramble"], s, native, len(p.plain), 7); err != nil {
+				return err
+			}
+			p.scramblePlain(7)
+			return nil
+		}, p.shared)
+	})
 }
 
 func (tr *trial) add(s *Stream, p, other pair) {

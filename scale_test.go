@@ -3,6 +3,7 @@ package unimem
 import (
 	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"slices"
 	"sync"
@@ -13,6 +14,8 @@ import (
 	"github.com/unimem/unimem/internal/testneed"
 )
 
+var denseScale = flag.Bool("scale.dense", false, "TestASlicePastFourGiB also moves all of its slice each way, which takes up to 9 GiB")
+
 // With small pages, only what is touched takes memory. A GPU has to pin all that it uses in place.
 func TestASlicePastFourGiB(t *testing.T) {
 	const mark, step = 1 << 30, 64 * block // in elements
@@ -20,7 +23,7 @@ func TestASlicePastFourGiB(t *testing.T) {
 	for _, c := range []struct {
 		device string
 		limit  int64
-	}{{"sim", 0}, {"sim", 4 * chunkBytes}, {"cpu", 0}, {"cuda", 1 << 30}} {
+	}{{"sim", 0}, {"sim", 4 * chunkBytes}, {"cpu", 0}, {"cuda", 0}, {"cuda", 1 << 30}} {
 		t.Run(fmt.Sprint(c.device, ",limit=", c.limit), func(t *testing.T) {
 			isolated(t, func() {
 				if spare := sysmem.Spare(); spare < 5*n {
@@ -55,6 +58,11 @@ func TestASlicePastFourGiB(t *testing.T) {
 				must(t, Discard(s[1000:], nil))
 				wantEach(t, slices.Concat(across, end), zero)
 				wantEach(t, start, from(1))
+				if *denseScale {
+					hostFill(s, 4)
+					r.run("scramble", n, s, n, 0)
+					wantEach(t, s, tripled(4, 1))
+				}
 				must(t, Free(s))
 				want(t, "device bytes, but for the pool's", r.Stats().DeviceBytes <= 256*mib, true)
 			})

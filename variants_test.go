@@ -10,10 +10,11 @@ import (
 	"github.com/unimem/unimem/internal/device/cpu"
 	"github.com/unimem/unimem/internal/device/cuda"
 	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/policy"
 )
 
 // Tests may name variants of a device. "sim-apart" and "cuda-apart" have no peer access. "sim-gpu" has
-// none either, and reserves addresses and spares fences as a GPU does. "sim-exposed" takes a GPU's path through Do.
+// none either, and reserves addresses, spares fences and goes through Do as a GPU does. "sim-exposed" does only the last.
 // "sim-eager" and "cuda-eager" spare fences too, and have the Runtime act on a habit at once.
 var (
 	peers     = []string{"sim,sim", "cuda:0,cuda:0"}
@@ -40,11 +41,17 @@ func (simGPU) Unreserve(addr uintptr, bytes int64) {
 	_ = unix.MunmapPtr(unsafe.Add(nil, addr), uintptr(bytes))
 }
 
+func (simGPU) Expose(_ unsafe.Pointer, f func(uintptr))     { f(1) }
 func (simExposed) Expose(_ unsafe.Pointer, f func(uintptr)) { f(1) }
 
 func (simExposed) Reaches(owner device.Device) bool {
 	_, ok := owner.(simExposed)
 	return ok
+}
+
+func eager(paging policy.Paging) policy.Paging {
+	paging.ScatteredWrites, paging.LoneReads, paging.Rewrites = 1, 1, 1
+	return paging
 }
 
 func openWithVariants(options Options) (*Runtime, error) {
@@ -67,7 +74,7 @@ func openWithVariants(options Options) (*Runtime, error) {
 		case "sim-gpu":
 			d = simGPU{d.(*cpu.Device)}
 		case "sim-eager", "cuda-eager":
-			paging.ScatteredWrites, paging.LoneReads, paging.Rewrites = 1, 1, 1
+			paging = eager(paging)
 		case "sim-exposed":
 			d = simExposed{d.(*cpu.Device)}
 		}

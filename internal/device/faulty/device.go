@@ -31,14 +31,23 @@ type reserver struct {
 	device.Reserver
 }
 
-// Wrap returns a Reserver if inner is one.
+type gpu struct {
+	reserver
+	device.Exposer // the table passes the inner queues on as they are
+}
+
+// Wrap returns a Reserver if inner is one, and then also an Exposer if inner is that too.
 func (p *Plan) Wrap(inner device.Device) device.Device {
 	d := &Device{Device: inner, plan: p, table: C.um_faulty_table(p.c)}
 	p.devices = append(p.devices, d)
-	if r, ok := inner.(device.Reserver); ok {
-		return reserver{d, r}
+	r, ok := inner.(device.Reserver)
+	if !ok {
+		return d
 	}
-	return d
+	if e, ok := inner.(device.Exposer); ok {
+		return gpu{reserver{d, r}, e}
+	}
+	return reserver{d, r}
 }
 
 // fate counts a call, and returns the error that it is to give, if any.
