@@ -1,6 +1,10 @@
 package conformance
 
-import "github.com/unimem/unimem"
+import (
+	"math"
+
+	"github.com/unimem/unimem"
+)
 
 var blockChecks = []check{
 	{"add", func(f *fixture) {
@@ -108,6 +112,11 @@ var blockChecks = []check{
 		order := zeros[uint32](f, 70)
 		f.run("relay", grid(1, 70), order)
 		expectEach(f, order, func(t int) uint32 { return uint32(69 - t) })
+	}},
+	{"threads spin on atomics that reset", func(f *fixture) {
+		out := zeros[float32](f, 3)
+		f.run("mailboxes", grid(1, 128), out, zeros[uint32](f, 2), shared(f, float32(math.NaN())))
+		expect(f, out, 5, 6, 7)
 	}},
 	{"fences", func(f *fixture) {
 		const blocks = 5000

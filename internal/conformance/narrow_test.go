@@ -156,3 +156,9 @@ func checkNarrowStorage(f *fixture) {
 	expectEach(f, singles, func(i int) uint16 { return uint16(1000 * (i ^ 1)) })
 	expect(f, count, one+6*twice)
 }
+
+func checkNarrowWait(f *fixture) {
+	out := zeros[uint16](f, 1)
+	f.run("narrow_wait", grid(1, 64), out, zeros[uint16](f, 1))
+	expect(f, []float64{half.decode(out[0])}, 1)
+}

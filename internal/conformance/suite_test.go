@@ -47,7 +47,7 @@ var modules = []module{
 	{"language", source("language"), languageChecks},
 	expressionModule("math", "", mathExpressions()),
 	expressionModule("intrinsics", "", intrinsicExpressions()),
-	expressionModule("narrow", source("narrow"), narrowExpressions(), check{"storage", checkNarrowStorage}),
+	expressionModule("narrow", source("narrow"), narrowExpressions(), check{"storage", checkNarrowStorage}, check{"wait", checkNarrowWait}),
 }
 
 func TestKernels(t *testing.T) {

@@ -143,6 +143,19 @@ __global__ void relay(unsigned *order) {
     order[threadIdx.x] = atomicAdd(&turn, 1);
 }
 
+// Each of the first three warps has a thread that takes what the last warp sends.
+__global__ void mailboxes(float *out, unsigned *counts, float *slot) {
+    float taken = 0;
+    switch (threadIdx.x) {
+    case 0: while (!(taken = atomicInc(&counts[0], 0))) {} break;
+    case 32: while (!(taken = atomicDec(&counts[1], 0))) {} break;
+    case 64: while (isnan(taken = atomicExch(slot, nanf("")))) {} break;
+    case 96: atomicExch(&counts[0], 5), atomicExch(&counts[1], 6), atomicExch(slot, 7.f); return;
+    default: return;
+    }
+    out[threadIdx.x / warpSize] = taken;
+}
+
 __device__ unsigned blocks_done;
 
 // The last block to finish adds up the results of all.

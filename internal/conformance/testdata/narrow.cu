@@ -17,3 +17,11 @@ __global__ void narrow_storage(half2 *pairs, nv_bfloat16 *singles, half *count) 
     singles[t] = __shfl_xor_sync(0xffffffff, singles[t], 1);
     atomicAdd(count, __float2half(1));
 }
+
+// The first warp waits for the second.
+__global__ void narrow_wait(half *out, half *flag) {
+    if (threadIdx.x == 32) atomicAdd(flag, __float2half(1));
+    if (threadIdx.x != 0) return;
+    do *out = atomicAdd(flag, __float2half(0));
+    while (__half2float(*out) == 0);
+}

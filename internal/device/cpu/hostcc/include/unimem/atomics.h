@@ -14,18 +14,21 @@ template <class T> inline T poll_if(bool unchanged, T old) {
     return old;
 }
 
+// A NaN may stand for "not yet".
+template <class T> inline bool same(T a, T b) { return a == b || (a != a && b != b); }
+
 template <class T, class Change> inline T update(T *address, Change change) {
     T old, changed;
     __atomic_load(address, &old, order);
     do changed = change(old);
     while (!__atomic_compare_exchange(address, &old, &changed, true, order, order));
-    return old;
+    return poll_if(same(old, changed), old);
 }
 
 template <class T> inline T exchange(T *address, T value) {
     T old;
     __atomic_exchange(address, &value, &old, order);
-    return poll_if(old == value, old);
+    return poll_if(same(old, value), old);
 }
 
 template <class T> inline T compare_and_swap(T *address, T expected, T value) {
@@ -54,7 +57,7 @@ template <class T> inline T fetch_and(T *a, T v) {
     return poll_if((old & v) == old, old);
 }
 template <class T> inline T add_real(T *a, T v) {
-    return poll_if(v == 0, update(a, [v](T old) { return old + v; }));
+    return update(a, [v](T old) { return old + v; });
 }
 inline unsigned increment(unsigned *a, unsigned top) {
     return update(a, [top](unsigned old) { return old >= top ? 0 : old + 1; });
