@@ -55,6 +55,11 @@ var warpChecks = []check{
 		f.run("warp_waits", grid(1, 64), out, zeros[int32](f, 1))
 		expectEach(f, out, func(int) int32 { return 7 })
 	}},
+	{"lanes spin for one that asks which are active", func(f *fixture) {
+		masks := zeros[uint32](f, 3)
+		f.run("lanes_wait", grid(1, 3), masks, zeros[int32](f, 2))
+		expectEach(f, masks, func(lane int) uint32 { return masks[lane]&7 | 1<<lane })
+	}},
 }
 
 func checkShuffles(f *fixture) {

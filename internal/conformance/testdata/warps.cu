@@ -122,3 +122,20 @@ __global__ void warp_waits(int *out, volatile int *flag) {
     else while (!__all_sync(all_lanes, *flag)) {}
     out[threadIdx.x] = *flag;
 }
+
+// Two lanes keep calling warp functions until the third has got past __activemask.
+__global__ void lanes_wait(unsigned *masks, volatile int *flag) {
+    unsigned mask = 1;
+    if (lane() == 0) {
+        while (!flag[0]) __syncwarp(1);
+    } else if (lane() == 1) {
+        do mask = __activemask();
+        while (!flag[1]);
+    } else {
+        mask = __activemask();
+        flag[0] = 1;
+        mask &= __activemask();
+        flag[1] = 1;
+    }
+    masks[lane()] = mask;
+}

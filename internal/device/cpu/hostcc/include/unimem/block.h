@@ -41,13 +41,16 @@ using Loop = bool (*)(const void *params, unsigned first);
 class Block {
     // A loop of warp functions may be waiting for another warp, so it yields after this many.
     static constexpr unsigned rounds_per_turn = 1024;
+    // Lanes at __activemask wait this many rounds for the rest of their warp, which may be waiting
+    // for them. Fewer would split the warp after a branch that is merely long.
+    static constexpr unsigned rounds_to_converge = 1 << 16;
     // A thread that polls this often is probably waiting. A thread that merely holds a lock should
     // stay below it, or others might spin on the lock in a way that never yields.
     static constexpr unsigned polls_per_turn = 256;
 
     struct Warp {
         unsigned live, ready, yielded, meeting; // a bit for each lane; live until it returns
-        unsigned rounds;
+        unsigned rounds, rounds_unanswered;
     };
 
     char *base; // first, so that its address is the Block's
@@ -91,7 +94,7 @@ class Block {
     __attribute__((noinline)) void begin_scheduling() {
         after_loop = finish_thread;
         votes = 0;
-        for (unsigned w = 0; w < warp_count; w++) warps[w] = {~0u, 0, 0, 0, 0};
+        for (unsigned w = 0; w < warp_count; w++) warps[w] = {~0u, 0, 0, 0, 0, 0};
         if (threads % warp_size) warps[warp_count - 1].live = bit(threads) - 1;
     }
 
@@ -162,6 +165,11 @@ class Block {
             }
         }
         if (!done) done = answer_active_mask(lane, asking);
+        if (!(asking & ~done)) warp.rounds_unanswered = 0;
+        else if (++warp.rounds_unanswered == rounds_to_converge) {
+            while (asking & ~done) done |= answer_active_mask(lane, asking & ~done);
+            warp.rounds_unanswered = 0;
+        }
         warp.meeting &= ~done;
         (++warp.rounds % rounds_per_turn ? warp.ready : warp.yielded) |= done;
     }
