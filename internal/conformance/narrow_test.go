@@ -78,7 +78,18 @@ func (n narrowFormat) aroundTies(next func(x, toward float64) float64) []operand
 }
 
 func narrowExpressions() []expression {
-	return slices.Concat(half.conversions(), half.arithmetic(), bfloat16.conversions(), bfloat16.arithmetic())
+	return slices.Concat(half.conversions(), half.arithmetic(), bfloat16.conversions(), bfloat16.arithmetic(), []expression{fusedNearTies()})
+}
+
+// The products are ties between two bfloat16s, and the addend is too small to show in a double's sum.
+func fusedNearTies() expression {
+	var inputs []operands
+	for _, x := range []float64{37, 39, -37, -39} {
+		inputs = append(inputs, realOperands(x, 7, 0x1p-100), realOperands(x, 7, -0x1p-100), realOperands(x, 7, 0))
+	}
+	return expression{code: bfloat16.spell("__hfma($y, $x, $z)"), inputs: inputs, real: ofXYZ(func(x, y, z float64) float64 {
+		return bfloat16.nearest(x*y + z*0x1p90) // larger, and on the same side of the tie
+	})}
 }
 
 // spell puts the format's name in place of "@", and the operands in the format in place of $x, $y and $z.

@@ -43,7 +43,8 @@ __UNIMEM_BINARY(__hmax_nan, __hmax2_nan, isnan(__x) || isnan(__y) ? __builtin_na
 
 #define __UNIMEM_FUSED(suffix, expression)                                                                             \
     inline __UNIMEM_ONE __hfma##suffix(__UNIMEM_ONE __a, __UNIMEM_ONE __b, __UNIMEM_ONE __c) {                         \
-        const double __x = __builtin_fma(static_cast<float>(__a), static_cast<float>(__b), static_cast<float>(__c));   \
+        const float __wide[] = {__a, __b, __c};                                                                        \
+        const double __x = __unimem::fused_to_odd(__wide[0], __wide[1], __wide[2]);                                    \
         return expression;                                                                                             \
     }                                                                                                                  \
     inline __UNIMEM_TWO __hfma2##suffix(__UNIMEM_TWO __a, __UNIMEM_TWO __b, __UNIMEM_TWO __c) {                        \

@@ -5,6 +5,16 @@
 
 namespace __unimem {
 
+// a * b + c, where the product is exact. An inexact sum gets an odd last digit, so that it cannot
+// pass for a tie when it is rounded again to a narrow format.
+inline double fused_to_odd(double a, double b, double c) {
+    const double product = a * b, sum = product + c, added = sum - product;
+    const double lost = (product - (sum - added)) + (c - added);
+    const unsigned long long bits = bit_cast<unsigned long long>(sum);
+    if (lost == 0 || lost != lost || bits & 1) return sum;
+    return bit_cast<double>((lost > 0) == (sum > 0) ? bits + 1 : bits - 1);
+}
+
 // A sign bit, 15 - fraction_bits of exponent, and the fraction.
 template <int fraction_bits> struct NarrowFormat {
     static constexpr int bias = (1 << (14 - fraction_bits)) - 1, least_exponent = 1 - bias;
