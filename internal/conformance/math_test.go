@@ -121,6 +121,11 @@ func mathExpressions() []expression {
 	exactly := func(code string, inputs []operands, want func(operands) float64) expression {
 		return expression{code: code, inputs: inputs, real: want}
 	}
+	// The length overflows, and its reciprocal does not.
+	for _, code := range []string{"rhypot(x, y)", "rnorm3d(x, y, z)", "rnorm4d(x, z, y, z)"} {
+		want := ofX(func(x float64) float64 { return 1 / x / math.Sqrt2 })
+		all = append(all, expression{code: code, inputs: pairsOf(1.5e308), real: want, tolerance: doubleTolerance})
+	}
 	return append(all,
 		approximately("__expf(xf)", ofX(math.Exp)),
 		approximately("__exp10f(xf)", ofX(func(x float64) float64 { return math.Pow(10, x) })),
@@ -134,6 +139,7 @@ func mathExpressions() []expression {
 		approximately("__powf(xf, yf)", ofXY(math.Pow)),
 		approximately("__fdividef(xf, yf)", ofXY(func(x, y float64) float64 { return x / y })),
 		approximately("pow(xf, 3)", ofX(func(x float64) float64 { return x * x * x })),
+		exactly("pow(-zf, static_cast<int>(x))", pairsOf(1<<24+1, 1<<24+2), ofX(func(x float64) float64 { return math.Pow(-1, x) })),
 		exactly("std::sqrt(xf)", between(0, 9), ofX(func(x float64) float64 { return float64(float32(math.Sqrt(x))) })),
 		exactly("__saturatef(xf)", slices.Concat(between(-1, 2), oddValues), ofX(func(x float64) float64 { return min(greaterNumber(x, 0), 1) })),
 		exactly("min(xf, yf)", oddValues, ofXY(lesserNumber)),

@@ -77,8 +77,9 @@ template <int order> inline double bessel_i(double x) {
     return x != x ? x : sum;
 }
 
-// A long double has the range for the square of any double.
-template <class T> inline double length(int n, const T *v) {
+// A long double has the range for the square of any double. A length may overflow a double while its
+// reciprocal does not.
+template <class T> inline long double length(int n, const T *v) {
     long double sum = 0;
     for (int i = 0; i < n; i++) {
         if (isinf(v[i])) return infinity;
@@ -110,9 +111,12 @@ __UNIMEM_SPECIAL(cyl_bessel_i1, bessel_i<1>)
         const T v[] = {x, y, z, w};                                                                                    \
         return norm##f(4, v);                                                                                          \
     }                                                                                                                  \
-    inline T rhypot##f(T x, T y) { return 1 / __builtin_hypot(x, y); }                                                 \
     inline T norm3d##f(T x, T y, T z) { return norm4d##f(x, y, z, 0); }                                                \
-    inline T rnorm4d##f(T x, T y, T z, T w) { return 1 / norm4d(x, y, z, w); }                                         \
+    inline T rnorm4d##f(T x, T y, T z, T w) {                                                                          \
+        const T v[] = {x, y, z, w};                                                                                    \
+        return rnorm##f(4, v);                                                                                         \
+    }                                                                                                                  \
+    inline T rhypot##f(T x, T y) { return rnorm4d##f(x, y, 0, 0); }                                                    \
     inline T rnorm3d##f(T x, T y, T z) { return rnorm4d##f(x, y, z, 0); }
 
 __UNIMEM_NORMS(double, )

@@ -122,7 +122,7 @@ __UNIMEM_IRREGULAR(double, , )
 __UNIMEM_IRREGULAR(float, , f)
 __UNIMEM_IRREGULAR(float, f, f)
 
-inline float pow(float x, int n) { return powf(x, n); }
+inline float pow(float x, int n) { return __builtin_pow(x, n); } // a float would make a large n even
 inline double pow(double x, int n) { return __builtin_pow(x, n); }
 inline double copysign(double x, float y) { return __builtin_copysign(x, y); }
 inline double copysign(float x, double y) { return __builtin_copysign(x, y); }
