@@ -21,12 +21,15 @@ var devices = []string{"cpu", "sim", "cuda"}
 //go:embed testdata
 var testdata embed.FS
 
+//go:embed testdata/spin.cu
+var spin string
+
 func source(name string) string {
 	text, err := testdata.ReadFile("testdata/" + name + ".cu")
 	if err != nil {
 		panic(err)
 	}
-	return string(text)
+	return spin + string(text)
 }
 
 // A module is a source and the checks of its kernels.

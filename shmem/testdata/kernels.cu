@@ -125,9 +125,9 @@ KERNEL poll_with_block_get(int *flags) {
     while (seen[0] == 0);
 }
 
-// Only the flag ends this one.
+// No abort ends this one, only the flag or a deadline of its own.
 KERNEL ignore_aborts(volatile int *flag) {
-    while (*flag == 0) __nanosleep(1000);
+    for (long long start = clock64(); *flag == 0 && clock64() - start < 100000000000LL;) __nanosleep(1000);
 }
 
 // Its stack is larger than the driver starts with, and it can print, allocate and assert.

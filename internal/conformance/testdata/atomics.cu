@@ -65,7 +65,7 @@ __global__ void histogram(unsigned *out, const unsigned char *in, int n) {
 }
 
 __global__ void locked_count(volatile int *count, int *lock) {
-    while (atomicCAS(lock, 0, 1) != 0) {}
+    SPIN_WHILE(atomicCAS(lock, 0, 1) != 0) {}
     __threadfence();
     *count = *count + 1;
     __threadfence();

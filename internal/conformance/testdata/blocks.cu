@@ -135,10 +135,10 @@ __global__ void relay(unsigned *order) {
     unsigned place = blockDim.x - 1 - threadIdx.x;
     volatile unsigned *watched = &turn;
     switch (threadIdx.x % 4) {
-    case 0: while (atomicAdd(&turn, 0) != place) {} break;
-    case 1: while (atomicCAS(&turn, place, place) != place) {} break;
-    case 2: while (*watched != place) __nanosleep(20); break;
-    case 3: while (*watched != place) __threadfence_block(); break;
+    case 0: SPIN_WHILE(atomicAdd(&turn, 0) != place) {} break;
+    case 1: SPIN_WHILE(atomicCAS(&turn, place, place) != place) {} break;
+    case 2: SPIN_WHILE(*watched != place) __nanosleep(20); break;
+    case 3: SPIN_WHILE(*watched != place) __threadfence_block(); break;
     }
     order[threadIdx.x] = atomicAdd(&turn, 1);
 }
@@ -147,9 +147,9 @@ __global__ void relay(unsigned *order) {
 __global__ void mailboxes(float *out, unsigned *counts, float *slot) {
     float taken = 0;
     switch (threadIdx.x) {
-    case 0: while (!(taken = atomicInc(&counts[0], 0))) {} break;
-    case 32: while (!(taken = atomicDec(&counts[1], 0))) {} break;
-    case 64: while (isnan(taken = atomicExch(slot, nanf("")))) {} break;
+    case 0: SPIN_WHILE(!(taken = atomicInc(&counts[0], 0))) {} break;
+    case 32: SPIN_WHILE(!(taken = atomicDec(&counts[1], 0))) {} break;
+    case 64: SPIN_WHILE(isnan(taken = atomicExch(slot, nanf("")))) {} break;
     case 96: atomicExch(&counts[0], 5), atomicExch(&counts[1], 6), atomicExch(slot, 7.f); return;
     default: return;
     }

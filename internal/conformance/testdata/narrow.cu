@@ -22,6 +22,5 @@ __global__ void narrow_storage(half2 *pairs, nv_bfloat16 *singles, half *count) 
 __global__ void narrow_wait(half *out, half *flag) {
     if (threadIdx.x == 32) atomicAdd(flag, __float2half(1));
     if (threadIdx.x != 0) return;
-    do *out = atomicAdd(flag, __float2half(0));
-    while (__half2float(*out) == 0);
+    SPIN_WHILE(__half2float(*out = atomicAdd(flag, __float2half(0))) == 0) {}
 }

@@ -119,7 +119,7 @@ __global__ void scan(int *out, const int *in) {
 // The first warp keeps voting until the second has written.
 __global__ void warp_waits(int *out, volatile int *flag) {
     if (threadIdx.x >= 32) *flag = 7;
-    else while (!__all_sync(all_lanes, *flag)) {}
+    else SPIN_WHILE(!__all_sync(all_lanes, *flag)) {}
     out[threadIdx.x] = *flag;
 }
 
@@ -127,10 +127,9 @@ __global__ void warp_waits(int *out, volatile int *flag) {
 __global__ void lanes_wait(unsigned *masks, volatile int *flag) {
     unsigned mask = 1;
     if (lane() == 0) {
-        while (!flag[0]) __syncwarp(1);
+        SPIN_WHILE(!flag[0]) __syncwarp(1);
     } else if (lane() == 1) {
-        do mask = __activemask();
-        while (!flag[1]);
+        SPIN_WHILE(mask = __activemask(), !flag[1]) {}
     } else {
         mask = __activemask();
         flag[0] = 1;
