@@ -95,7 +95,8 @@ func byteBounds(device string) map[string][]bound {
 			{"8 goroutines: unimem Lazy: to host", slice, slice},
 			{"1 goroutine: unimem Rolling: to device", 2 * slice, 2 * slice},
 			{"1 goroutine: unimem Rolling: to host", slice, slice},
-			{"8 goroutines: unimem Rolling: to host", slice, slice},
+			// Readers whose shares are this short can pass for lone ones, and get 64 KiB of a block before all of it.
+			{"8 goroutines: unimem Rolling: to host", slice, slice + slice/blockBytes*64<<10},
 		},
 		"one-element": {{"moved to read one element", 4096, blockBytes}},
 		"relaunch":    {{"moved by a second launch", 0, 0}},
