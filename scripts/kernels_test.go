@@ -38,7 +38,7 @@ func TestEveryKernelCompilesWithNVRTC(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			whole := kernel.Source{Text: preambles[name] + string(source)}
+			whole := kernel.Source{Text: preambles[name] + string(source), IncludeDirs: []string{path.Join("..", path.Dir(name))}}
 			if strings.Contains(whole.Text, "#include <nvshmem.h>") {
 				whole.Library = symmetric.Library
 			}

@@ -21,15 +21,16 @@ var devices = []string{"cpu", "sim", "cuda"}
 //go:embed testdata
 var testdata embed.FS
 
-//go:embed testdata/spin.cu
+//go:embed testdata/spin.cuh
 var spin string
 
+// source pastes the header in, since a compiler cannot see embedded files.
 func source(name string) string {
 	text, err := testdata.ReadFile("testdata/" + name + ".cu")
 	if err != nil {
 		panic(err)
 	}
-	return spin + string(text)
+	return strings.Replace(string(text), `#include "spin.cuh"`, spin, 1)
 }
 
 // A module is a source and the checks of its kernels.

@@ -1,4 +1,5 @@
 // Atomic functions. Many blocks use each address, and the order in which they do so does not matter.
+#include "spin.cuh"
 
 __device__ unsigned grid_rank() { return blockIdx.x * blockDim.x + threadIdx.x; }
 

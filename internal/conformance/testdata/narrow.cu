@@ -1,6 +1,7 @@
 // Half and bfloat16. The test adds expressions.cu.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include "spin.cuh"
 
 static_assert(sizeof(half) == 2 && alignof(half2) == 4 && sizeof(nv_bfloat16) == 2 && alignof(nv_bfloat162) == 4);
 

@@ -1,4 +1,5 @@
 // Warp functions.
+#include "spin.cuh"
 
 constexpr unsigned all_lanes = 0xffffffff;
 
