@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unimem/unimem/internal/device/cpu"
 	"github.com/unimem/unimem/internal/device/faulty"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/pager"
@@ -102,24 +101,18 @@ func (tr *trial) run() map[string]int {
 func (tr *trial) open() (err error) {
 	var devices []heap.Device
 	for i, name := range tr.names {
-		d, err := openDevice(strings.TrimSuffix(name, "-gpu"))
+		d, err := openVariant(name)
 		if errors.Is(err, ErrNoDevice) {
 			testneed.Missing(tr.test, "cuda", err)
 		}
 		must(tr, err)
-		if name == "sim-gpu" {
-			d = simGPU{d.(*cpu.Device)}
-		}
 		devices = append(devices, heap.Device{Device: tr.plan.Wrap(d), Name: fmt.Sprint(name, "#", i)})
 	}
 	paging := policy.Rolling
 	if tr.story.eager {
 		paging = eager(paging)
 	}
-	tr.Runtime, err = newRuntime(devices, heap.Options{Paging: paging, MemoryLimit: tr.story.limit})
-	if err == nil && tr.names[0] == "sim-gpu" {
-		devices[0].Table().SetCostlyFences()
-	}
+	tr.Runtime, err = runtimeOfVariants(tr.names, devices, heap.Options{Paging: paging, MemoryLimit: tr.story.limit})
 	return err
 }
 

@@ -54,6 +54,36 @@ func eager(paging policy.Paging) policy.Paging {
 	return paging
 }
 
+func openVariant(name string) (device.Device, error) {
+	plain, _, _ := strings.Cut(name, "-")
+	d, err := openDevice(plain)
+	if err != nil {
+		return nil, err
+	}
+	switch name {
+	case "sim-apart":
+		d = simApart{d.(*cpu.Device)}
+	case "cuda-apart":
+		d = cudaApart{d.(*cuda.Device)}
+	case "sim-gpu":
+		d = simGPU{d.(*cpu.Device)}
+	case "sim-exposed":
+		d = simExposed{d.(*cpu.Device)}
+	}
+	return d, nil
+}
+
+// runtimeOfVariants takes the devices that openVariant has given for names, wrapped or not.
+func runtimeOfVariants(names []string, devices []heap.Device, options heap.Options) (*Runtime, error) {
+	rt, err := newRuntime(devices, options)
+	for i, name := range names {
+		if err == nil && (name == "sim-gpu" || name == "sim-eager") {
+			devices[i].Table().SetCostlyFences()
+		}
+	}
+	return rt, err
+}
+
 func openWithVariants(options Options) (*Runtime, error) {
 	if !strings.Contains(strings.Join(options.Devices, ","), "-") {
 		return Open(options)
@@ -61,30 +91,14 @@ func openWithVariants(options Options) (*Runtime, error) {
 	var devices []heap.Device
 	paging := pagings[options.Protocol]
 	for _, name := range options.Devices {
-		plain, _, _ := strings.Cut(name, "-")
-		d, err := openDevice(plain)
+		d, err := openVariant(name)
 		if err != nil {
 			return nil, err
 		}
-		switch name {
-		case "sim-apart":
-			d = simApart{d.(*cpu.Device)}
-		case "cuda-apart":
-			d = cudaApart{d.(*cuda.Device)}
-		case "sim-gpu":
-			d = simGPU{d.(*cpu.Device)}
-		case "sim-eager", "cuda-eager":
+		if strings.HasSuffix(name, "-eager") {
 			paging = eager(paging)
-		case "sim-exposed":
-			d = simExposed{d.(*cpu.Device)}
 		}
 		devices = append(devices, heap.Device{Device: d, Name: name})
 	}
-	rt, err := newRuntime(devices, heap.Options{Paging: paging, MemoryLimit: options.MemoryLimit})
-	for _, d := range devices {
-		if err == nil && (d.Name == "sim-gpu" || d.Name == "sim-eager") {
-			d.Table().SetCostlyFences()
-		}
-	}
-	return rt, err
+	return runtimeOfVariants(options.Devices, devices, heap.Options{Paging: paging, MemoryLimit: options.MemoryLimit})
 }
