@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unimem/unimem/internal/mpi"
+	"github.com/unimem/unimem/internal/pager"
 	"github.com/unimem/unimem/internal/symmetric"
 )
 
@@ -41,10 +42,6 @@ const (
 	headerBytes = int64(unsafe.Sizeof(header{}))
 	maxPayload  = 1 << 20 // trades round trips against the size of the inbox
 )
-
-func bytesOf[T header | roundEntry](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0])))
-}
 
 // progress is what only the progress thread uses.
 type progress struct {
@@ -171,7 +168,7 @@ func (p *progress) send(to int, h header, payload []byte) error {
 		return nil
 	}
 	h.sender, h.payload = int64(p.Index), int64(len(payload))
-	request, err := p.session.Send(slices.Concat(bytesOf([]header{h}), payload), to)
+	request, err := p.session.Send(slices.Concat(pager.BytesOf([]header{h}), payload), to)
 	p.sending = append(p.sending, request)
 	p.sent[to]++
 	return err
@@ -200,7 +197,7 @@ func (p *progress) receive() (got bool, err error) {
 
 func (p *progress) handleInbox() error {
 	var h [1]header
-	copy(bytesOf(h[:]), p.inbox)
+	copy(pager.BytesOf(h[:]), p.inbox)
 	if !p.expects(h[0]) {
 		return errors.New("a message makes no sense; all processes must be built with one release of unimem")
 	}

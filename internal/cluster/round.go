@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"github.com/unimem/unimem/internal/mpi"
+	"github.com/unimem/unimem/internal/pager"
 	"github.com/unimem/unimem/internal/symmetric"
 )
 
@@ -30,7 +31,7 @@ func (p *progress) advanceRound() (err error) {
 			own = roundEntry{calls: calls}
 		}
 		r.entries = make([]roundEntry, len(p.Members))
-		if r.request, err = p.session.Gather(bytesOf(r.entries), bytesOf([]roundEntry{own})); err != nil {
+		if r.request, err = p.session.Gather(pager.BytesOf(r.entries), pager.BytesOf([]roundEntry{own})); err != nil {
 			return err
 		}
 	}
