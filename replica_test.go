@@ -3,6 +3,11 @@ package unimem
 import (
 	"fmt"
 	"testing"
+	"time"
+
+	"github.com/unimem/unimem/internal/device/faulty"
+	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/policy"
 )
 
 var replicating = append([]string{"sim,sim,sim", "cuda,sim,cuda"}, anyTwo...)
@@ -169,4 +174,40 @@ func TestDiscardGivesReplicasBack(t *testing.T) {
 		want(t, "device bytes", deviceBytes(), 0)
 		r.wantEverywhere(s, 0, 0)
 	})
+}
+
+// A reader is given a replica, and then waits. The concurrent kernel starts meanwhile, writes after the replica is
+// filled, and has ended when the call that fills it goes on.
+func TestAReplicaFilledBesideAConcurrentKernelIsNotKept(t *testing.T) {
+	plan := faulty.NewPlan("", 0, false)
+	defer func() { must(t, plan.Close()) }()
+	plan.Linger(100 * time.Millisecond)
+	var devices []heap.Device
+	for i := range 2 {
+		d, err := openDevice("sim")
+		must(t, err)
+		devices = append(devices, heap.Device{Device: plan.Wrap(d), Name: fmt.Sprint("sim#", i)})
+	}
+	rt, err := newRuntime(devices, heap.Options{Paging: policy.Rolling})
+	must(t, err)
+	defer func() { must(t, rt.Close()) }()
+	r := rigOn(t, rt)
+	a, b := r.both()
+	s, out := r.readMostly(2, 1), r.makeWith(1, OnHost())
+	// These place the chunks, so that no later launch waits for that, and leave the replicas out of date.
+	r.runOn(b, "peek", 1, out, In(s), 0)
+	r.runOn(a, "fill", 1, Concurrent(s[:1]), 1, 6)
+	must(t, r.Sync())
+
+	r.delay(a)
+	r.runOn(a, "fill", 1, out, 1, 0)
+	read := make(chan error, 1)
+	go func() { read <- b.Launch(r.kernels["peek"], one, out, In(s[1:]), 0) }()
+	time.Sleep(10 * time.Millisecond)
+	r.delay(a)
+	r.runOn(a, "fill", 1, Concurrent(s[:1]), 1, 7)
+	must(t, <-read)
+	must(t, r.Sync())
+	r.runOn(b, "peek", 1, out, In(s), 0)
+	want(t, "the element", out[0], 7)
 }

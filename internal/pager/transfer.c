@@ -40,12 +40,13 @@ int um_upload(struct um_region *r, struct um_run run, struct um_fence fence) {
 }
 
 // The same for a replica, of blocks that are valid on the host. What a concurrent kernel may still write
-// serves this job alone.
+// serves this job alone. That is asked first, since the kernel could write and end once the copy is queued.
 int um_replicate(struct um_region *r, struct um_run run, uintptr_t shift, struct um_fence fence) {
+    struct um_obstacle unused;
+    bool settled = um_await_uses(r, run, UM_CONCURRENT, &unused) == UM_OK;
     UM_TRY(um_transfer(r, fence.queue, um_start(r, run.lo), um_end_of(r, run.hi - 1), shift, UM_TO_DEVICE));
     struct um_port *port = fence.queue->port;
-    struct um_obstacle unused;
-    if (um_await_uses(r, run, UM_CONCURRENT, &unused) == UM_OK) um_mark(r, run, 0, COPIED(port->index));
+    if (settled) um_mark(r, run, 0, COPIED(port->index));
     if (fence.queue == port->uploads) r->uploaded[port->index] = fence.seq;
     return UM_OK;
 }

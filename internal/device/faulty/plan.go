@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 	"unsafe"
 )
 
@@ -41,6 +42,9 @@ func NewPlan(call string, n int, fatal bool) *Plan {
 	*c = C.struct_um_plan{call: C.int(slices.Index(Calls, call)), nth: C.int64_t(n), fatal: C.bool(fatal)}
 	return &Plan{c: c}
 }
+
+// Linger has each copy return only d after it is queued, as if its thread had been preempted. It comes before Wrap.
+func (p *Plan) Linger(d time.Duration) { p.c.linger = C.int64_t(d) }
 
 // Counts returns how many calls of each name there have been.
 func (p *Plan) Counts() map[string]int {

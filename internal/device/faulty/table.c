@@ -83,8 +83,14 @@ static void close_queue(struct um_device *device, void *queue) {
     f->inner->close_queue(f->inner, queue);
 }
 
+static int linger(struct faulty *f, int status) {
+    struct timespec left = um_timespec(f->plan->linger);
+    while (f->plan->linger && nanosleep(&left, &left)) {}
+    return status;
+}
+
 static int copy(struct um_device *device, void *queue, uintptr_t dst, uintptr_t src, size_t bytes) {
-    QUEUE_WORK(UM_CALL_COPY, UM_LOST, f->inner->copy(f->inner, queue, dst, src, bytes));
+    QUEUE_WORK(UM_CALL_COPY, UM_LOST, linger(f, f->inner->copy(f->inner, queue, dst, src, bytes)));
 }
 
 static int zero(struct um_device *device, void *queue, uintptr_t dst, size_t bytes) {

@@ -14,6 +14,7 @@ struct um_plan {
     bool fatal;
     int64_t nth, counts[32]; // by call
     int64_t pins, queues;
+    int64_t linger; // nanoseconds from queuing a copy to returning
 };
 
 // The table is usable once um_faulty_wrap has given it another to pass calls on to. It goes by free.
