@@ -28,27 +28,36 @@ func (r *rig) wantUploaded(s []uint32, bytes int64) {
 	wantEach(r.t, seen, func(i uint32) uint32 { return s[i] })
 }
 
-func TestScatteredWritesUploadPages(t *testing.T) {
-	on(t, discrete, Options{}, func(t *testing.T, r *rig) {
-		s := r.scattering()
-		s[3], s[4], s[2*block+page], s[2*block+9*page], s[len(s)-1] = 1, 2, 3, 4, 5
-		r.wantUploaded(s, 4*pageBytes)
+func scatterWrites(t *testing.T, r *rig) {
+	s := r.scattering()
+	s[3], s[4], s[2*block+page], s[2*block+9*page], s[len(s)-1] = 1, 2, 3, 4, 5
+	r.wantUploaded(s, 4*pageBytes)
 
-		// Enough blocks for a device to gather, behind a kernel that still reads them.
-		r.delay(r.Devices()[0].Stream())
-		before := r.make(1)
-		r.run("peek", 1, before, In(s), 77)
-		for i := range 16 {
-			s[i*block/2+77] = 6
-		}
-		r.wantUploaded(s, 16*pageBytes)
-		want(t, "what the earlier kernel saw", before[0], 77)
+	// Enough blocks for a device to gather, behind a kernel that still reads them.
+	r.delay(r.Devices()[0].Stream())
+	before := r.make(1)
+	r.run("peek", 1, before, In(s), 77)
+	for i := range 16 {
+		s[i*block/2+77] = 6
+	}
+	r.wantUploaded(s, 16*pageBytes)
+	want(t, "what the earlier kernel saw", before[0], 77)
 
-		for i := range 5 {
-			s[3*block+i*7*page] = 9
-		}
-		r.wantUploaded(s, blockBytes)
-	})
+	for i := range 5 {
+		s[3*block+i*7*page] = 9
+	}
+	r.wantUploaded(s, blockBytes)
+}
+
+func TestScatteredWritesUploadPages(t *testing.T) { on(t, discrete, Options{}, scatterWrites) }
+
+// The kernel that gathers pages is PTX, which a driver may be unable to compile.
+func TestPagesGoOneByOneWithoutTheDriversCompiler(t *testing.T) {
+	isolated(t, func() {
+		r := newRig(t, Options{Devices: []string{"cuda"}})
+		wantError(t, errorOf(r.Load(plainPTX)), nil, "JIT")
+		scatterWrites(t, r)
+	}, "CUDA_DISABLE_PTX_JIT=1", "CUDA_CACHE_DISABLE=1")
 }
 
 func TestPagesAreNotAllThatANewHomeLacks(t *testing.T) {

@@ -98,16 +98,20 @@ func (tr *trial) run() map[string]int {
 	return tr.plan.Counts()
 }
 
-func (tr *trial) open() (err error) {
-	var devices []heap.Device
-	for i, name := range tr.names {
+func openWrapped(t *testing.T, plan *faulty.Plan, names []string) (devices []heap.Device) {
+	for i, name := range names {
 		d, err := openVariant(name)
 		if errors.Is(err, ErrNoDevice) {
-			testneed.Missing(tr.test, "cuda", err)
+			testneed.Missing(t, "cuda", err)
 		}
-		must(tr, err)
-		devices = append(devices, heap.Device{Device: tr.plan.Wrap(d), Name: fmt.Sprint(name, "#", i)})
+		must(t, err)
+		devices = append(devices, heap.Device{Device: plan.Wrap(d), Name: fmt.Sprint(name, "#", i)})
 	}
+	return devices
+}
+
+func (tr *trial) open() (err error) {
+	devices := openWrapped(tr.test, tr.plan, tr.names)
 	paging := policy.Rolling
 	if tr.story.eager {
 		paging = eager(paging)

@@ -179,19 +179,23 @@ func TestDiscardGivesReplicasBack(t *testing.T) {
 // A reader is given a replica, and then waits. The concurrent kernel starts meanwhile, writes after the replica is
 // filled, and has ended when the call that fills it goes on.
 func TestAReplicaFilledBesideAConcurrentKernelIsNotKept(t *testing.T) {
-	plan := faulty.NewPlan("", 0, false)
-	defer func() { must(t, plan.Close()) }()
-	plan.Linger(100 * time.Millisecond)
-	var devices []heap.Device
-	for i := range 2 {
-		d, err := openDevice("sim")
-		must(t, err)
-		devices = append(devices, heap.Device{Device: plan.Wrap(d), Name: fmt.Sprint("sim#", i)})
+	for _, name := range []string{"sim", "cuda"} {
+		t.Run(name, func(t *testing.T) { replicateBesideAConcurrentKernel(t, lingering(t, name, name)) })
 	}
-	rt, err := newRuntime(devices, heap.Options{Paging: policy.Rolling})
+}
+
+// lingering returns a rig whose calls go on only 100 ms after they have queued a copy.
+func lingering(t *testing.T, names ...string) *rig {
+	plan := faulty.NewPlan("", 0, false)
+	t.Cleanup(func() { must(t, plan.Close()) })
+	plan.Linger(100 * time.Millisecond)
+	rt, err := runtimeOfVariants(names, openWrapped(t, plan, names), heap.Options{Paging: policy.Rolling})
 	must(t, err)
-	defer func() { must(t, rt.Close()) }()
-	r := rigOn(t, rt)
+	t.Cleanup(func() { must(t, rt.Close()) })
+	return rigOn(t, rt)
+}
+
+func replicateBesideAConcurrentKernel(t *testing.T, r *rig) {
 	a, b := r.both()
 	s, out := r.readMostly(2, 1), r.makeWith(1, OnHost())
 	// These place the chunks, so that no later launch waits for that, and leave the replicas out of date.
