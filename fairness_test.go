@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // A test of starvation fails by never ending, which the parent's watchdog catches.
@@ -140,5 +141,41 @@ func TestSyncKeepsItsPromisesBesideAnother(t *testing.T) {
 			must(t, errors.Join(Discard(s, st), r.Sync()))
 			want(t, "bytes backed", r.Stats().HostBytes+r.Stats().DeviceBytes, 0)
 		}
+	})
+}
+
+// Each late launch finds room on its stream, and then waits for another device. Together they overfill the stream.
+func TestLaunchesThatFindTheirStreamFullHoldUpNoFault(t *testing.T) {
+	isolatedOn(t, []string{"sim,cpu"}, func(t *testing.T, r *rig) {
+		const queued, late = 500, 600
+		st, other := r.stream(), r.Devices()[1].Stream()
+		s, box := r.makeWith(2*block, OnHost()), r.makeWith(2, OnHost())
+		shared := s[block:][:1]
+		shared[0] = rallyRounds
+		r.peek(shared, 0) // places the chunk, so that no late launch waits for that
+		r.runOn(other, "rally", 1, Concurrent(box), 1, shared)
+		resume := r.stall(st)
+		for range queued {
+			r.runOn(st, "dawdle", 1, 0)
+		}
+		var started, launches sync.WaitGroup
+		started.Add(late)
+		for range late {
+			launches.Go(func() {
+				started.Done()
+				if err := st.Launch(r.kernels["add"], one, nil, shared, nil, 0); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		started.Wait()
+		time.Sleep(300 * time.Millisecond)
+		r.serve(box, func() {})
+		for before := int64(0); before != r.Stats().Launches; time.Sleep(200 * time.Millisecond) {
+			before = r.Stats().Launches
+		}
+		want(t, "an element that no launch has", s[0], 0)
+		resume()
+		launches.Wait()
 	})
 }

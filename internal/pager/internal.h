@@ -39,6 +39,7 @@ struct um_queue {
     uint32_t number;
     pthread_mutex_t lock; // held from um_begin to um_end
     _Atomic uint64_t submitted, completed;
+    _Atomic uint32_t reserved;                    // fences that calls under way may still add
     _Atomic(const char *) kernels[UM_FENCE_RING]; // the kernel before each unfinished fence, if any
     pthread_mutex_t fence_lock;                   // held while the device makes a fence
     _Atomic uint64_t placed;                      // the last that it has made
@@ -297,6 +298,8 @@ struct um_fence um_next_fence(struct um_queue *, bool skips_last); // the rest o
 int um_end(struct um_queue *, const char *kernel);
 void um_end_owing(struct um_queue *, const char *kernel);
 void um_await_room(struct um_queue *); // with no lock held, before work goes on a stream
+int um_reserve_room(struct um_queue *, struct um_obstacle *); // um_release_room follows a success
+void um_release_room(struct um_queue *);
 int um_reach(struct um_fence, int64_t deadline);
 int um_follow(struct um_queue *, struct um_fence);
 int um_await(struct um_fence, struct um_obstacle *); // UM_OK once the fence is reached or has failed

@@ -48,6 +48,13 @@ void um_withdraw_tickets(struct um_job *job) {
 
 static bool first_of_region(const struct um_job *job, const struct um_part *p) { return p == job->parts || p[-1].region != p->region; }
 
+static int attempt_if_room(struct um_job *job, um_attempt *attempt, struct um_obstacle *obstacle) {
+    UM_TRY(um_reserve_room(job->queue, obstacle));
+    int status = attempt(job, obstacle);
+    um_release_room(job->queue);
+    return status;
+}
+
 // Calls attempt, with the job's regions locked, until it meets no obstacle.
 int um_persist(struct um_job *job, um_attempt *attempt) {
     um_coarsen();
@@ -55,7 +62,7 @@ int um_persist(struct um_job *job, um_attempt *attempt) {
     for (;;) {
         struct um_obstacle obstacle;
         UM_EACH_PART(p, job) if (first_of_region(job, p)) pthread_mutex_lock(&p->region->lock);
-        int status = attempt(job, &obstacle);
+        int status = attempt_if_room(job, attempt, &obstacle);
         if (status == UM_PENDING) um_post_tickets(job);
         else if (status != UM_OK || job->kind != UM_JOB_FOREIGN) um_withdraw_tickets(job);
         UM_EACH_PART(p, job) if (first_of_region(job, p)) um_unlock(p->region);

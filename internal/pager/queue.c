@@ -97,6 +97,21 @@ void um_await_room(struct um_queue *q) {
         um_reach((struct um_fence){q, submitted - MAX_UNFINISHED / 8 * 7}, UM_NEVER);
 }
 
+// Any number of calls can find the same room before one of them has used it. So each also reserves what it may
+// take, or the last would wait for a kernel under its regions' locks.
+#define MOST_RESERVABLE (UM_FENCE_RING / 4 * 3)
+#define FENCES_OF_A_CALL 4 // three batches of uploads, and its work
+
+int um_reserve_room(struct um_queue *q, struct um_obstacle *obstacle) {
+    uint64_t reserved = q->reserved += FENCES_OF_A_CALL, submitted = q->submitted;
+    if (submitted + reserved <= q->completed + MOST_RESERVABLE || q->port->lost) return UM_OK;
+    um_release_room(q);
+    UM_TRY(um_await((struct um_fence){q, submitted - UM_MIN(submitted, MAX_UNFINISHED)}, obstacle));
+    return um_pause(obstacle, UM_NEVER);
+}
+
+void um_release_room(struct um_queue *q) { q->reserved -= FENCES_OF_A_CALL; }
+
 struct um_fence um_begin(struct um_queue *q) {
     pthread_mutex_lock(&q->lock);
     return um_next_fence(q, false);
@@ -113,7 +128,7 @@ bool um_try_begin_after(struct um_fence f) {
 struct um_fence um_next_fence(struct um_queue *q, bool skips_last) {
     uint64_t seq = q->submitted + 1;
     if (!skips_last) um_check(q->port, um_place_fence(q, 0));
-    // Launches wait for room before they lock anything, so only a flood of transfers stops here.
+    // Work on a stream has reserved its room, so only a flood of transfers stops here.
     if (seq >= q->completed + UM_FENCE_RING) um_reach((struct um_fence){q, seq - UM_FENCE_RING / 4 * 3}, UM_NEVER);
     if (q->port->space->trace && seq >= q->harvested + UM_FENCE_RING) um_harvest(q);
     return (struct um_fence){q, seq};
