@@ -150,3 +150,19 @@ func TestAnotherKindUsesOnDeviceMemoryBesideAKernelThatWaits(t *testing.T) {
 		want(t, "rounds", rounds[0], rallyRounds)
 	})
 }
+
+// The first reader's stream zeroes the home's copy, behind the kernel. The second reader needs only the host's.
+func TestAReaderOfTheHostsCopyDoesNotWaitForAnUpload(t *testing.T) {
+	on(t, append([]string{"sim,cpu", "cuda,cpu"}, anyTwo...), Options{}, func(t *testing.T, r *rig) {
+		a, b := r.both()
+		s, first, second := r.make(block), r.makeWith(1, OnHost()), r.makeWith(block, OnHost())
+		must(t, Advise(s, ReadMostly(true)))
+		first[0], second[0] = 1, 1
+		resume := r.stall(a)
+		r.runOn(a, "peek", 1, first, In(s), 0)
+		r.runOn(b, "peek", 1, second, In(s), 0)
+		want(t, "what the second reader saw", second[0], 0)
+		resume()
+		want(t, "what the first reader saw", first[0], 0)
+	})
+}

@@ -316,6 +316,7 @@ void um_supersede_uses(struct um_region *, struct um_use);
 int um_await_uses(struct um_region *, struct um_run, uint32_t all_of, struct um_obstacle *);
 int um_await_uses_at(struct um_region *, struct um_run, uintptr_t shift, struct um_obstacle *);
 int um_await_writers(struct um_region *, struct um_run, struct um_obstacle *);
+int um_await_changes(struct um_region *, struct um_run, struct um_obstacle *);
 int um_await_ordered_uses(struct um_region *, struct um_run, struct um_obstacle *);
 int um_await_foreign_uses(struct um_region *, struct um_run, uint32_t mode, struct um_port *, struct um_obstacle *);
 int um_await_foreign_uses_at_home(struct um_region *, struct um_run, struct um_port *, struct um_obstacle *);

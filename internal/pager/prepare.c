@@ -20,7 +20,7 @@ static int clear_way_to_replica(const struct um_job *job, const struct um_part *
     struct um_port *port = job->queue->port;
     if (!um_needs_upload(job, p)) return UM_OK;
     UM_EACH_RUN(stale, r, p->run, STATE, COPIED(port->index)) {
-        UM_TRY(um_await_uses(r, stale, UM_WRITES, obstacle));
+        UM_TRY(um_await_changes(r, stale, obstacle));
         UM_TRY(um_require_data(r, stale, obstacle));
         UM_TRY(um_require_pinned_for(r, stale, port, obstacle));
     }

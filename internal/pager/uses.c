@@ -83,6 +83,11 @@ int um_await_writers(struct um_region *r, struct um_run run, struct um_obstacle 
     return await_uses(r, run, (struct filter){.all_of = UM_WRITES, .none_of = um_any(r, run, INTACT) ? 0 : UM_UPLOADS}, obstacle);
 }
 
+// Awaits the uses that change what a run holds, which an upload does not.
+int um_await_changes(struct um_region *r, struct um_run run, struct um_obstacle *obstacle) {
+    return await_uses(r, run, (struct filter){.all_of = UM_WRITES, .none_of = UM_UPLOADS}, obstacle);
+}
+
 int um_await_ordered_uses(struct um_region *r, struct um_run run, struct um_obstacle *obstacle) {
     return await_uses(r, run, (struct filter){.none_of = UM_CONCURRENT}, obstacle);
 }
@@ -91,7 +96,9 @@ int um_await_ordered_uses(struct um_region *r, struct um_run run, struct um_obst
 int um_await_foreign_uses(struct um_region *r, struct um_run run, uint32_t mode, struct um_port *port,
                           struct um_obstacle *obstacle) {
     if (r->space->port_count == 1) return UM_OK;
-    return await_uses(r, run, (struct filter){mode & UM_WRITES ? 0 : UM_WRITES, UM_CONCURRENT, port, 0}, obstacle);
+    if (mode & UM_WRITES) return await_uses(r, run, (struct filter){0, UM_CONCURRENT, port, 0}, obstacle);
+    // An upload only reads the host's copy.
+    return await_uses(r, run, (struct filter){UM_WRITES, mode & UM_IN_PLACE ? UM_UPLOADS : 0, port, 0}, obstacle);
 }
 
 // Awaits those that an upload conflicts with.
