@@ -180,3 +180,28 @@ func TestBadDos(t *testing.T) {
 		wantEach(t, s, from(1))
 	})
 }
+
+// A fence that came later would lie behind what the function queues, and the launch's result would wait for that.
+func TestALaunchDuringADoPlacesItsFenceAtOnce(t *testing.T) {
+	for _, name := range []string{"sim-gpu", "cuda"} {
+		t.Run(name, func(t *testing.T) {
+			r, plan := wrappedRig(t, 0, name)
+			st, s := r.stream(), r.computed(1, 0)
+			must(t, r.Sync())
+			fencesOfALaunch := func() int {
+				before := plan.Counts()["fence"]
+				if err := st.Launch(r.kernels["fill"], one, s, 1, 5); err != nil {
+					t.Error(err)
+				}
+				return plan.Counts()["fence"] - before
+			}
+			var during int
+			must(t, st.Do(func(Native) error {
+				elsewhere(func() { during = fencesOfALaunch() })
+				return nil
+			}))
+			want(t, "fences during the Do, and after it", [2]int{during, fencesOfALaunch()}, [2]int{1, 0})
+			want(t, "the result", s[0], 5)
+		})
+	}
+}

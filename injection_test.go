@@ -13,7 +13,6 @@ import (
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/pager"
 	"github.com/unimem/unimem/internal/policy"
-	"github.com/unimem/unimem/internal/testneed"
 )
 
 var (
@@ -96,18 +95,6 @@ func (tr *trial) run() map[string]int {
 	}
 	defer func() { must(tr, tr.plan.Close()) }()
 	return tr.plan.Counts()
-}
-
-func openWrapped(t *testing.T, plan *faulty.Plan, names []string) (devices []heap.Device) {
-	for i, name := range names {
-		d, err := openVariant(name)
-		if errors.Is(err, ErrNoDevice) {
-			testneed.Missing(t, "cuda", err)
-		}
-		must(t, err)
-		devices = append(devices, heap.Device{Device: plan.Wrap(d), Name: fmt.Sprint(name, "#", i)})
-	}
-	return devices
 }
 
 func (tr *trial) open() (err error) {

@@ -4,10 +4,6 @@ import (
 	"fmt"
 	"testing"
 	"time"
-
-	"github.com/unimem/unimem/internal/device/faulty"
-	"github.com/unimem/unimem/internal/heap"
-	"github.com/unimem/unimem/internal/policy"
 )
 
 var replicating = append([]string{"sim,sim,sim", "cuda,sim,cuda"}, anyTwo...)
@@ -179,20 +175,12 @@ func TestDiscardGivesReplicasBack(t *testing.T) {
 // A reader is given a replica, and then waits. The concurrent kernel starts meanwhile, writes after the replica is
 // filled, and has ended when the call that fills it goes on.
 func TestAReplicaFilledBesideAConcurrentKernelIsNotKept(t *testing.T) {
-	for _, name := range []string{"sim", "cuda"} {
-		t.Run(name, func(t *testing.T) { replicateBesideAConcurrentKernel(t, lingering(t, name, name)) })
+	for _, name := range discrete {
+		t.Run(name, func(t *testing.T) {
+			r, _ := wrappedRig(t, 100*time.Millisecond, name, name)
+			replicateBesideAConcurrentKernel(t, r)
+		})
 	}
-}
-
-// lingering returns a rig whose calls go on only 100 ms after they have queued a copy.
-func lingering(t *testing.T, names ...string) *rig {
-	plan := faulty.NewPlan("", 0, false)
-	t.Cleanup(func() { must(t, plan.Close()) })
-	plan.Linger(100 * time.Millisecond)
-	rt, err := runtimeOfVariants(names, openWrapped(t, plan, names), heap.Options{Paging: policy.Rolling})
-	must(t, err)
-	t.Cleanup(func() { must(t, rt.Close()) })
-	return rigOn(t, rt)
 }
 
 func replicateBesideAConcurrentKernel(t *testing.T, r *rig) {

@@ -1,7 +1,11 @@
 package unimem
 
 import (
+	"errors"
+	"fmt"
 	"strings"
+	"testing"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -9,8 +13,10 @@ import (
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/device/cpu"
 	"github.com/unimem/unimem/internal/device/cuda"
+	"github.com/unimem/unimem/internal/device/faulty"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/policy"
+	"github.com/unimem/unimem/internal/testneed"
 )
 
 // Tests may name variants of a device. "sim-apart" and "cuda-apart" have no peer access. "sim-gpu" has
@@ -82,6 +88,37 @@ func runtimeOfVariants(names []string, devices []heap.Device, options heap.Optio
 		}
 	}
 	return rt, err
+}
+
+func variantOrSkip(t *testing.T, name string) device.Device {
+	d, err := openVariant(name)
+	if errors.Is(err, ErrNoDevice) {
+		testneed.Missing(t, "cuda", err)
+	}
+	must(t, err)
+	return d
+}
+
+func openWrapped(t *testing.T, plan *faulty.Plan, names []string) (devices []heap.Device) {
+	for i, name := range names {
+		devices = append(devices, heap.Device{Device: plan.Wrap(variantOrSkip(t, name)), Name: fmt.Sprint(name, "#", i)})
+	}
+	return devices
+}
+
+func rigOfDevices(t *testing.T, names []string, devices []heap.Device) *rig {
+	rt, err := runtimeOfVariants(names, devices, heap.Options{Paging: policy.Rolling})
+	must(t, err)
+	t.Cleanup(func() { must(t, rt.Close()) })
+	return rigOn(t, rt)
+}
+
+// wrappedRig has a plan count its devices' calls. None fails, and each copy returns late by linger.
+func wrappedRig(t *testing.T, linger time.Duration, names ...string) (*rig, *faulty.Plan) {
+	plan := faulty.NewPlan("", 0, false)
+	t.Cleanup(func() { must(t, plan.Close()) })
+	plan.Linger(linger)
+	return rigOfDevices(t, names, openWrapped(t, plan, names)), plan
 }
 
 func openWithVariants(options Options) (*Runtime, error) {

@@ -39,6 +39,7 @@ int um_stand_in(struct um_fence *f) {
 static bool may_owe(const struct um_job *job) {
     const struct um_port *port = job->queue->port;
     if (!port->device->costly_fences || port->space->trace || job->kind != UM_JOB_KERNEL) return false;
+    if (job->queue->foreign_jobs) return false; // their work comes unseen, and would get ahead of the fence
     UM_EACH_PART(p, job) if (p->mode & UM_CONCURRENT) return false;
     return job->count > 0 && job->count <= UM_MAX_OWED_USES;
 }

@@ -22,10 +22,12 @@ int um_begin_foreign(struct um_queue *q, const struct um_access *accesses, size_
     *job = (struct um_job){.kind = UM_JOB_FOREIGN, .queue = q, .parts = (struct um_part *)(job + 1), .count = count};
     um_cut_parts(job, accesses);
     UM_EACH_PART(p, job) p->ticket.foreign = true;
+    q->foreign_jobs++;
     int status = um_persist(job, attempt_begin);
     if (status == UM_OK) {
         *begun = job;
     } else {
+        q->foreign_jobs--;
         um_finish_held(job);
         free(job);
     }
@@ -48,6 +50,7 @@ static int attempt_end(struct um_job *job, struct um_obstacle *obstacle) {
 
 int um_end_foreign(struct um_job *job) {
     um_persist(job, attempt_end);
+    job->queue->foreign_jobs--;
     int status = um_finish_held(job);
     free(job);
     return status;

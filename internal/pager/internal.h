@@ -40,6 +40,7 @@ struct um_queue {
     pthread_mutex_t lock; // held from um_begin to um_end
     _Atomic uint64_t submitted, completed;
     _Atomic uint32_t reserved;                    // fences that calls under way may still add
+    _Atomic uint32_t foreign_jobs;                // those that have begun, and not ended
     _Atomic(const char *) kernels[UM_FENCE_RING]; // the kernel before each unfinished fence, if any
     pthread_mutex_t fence_lock;                   // held while the device makes a fence
     _Atomic uint64_t placed;                      // the last that it has made
