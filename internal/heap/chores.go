@@ -106,23 +106,27 @@ func (h *Heap) reclaimLocked(ch *chunk, p patience) (done bool) {
 	if h.chores.discarded.items[ch] == 0 {
 		return true // done meanwhile, or its region is gone
 	}
-	fixed := ch.fixed()
+	fixed, mayUnpin := ch.fixed(), p == wait || !h.signalImminentLocked()
+	// A caller that waits does so also for a signalling kernel, which may need another to start.
+	if mayUnpin && (p == doNotWait || !h.signallingLocked()) {
+		defer h.lullLocked()()
+	}
 	h.mu.Unlock()
 	defer h.mu.Lock()
-	return h.reclaim(ch, fixed, p)
+	return h.reclaim(ch, fixed, mayUnpin, p)
 }
 
 // A chunk that cannot be unmapped keeps its memory, which changes no result.
-func (h *Heap) reclaim(ch *chunk, fixed bool, p patience) (done bool) {
+func (h *Heap) reclaim(ch *chunk, fixed, mayUnpin bool, p patience) (done bool) {
 	blank := h.Space.Blank(ch.Addr)
 	if ch.region.isSlab() && !blank {
 		return true // its one page is still in use
 	}
-	if p == doNotWait && (!h.idle(ch) || (ch.inPlace != 0 && h.Space.UnpinningWaits())) {
+	if p == doNotWait && (!h.idle(ch) || (ch.inPlace != 0 && (!mayUnpin || h.Space.UnpinningWaits()))) {
 		return false
 	}
 	if (blank && !fixed && h.unback(ch, nil) != nil) || h.unmapInPlace(ch) != nil || ch.replica != nil {
 		return true
 	}
-	return h.Space.Reclaim(ch.Addr, p == wait)
+	return (mayUnpin || !h.Space.Pinned(ch.region.Addr)) && h.Space.Reclaim(ch.Addr, p == wait)
 }

@@ -39,7 +39,7 @@ type Heap struct {
 	untrack     func()
 
 	mu      sync.Mutex
-	changed sync.Cond           // a claim has ended or shrunk
+	changed sync.Cond           // a claim has ended or shrunk, or a lull has ended
 	gaps    []Gaps              // by Zone
 	regions []*region           // by address
 	vacant  map[class][]*region // those with a free slot
@@ -48,6 +48,7 @@ type Heap struct {
 	tick    policy.Tick // counts the claims that used a discrete device
 	plans   int64       // counts them
 	signals signals
+	lulls   int // calls under way that keep kernels with a Concurrent argument from starting
 	chores  chores
 }
 

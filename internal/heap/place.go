@@ -56,6 +56,10 @@ func (h *Heap) placeLocked(c *Claim, d *home) error {
 			h.changed.Wait()
 			continue
 		}
+		if c.concurrent && h.lulls > 0 {
+			h.awaitLullLocked()
+			continue
+		}
 		c.admitted = true
 		if p == nil {
 			return nil
@@ -75,6 +79,9 @@ var errNoRoom = errors.New("the device has less memory than its budget")
 func (h *Heap) carryOutLocked(c *Claim, p *plan) error {
 	c.exclusive = p.alone(true)
 	p.reserveLocked(max(p.needed, 0))
+	if !p.signalling && slices.ContainsFunc(p.moves, move.unpins) {
+		defer h.lullLocked()()
+	}
 	h.mu.Unlock()
 	err := h.carryOut(p)
 	if err != nil && !errors.Is(err, errNoRoom) {

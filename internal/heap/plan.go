@@ -157,6 +157,8 @@ func (m move) done(d *home) bool {
 	}
 }
 
+func (m move) unpins() bool { return m.to == resident && m.chunk.inPlace != 0 }
+
 // alone returns the chunks that a plan, which may be nil, needs to itself.
 func (p *plan) alone(withVictims bool) (spans []pager.Span) {
 	if p == nil {

@@ -43,8 +43,7 @@ func (h *Heap) Trim() { h.shrinkPool(policy.PoolBytes, quiet) }
 // shrinkPool reports whether it released anything. What it leaves, so as not to wait, is released by
 // the next Alloc that needs new memory: memory in use and pooled cannot grow without end.
 func (h *Heap) shrinkPool(bytes int64, p patience) (released bool) {
-	for r := h.takeSurplus(bytes, p); r != nil; r = h.takeSurplus(bytes, p) {
-		h.destroy(r)
+	for h.releaseSurplus(bytes, p) {
 		released = true
 	}
 	return released
@@ -63,17 +62,31 @@ func (h *Heap) allIdle(r *region) bool {
 	return true
 }
 
-func (h *Heap) takeSurplus(bytes int64, p patience) *region {
+func (h *Heap) releaseSurplus(bytes int64, p patience) (released bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.pool.bytes <= bytes {
-		return nil
+		return false
 	}
 	if p != quiet && h.signallingLocked() {
 		p = doNotWait
 	}
-	// Where kernels may wait for each other, one may start just after a look has found none.
-	unpinningWaits := sync.OnceValue(func() bool { return (p != quiet && h.signallers.Load() > 0) || h.Space.UnpinningWaits() })
+	mayUnpin := p != doNotWait || !h.signalImminentLocked()
+	r := h.takeSurplusLocked(p, mayUnpin)
+	if r == nil {
+		return false
+	}
+	if mayUnpin {
+		defer h.lullLocked()()
+	}
+	h.mu.Unlock()
+	defer h.mu.Lock()
+	h.destroy(r)
+	return true
+}
+
+func (h *Heap) takeSurplusLocked(p patience, mayUnpin bool) *region {
+	unpinningWaits := sync.OnceValue(func() bool { return !mayUnpin || h.Space.UnpinningWaits() })
 	i := slices.IndexFunc(h.pool.regions, func(r *region) bool {
 		return !h.claims.touch(r.Span) && (p == wait || ((!unpinningWaits() || !h.pinned(r)) && h.allIdle(r)))
 	})

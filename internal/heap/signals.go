@@ -30,5 +30,26 @@ func (h *Heap) Signal() (end func()) {
 
 func (h *Heap) signallingLocked() bool {
 	maps.DeleteFunc(h.signals, (*pager.Queue).Past)
-	return len(h.signals) > 0 || h.signallers.Load() > 0 || slices.ContainsFunc(h.claims, func(c *Claim) bool { return c.concurrent && c.admitted })
+	return len(h.signals) > 0 || h.signalImminentLocked()
+}
+
+// signalImminentLocked reports whether such a kernel may start just after a look at the devices has found none.
+func (h *Heap) signalImminentLocked() bool {
+	return h.signallers.Load() > 0 || slices.ContainsFunc(h.claims, func(c *Claim) bool { return c.concurrent && c.admitted })
+}
+
+// lullLocked keeps such kernels from starting, for a call that has found none and goes on to unpin with the heap
+// unlocked. Until endLocked it must wait for no claim, and for no such kernel.
+func (h *Heap) lullLocked() (endLocked func()) {
+	h.lulls++
+	return func() {
+		h.lulls--
+		h.changed.Broadcast()
+	}
+}
+
+// awaitLullLocked waits for a change. No lull begins meanwhile, so that a run of them starves no launch.
+func (h *Heap) awaitLullLocked() {
+	defer h.Signal()()
+	h.changed.Wait()
 }

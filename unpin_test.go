@@ -1,0 +1,76 @@
+package unimem
+
+import (
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/policy"
+)
+
+// A watchedDevice calls a function once, before it ends a mapping in place. On a GPU that waits for every kernel.
+type watchedDevice struct {
+	device.Device
+	beforeUnmap atomic.Pointer[func()]
+}
+
+func (d *watchedDevice) UnmapInPlace(addr uintptr, bytes int64) error {
+	if f := d.beforeUnmap.Swap(nil); f != nil {
+		(*f)()
+	}
+	return d.Device.UnmapInPlace(addr, bytes)
+}
+
+func watchedRig(t *testing.T, name string) (*rig, *watchedDevice) {
+	watched := &watchedDevice{Device: variantOrSkip(t, name)}
+	var d device.Device = watched
+	if reserver, ok := watched.Device.(device.Reserver); ok {
+		d = struct {
+			*watchedDevice
+			device.Reserver
+		}{watched, reserver}
+	}
+	return rigOfDevices(t, []string{name}, []heap.Device{{Device: d, Name: name}}), watched
+}
+
+// Each of these has found no kernel that waits for the host when it unmaps s, which is in place.
+var unpinningCalls = map[string]func(r *rig, s []uint32) error{
+	"Prefetch": func(r *rig, s []uint32) error {
+		return errors.Join(Advise(s, NoPreference()), Prefetch(s[:1], r.Devices()[0], nil))
+	},
+	"Discard": func(_ *rig, s []uint32) error { return Discard(s, nil) },
+	"Free":    func(_ *rig, s []uint32) error { return Free(s) },
+}
+
+func TestAKernelThatWaitsDoesNotStartWhileMemoryIsUnpinned(t *testing.T) {
+	for _, name := range discrete {
+		for call, unpin := range unpinningCalls {
+			t.Run(name+"/"+call, func(t *testing.T) {
+				r, d := watchedRig(t, name)
+				st, box, rounds := r.stream(), r.makeWith(2, OnHost()), r.makeWith(1, OnHost())
+				s := r.make(policy.PoolBytes/4 + chunk)
+				must(t, Advise(s, Prefer(Host)))
+				r.peek(s[:1], 0)
+				must(t, r.Sync())
+
+				rounds[0] = rallyRounds
+				launched, early := make(chan error, 1), false
+				launch := func() {
+					go func() { launched <- st.Launch(r.kernels["rally"], one, Concurrent(box), 1, rounds) }()
+					time.Sleep(100 * time.Millisecond)
+					early = len(launched) > 0
+				}
+				d.beforeUnmap.Store(&launch)
+				must(t, unpin(r, s))
+				want(t, "the call has unmapped", d.beforeUnmap.Load() == nil, true)
+				must(t, <-launched)
+				r.serve(box, func() {})
+				want(t, "rounds", rounds[0], rallyRounds)
+				want(t, "the kernel started meanwhile", early, false)
+			})
+		}
+	}
+}
