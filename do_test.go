@@ -205,3 +205,23 @@ func TestALaunchDuringADoPlacesItsFenceAtOnce(t *testing.T) {
 		})
 	}
 }
+
+// The launch looks like the stream's last work, but what the function has queued since is unseen.
+func TestAFaultDuringADoFetchesOnAnotherQueue(t *testing.T) {
+	on(t, exposing, Options{}, func(t *testing.T, r *rig) {
+		st, s := r.stream(), r.computed(1, 0)
+		must(t, r.Sync())
+		must(t, st.Do(func(Native) error {
+			elsewhere(func() {
+				if err := st.Launch(r.kernels["fill"], one, s, 1, 5); err != nil {
+					t.Error(err)
+				}
+				last := st.queue.Tail()
+				if s[0] != 5 || st.queue.Tail() != last {
+					t.Errorf("read %d, and queued %d pieces of work on the stream; want 5, and none", s[0], st.queue.Tail()-last)
+				}
+			})
+			return nil
+		}))
+	})
+}

@@ -119,7 +119,8 @@ struct um_fence um_begin(struct um_queue *q) {
 
 bool um_try_begin_after(struct um_fence f) {
     if (pthread_mutex_trylock(&f.queue->lock)) return false;
-    bool last = f.queue->submitted == f.seq && f.seq + 1 < f.queue->completed + UM_FENCE_RING;
+    // Foreign work is queued unseen, so nothing is known to be the last while there may be some.
+    bool last = !f.queue->foreign_jobs && f.queue->submitted == f.seq && f.seq + 1 < f.queue->completed + UM_FENCE_RING;
     if (last) um_next_fence(f.queue, false);
     else pthread_mutex_unlock(&f.queue->lock);
     return last;
