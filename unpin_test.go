@@ -74,3 +74,45 @@ func TestAKernelThatWaitsDoesNotStartWhileMemoryIsUnpinned(t *testing.T) {
 		}
 	}
 }
+
+// mappedInPlace returns a slice whose chunks the device has all mapped in place.
+func (r *rig) mappedInPlace(n int) []uint32 {
+	s := r.make(n)
+	must(r.t, Advise(s, Prefer(Host)))
+	r.peek(s, 0)
+	must(r.t, r.Sync())
+	return s
+}
+
+// The launch waits for the first chunk's unmapping, and must not start during the second's.
+func TestSyncUnpinsNothingBesideAKernelThatWaits(t *testing.T) {
+	for _, name := range discrete {
+		t.Run(name, func(t *testing.T) {
+			r, d := watchedRig(t, name)
+			st, box, rounds := r.stream(), r.makeWith(2, OnHost()), r.makeWith(1, OnHost())
+			s := r.mappedInPlace(chunk + block)
+			rounds[0] = rallyRounds
+			launched, early := make(chan error, 1), false
+			look := func() {
+				time.Sleep(100 * time.Millisecond)
+				if early = len(launched) > 0; early {
+					r.serve(box, func() {}) // or a GPU would never unmap
+				}
+			}
+			launch := func() {
+				go func() { launched <- st.Launch(r.kernels["rally"], one, Concurrent(box), 1, rounds) }()
+				time.Sleep(100 * time.Millisecond)
+				d.beforeUnmap.Store(&look)
+			}
+			d.beforeUnmap.Store(&launch)
+			r.delay(st) // leaves the discarded chunks to Sync
+			r.runOn(st, "add", 1, nil, s, nil, 0)
+			must(t, errors.Join(Discard(s, nil), r.Sync(), <-launched))
+			want(t, "the kernel started meanwhile", early, false)
+			d.beforeUnmap.Store(nil)
+			r.serve(box, func() {})
+			must(t, r.Sync())
+			want(t, "the memory is back", r.Stats().HostBytes <= 2*blockBytes, true)
+		})
+	}
+}

@@ -71,7 +71,8 @@ func (h *Heap) Discard(a *Allocation, span pager.Span) error {
 // Tidy does the chores that take no wait, and trims the pool.
 func (h *Heap) Tidy() { h.tidy(doNotWait) }
 
-// TidyAll also waits for the work that keeps discarded memory from being given back.
+// TidyAll also waits for the work that keeps discarded memory from being given back, unless a kernel may be
+// waiting for the host.
 func (h *Heap) TidyAll() { h.tidy(wait) }
 
 func (h *Heap) tidy(p patience) {
@@ -106,9 +107,11 @@ func (h *Heap) reclaimLocked(ch *chunk, p patience) (done bool) {
 	if h.chores.discarded.items[ch] == 0 {
 		return true // done meanwhile, or its region is gone
 	}
-	fixed, mayUnpin := ch.fixed(), p == wait || !h.signalImminentLocked()
-	// A caller that waits does so also for a signalling kernel, which may need another to start.
-	if mayUnpin && (p == doNotWait || !h.signallingLocked()) {
+	if h.signallingLocked() {
+		p = doNotWait
+	}
+	fixed, mayUnpin := ch.fixed(), !h.signalImminentLocked()
+	if mayUnpin {
 		defer h.lullLocked()()
 	}
 	h.mu.Unlock()
