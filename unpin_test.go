@@ -116,3 +116,42 @@ func TestSyncUnpinsNothingBesideAKernelThatWaits(t *testing.T) {
 		})
 	}
 }
+
+// A guest's kernels need no Concurrent argument to wait for each other.
+func TestAGuestDoesNotArriveWhileMemoryIsUnpinned(t *testing.T) {
+	r, d := watchedRig(t, "sim")
+	s := r.mappedInPlace(block)
+	arrived, early := make(chan func(), 1), false
+	arrive := func() {
+		go func() {
+			_, leave, _ := r.occupy()
+			arrived <- leave
+		}()
+		time.Sleep(100 * time.Millisecond)
+		early = len(arrived) > 0
+	}
+	d.beforeUnmap.Store(&arrive)
+	must(t, Discard(s, nil))
+	want(t, "the call has unmapped", d.beforeUnmap.Load() == nil, true)
+	(<-arrived)()
+	want(t, "the guest arrived meanwhile", early, false)
+}
+
+// A guest keeps its own kernels from starting, but not those of the program's other goroutines.
+func TestAGuestTrimsNothingPinnedBeforeAKernelThatWaits(t *testing.T) {
+	r, d := watchedRig(t, "sim")
+	st, box, s := r.stream(), r.makeWith(2, OnHost()), r.make(policy.PoolBytes/4+chunk)
+	must(t, Advise(s, Prefer(Host)))
+	r.peek(s[:1], 0)
+	h, leave, err := r.occupy()
+	must(t, err)
+	defer leave()
+	unmapped := false
+	note := func() { unmapped = true }
+	d.beforeUnmap.Store(&note)
+	must(t, errors.Join(r.Sync(), Free(s)))
+	must(t, st.Do(func(Native) error { h.Trim(); return nil }, Concurrent(box)))
+	want(t, "unmapped during the Do", unmapped, false)
+	h.Trim()
+	want(t, "unmapped after it", unmapped, true)
+}

@@ -33,7 +33,7 @@ type patience int
 const (
 	doNotWait patience = iota
 	wait
-	quiet // as doNotWait, and the caller knows that no kernel starts meanwhile that waits for another
+	quiet // as doNotWait, and the caller keeps the kernels that it signals for from starting meanwhile
 )
 
 // Trim releases what the pool has kept only because of [Heap.Signal]. The caller keeps the kernels that
@@ -71,7 +71,7 @@ func (h *Heap) releaseSurplus(bytes int64, p patience) (released bool) {
 	if p != quiet && h.signallingLocked() {
 		p = doNotWait
 	}
-	mayUnpin := p != doNotWait || !h.signalImminentLocked()
+	mayUnpin := !h.signalImminentLocked() || (p == quiet && !h.signalAdmittedLocked())
 	r := h.takeSurplusLocked(p, mayUnpin)
 	if r == nil {
 		return false

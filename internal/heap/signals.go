@@ -22,9 +22,14 @@ func (h *Heap) Queued(c *Claim, q *pager.Queue) {
 	}
 }
 
-// Signal has the heap take every kernel for such a one, until end is called.
+// Signal has the heap take every kernel for such a one, until end is called. It returns when one may start.
 func (h *Heap) Signal() (end func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	h.signallers.Add(1)
+	for h.lulls > 0 {
+		h.changed.Wait()
+	}
 	return func() { h.signallers.Add(-1) }
 }
 
@@ -35,7 +40,11 @@ func (h *Heap) signallingLocked() bool {
 
 // signalImminentLocked reports whether such a kernel may start just after a look at the devices has found none.
 func (h *Heap) signalImminentLocked() bool {
-	return h.signallers.Load() > 0 || slices.ContainsFunc(h.claims, func(c *Claim) bool { return c.concurrent && c.admitted })
+	return h.signallers.Load() > 0 || h.signalAdmittedLocked()
+}
+
+func (h *Heap) signalAdmittedLocked() bool {
+	return slices.ContainsFunc(h.claims, func(c *Claim) bool { return c.concurrent && c.admitted })
 }
 
 // lullLocked keeps such kernels from starting, for a call that has found none and goes on to unpin with the heap
@@ -50,6 +59,7 @@ func (h *Heap) lullLocked() (endLocked func()) {
 
 // awaitLullLocked waits for a change. No lull begins meanwhile, so that a run of them starves no launch.
 func (h *Heap) awaitLullLocked() {
-	defer h.Signal()()
+	h.signallers.Add(1)
+	defer h.signallers.Add(-1)
 	h.changed.Wait()
 }
