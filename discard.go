@@ -11,8 +11,8 @@ import (
 // kernels still see the old contents.
 //
 // The whole blocks of s give their host memory back, and the whole chunks their device memory: as
-// soon as a wait finds them unused, and at the latest in a [Runtime.Sync] beside which no kernel
-// with a [Concurrent] argument starts, and no shmem.Run is under way.
+// soon as a wait finds them unused, and at the latest in [Runtime.Sync]. That leaves pinned
+// pages for later during shmem.Run, and if a kernel with a [Concurrent] argument is launched meanwhile.
 //
 // A block that s covers only in part is zeroed where its newest data is. On the device of st that is
 // queued. Otherwise Discard waits for the work that conflicts with the block.

@@ -36,6 +36,17 @@ func watchedRig(t *testing.T, name string) (*rig, *watchedDevice) {
 	return rigOfDevices(t, []string{name}, []heap.Device{{Device: d, Name: name}}), watched
 }
 
+const tooLargeToPool = policy.PoolBytes/4 + chunk // elements
+
+// mappedInPlace returns a slice whose first two chunks the device has mapped in place.
+func (r *rig) mappedInPlace(n int) []uint32 {
+	s := r.make(n)
+	must(r.t, Advise(s, Prefer(Host)))
+	r.peek(s[:min(n, chunk+1)], 0)
+	must(r.t, r.Sync())
+	return s
+}
+
 // Each of these has found no kernel that waits for the host when it unmaps s, which is in place.
 var unpinningCalls = map[string]func(r *rig, s []uint32) error{
 	"Prefetch": func(r *rig, s []uint32) error {
@@ -51,11 +62,7 @@ func TestAKernelThatWaitsDoesNotStartWhileMemoryIsUnpinned(t *testing.T) {
 			t.Run(name+"/"+call, func(t *testing.T) {
 				r, d := watchedRig(t, name)
 				st, box, rounds := r.stream(), r.makeWith(2, OnHost()), r.makeWith(1, OnHost())
-				s := r.make(policy.PoolBytes/4 + chunk)
-				must(t, Advise(s, Prefer(Host)))
-				r.peek(s[:1], 0)
-				must(t, r.Sync())
-
+				s := r.mappedInPlace(tooLargeToPool)
 				rounds[0] = rallyRounds
 				launched, early := make(chan error, 1), false
 				launch := func() {
@@ -73,15 +80,6 @@ func TestAKernelThatWaitsDoesNotStartWhileMemoryIsUnpinned(t *testing.T) {
 			})
 		}
 	}
-}
-
-// mappedInPlace returns a slice whose chunks the device has all mapped in place.
-func (r *rig) mappedInPlace(n int) []uint32 {
-	s := r.make(n)
-	must(r.t, Advise(s, Prefer(Host)))
-	r.peek(s, 0)
-	must(r.t, r.Sync())
-	return s
 }
 
 // The launch waits for the first chunk's unmapping, and must not start during the second's.
@@ -139,19 +137,22 @@ func TestAGuestDoesNotArriveWhileMemoryIsUnpinned(t *testing.T) {
 
 // A guest keeps its own kernels from starting, but not those of the program's other goroutines.
 func TestAGuestTrimsNothingPinnedBeforeAKernelThatWaits(t *testing.T) {
-	r, d := watchedRig(t, "sim")
-	st, box, s := r.stream(), r.makeWith(2, OnHost()), r.make(policy.PoolBytes/4+chunk)
-	must(t, Advise(s, Prefer(Host)))
-	r.peek(s[:1], 0)
-	h, leave, err := r.occupy()
-	must(t, err)
-	defer leave()
-	unmapped := false
-	note := func() { unmapped = true }
-	d.beforeUnmap.Store(&note)
-	must(t, errors.Join(r.Sync(), Free(s)))
-	must(t, st.Do(func(Native) error { h.Trim(); return nil }, Concurrent(box)))
-	want(t, "unmapped during the Do", unmapped, false)
-	h.Trim()
-	want(t, "unmapped after it", unmapped, true)
+	for _, call := range []string{"Free", "Discard"} {
+		t.Run(call, func(t *testing.T) {
+			r, d := watchedRig(t, "sim")
+			st, box, s := r.stream(), r.makeWith(2, OnHost()), r.mappedInPlace(tooLargeToPool)
+			h, leave, err := r.occupy()
+			must(t, err)
+			defer leave()
+			unmapped := false
+			note := func() { unmapped = true }
+			d.beforeUnmap.Store(&note)
+			must(t, errors.Join(unpinningCalls[call](r, s), r.Sync()))
+			must(t, st.Do(func(Native) error { h.Trim(); return nil }, Concurrent(box)))
+			want(t, "unmapped before the Do had ended", unmapped, false)
+			must(t, st.Sync())
+			h.Trim()
+			want(t, "unmapped after it", unmapped, true)
+		})
+	}
 }

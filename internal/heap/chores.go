@@ -75,6 +75,10 @@ func (h *Heap) Tidy() { h.tidy(doNotWait) }
 // waiting for the host.
 func (h *Heap) TidyAll() { h.tidy(wait) }
 
+// Trim gives back what has been kept only because of [Heap.Signal]. The caller keeps the kernels that
+// it signals for from starting meanwhile.
+func (h *Heap) Trim() { h.tidy(quiet) }
+
 func (h *Heap) tidy(p patience) {
 	h.mu.Lock()
 	h.chores.arriving.work(func(span pager.Span) bool {
@@ -84,7 +88,10 @@ func (h *Heap) tidy(p patience) {
 	})
 	h.chores.discarded.work(func(ch *chunk) bool { return h.reclaimLocked(ch, p) })
 	h.mu.Unlock()
-	h.shrinkPool(policy.PoolBytes, doNotWait)
+	if p == wait {
+		p = doNotWait // nobody is promised the pool's memory
+	}
+	h.shrinkPool(policy.PoolBytes, p)
 }
 
 // A failure is left for whoever touches the span to meet.
@@ -99,7 +106,7 @@ func (h *Heap) settle(span pager.Span) (done bool) {
 }
 
 func (h *Heap) reclaimLocked(ch *chunk, p patience) (done bool) {
-	if p == doNotWait && h.claims.touch(ch.Span) {
+	if p != wait && h.claims.touch(ch.Span) {
 		return false
 	}
 	c := h.claimAloneLocked(ch.Span)
@@ -107,29 +114,26 @@ func (h *Heap) reclaimLocked(ch *chunk, p patience) (done bool) {
 	if h.chores.discarded.items[ch] == 0 {
 		return true // done meanwhile, or its region is gone
 	}
-	if h.signallingLocked() {
-		p = doNotWait
-	}
-	fixed, mayUnpin := ch.fixed(), !h.signalImminentLocked()
-	if mayUnpin {
+	fixed, may := ch.fixed(), h.leewayLocked(p)
+	if may.unpin {
 		defer h.lullLocked()()
 	}
 	h.mu.Unlock()
 	defer h.mu.Lock()
-	return h.reclaim(ch, fixed, mayUnpin, p)
+	return h.reclaim(ch, fixed, may)
 }
 
 // A chunk that cannot be unmapped keeps its memory, which changes no result.
-func (h *Heap) reclaim(ch *chunk, fixed, mayUnpin bool, p patience) (done bool) {
+func (h *Heap) reclaim(ch *chunk, fixed bool, may leeway) (done bool) {
 	blank := h.Space.Blank(ch.Addr)
 	if ch.region.isSlab() && !blank {
 		return true // its one page is still in use
 	}
-	if p == doNotWait && (!h.idle(ch) || (ch.inPlace != 0 && (!mayUnpin || h.Space.UnpinningWaits()))) {
+	if !may.wait && (!h.idle(ch) || (ch.inPlace != 0 && (!may.unpin || h.Space.UnpinningWaits()))) {
 		return false
 	}
 	if (blank && !fixed && h.unback(ch, nil) != nil) || h.unmapInPlace(ch) != nil || ch.replica != nil {
 		return true
 	}
-	return (mayUnpin || !h.Space.Pinned(ch.region.Addr)) && h.Space.Reclaim(ch.Addr, p == wait)
+	return (may.unpin || !h.Space.Pinned(ch.region.Addr)) && h.Space.Reclaim(ch.Addr, may.wait)
 }

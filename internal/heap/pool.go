@@ -28,18 +28,6 @@ func (p *pool) remove(r *region) {
 	p.bytes -= r.Bytes
 }
 
-type patience int
-
-const (
-	doNotWait patience = iota
-	wait
-	quiet // as doNotWait, and the caller keeps the kernels that it signals for from starting meanwhile
-)
-
-// Trim releases what the pool has kept only because of [Heap.Signal]. The caller keeps the kernels that
-// it signals for from starting meanwhile.
-func (h *Heap) Trim() { h.shrinkPool(policy.PoolBytes, quiet) }
-
 // shrinkPool reports whether it released anything. What it leaves, so as not to wait, is released by
 // the next Alloc that needs new memory: memory in use and pooled cannot grow without end.
 func (h *Heap) shrinkPool(bytes int64, p patience) (released bool) {
@@ -68,15 +56,12 @@ func (h *Heap) releaseSurplus(bytes int64, p patience) (released bool) {
 	if h.pool.bytes <= bytes {
 		return false
 	}
-	if p != quiet && h.signallingLocked() {
-		p = doNotWait
-	}
-	mayUnpin := !h.signalImminentLocked() || (p == quiet && !h.signalAdmittedLocked())
-	r := h.takeSurplusLocked(p, mayUnpin)
+	may := h.leewayLocked(p)
+	r := h.takeSurplusLocked(may)
 	if r == nil {
 		return false
 	}
-	if mayUnpin {
+	if may.unpin {
 		defer h.lullLocked()()
 	}
 	h.mu.Unlock()
@@ -85,10 +70,10 @@ func (h *Heap) releaseSurplus(bytes int64, p patience) (released bool) {
 	return true
 }
 
-func (h *Heap) takeSurplusLocked(p patience, mayUnpin bool) *region {
-	unpinningWaits := sync.OnceValue(func() bool { return !mayUnpin || h.Space.UnpinningWaits() })
+func (h *Heap) takeSurplusLocked(may leeway) *region {
+	unpinningWaits := sync.OnceValue(func() bool { return !may.unpin || h.Space.UnpinningWaits() })
 	i := slices.IndexFunc(h.pool.regions, func(r *region) bool {
-		return !h.claims.touch(r.Span) && (p == wait || ((!unpinningWaits() || !h.pinned(r)) && h.allIdle(r)))
+		return !h.claims.touch(r.Span) && (may.wait || ((!unpinningWaits() || !h.pinned(r)) && h.allIdle(r)))
 	})
 	if i < 0 {
 		return nil

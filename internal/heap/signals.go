@@ -35,16 +35,34 @@ func (h *Heap) Signal() (end func()) {
 
 func (h *Heap) signallingLocked() bool {
 	maps.DeleteFunc(h.signals, (*pager.Queue).Past)
-	return len(h.signals) > 0 || h.signalImminentLocked()
+	return len(h.signals) > 0 || h.signallers.Load() > 0 || h.signalAdmittedLocked()
 }
 
-// signalImminentLocked reports whether such a kernel may start just after a look at the devices has found none.
-func (h *Heap) signalImminentLocked() bool {
-	return h.signallers.Load() > 0 || h.signalAdmittedLocked()
-}
-
+// signalAdmittedLocked reports whether such a kernel is about to start, which no look at the devices would show.
 func (h *Heap) signalAdmittedLocked() bool {
 	return slices.ContainsFunc(h.claims, func(c *Claim) bool { return c.concurrent && c.admitted })
+}
+
+// patience is what a call that gives memory back would put up with.
+type patience int
+
+const (
+	doNotWait patience = iota
+	wait
+	quiet // as doNotWait, and the caller keeps the kernels that it signals for from starting meanwhile
+)
+
+// leeway is what such kernels leave of that.
+type leeway struct {
+	wait  bool
+	unpin bool // under a lull, and with no wait only while the devices are idle
+}
+
+func (h *Heap) leewayLocked(p patience) leeway {
+	return leeway{
+		wait:  p == wait && !h.signallingLocked(),
+		unpin: !h.signalAdmittedLocked() && (p == quiet || h.signallers.Load() == 0),
+	}
 }
 
 // lullLocked keeps such kernels from starting, for a call that has found none and goes on to unpin with the heap
