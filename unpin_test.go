@@ -103,9 +103,10 @@ func TestSyncUnpinsNothingBesideAKernelThatWaits(t *testing.T) {
 				d.beforeUnmap.Store(&look)
 			}
 			d.beforeUnmap.Store(&launch)
-			r.delay(st) // leaves the discarded chunks to Sync
-			r.runOn(st, "add", 1, nil, s, nil, 0)
-			must(t, errors.Join(Discard(s, nil), r.Sync(), <-launched))
+			endSignal := r.heap.Signal() // leaves the discarded chunks to Sync
+			must(t, Discard(s, nil))
+			endSignal()
+			must(t, errors.Join(r.Sync(), <-launched))
 			want(t, "the kernel started meanwhile", early, false)
 			d.beforeUnmap.Store(nil)
 			r.serve(box, func() {})
