@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"unsafe"
 
 	"github.com/unimem/unimem/internal/pager"
 	"github.com/unimem/unimem/internal/sysmem"
@@ -227,13 +226,9 @@ func wantCrash(t *testing.T, parts ...string) {
 
 func TestOpenReportsADisplacedHandler(t *testing.T) {
 	isolatedOn(t, []string{"sim"}, func(t *testing.T, _ *rig) {
-		var ours, byDefault [4]uint64 // the kernel's struct sigaction
-		swap := func(set, old *[4]uint64) {
-			_, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(syscall.SIGSEGV), uintptr(unsafe.Pointer(set)), uintptr(unsafe.Pointer(old)), 8, 0, 0)
-			want(t, "errno", errno, 0)
-		}
-		swap(&byDefault, &ours)
-		defer swap(&ours, nil)
+		var ours, byDefault signalAction
+		swapSignalAction(t, syscall.SIGSEGV, &byDefault, &ours)
+		defer swapSignalAction(t, syscall.SIGSEGV, &ours, nil)
 		_, err := Open(Options{Devices: []string{"sim"}})
 		wantError(t, err, nil, "another SIGSEGV handler")
 	})

@@ -1,7 +1,6 @@
 #include "api.h"
 
 #include <dlfcn.h>
-#include <signal.h>
 #include <stdio.h>
 
 #define DEFINE_HANDLE(name, symbol, value) uintptr_t UM_MPI_##name;
@@ -32,16 +31,4 @@ bool um_mpi_load(const char *path, char *error, size_t size) {
 failed:
     snprintf(error, size, "%s", dlerror());
     return false;
-}
-
-// MPI's transports install handlers that print a backtrace, in place of Go's and the pager's.
-static const int taken[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGHUP, SIGINT, SIGTERM};
-static struct sigaction saved[sizeof taken / sizeof *taken];
-
-void um_mpi_save_signals(void) {
-    for (size_t i = 0; i < sizeof taken / sizeof *taken; i++) sigaction(taken[i], NULL, &saved[i]);
-}
-
-void um_mpi_restore_signals(void) {
-    for (size_t i = 0; i < sizeof taken / sizeof *taken; i++) sigaction(taken[i], &saved[i], NULL);
 }

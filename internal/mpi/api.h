@@ -73,8 +73,6 @@ extern bool um_mpi_is_open_mpi;
 
 // A null path takes the MPI that the process has already.
 bool um_mpi_load(const char *path, char *error, size_t size);
-void um_mpi_save_signals(void);
-void um_mpi_restore_signals(void);
 #endif
 
 #endif

@@ -17,8 +17,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 	"unsafe"
+
+	"github.com/unimem/unimem/internal/signals"
 )
 
 // A Session is one use of MPI. A process has one at a time.
@@ -94,9 +97,11 @@ func keepSignals() (restore func()) {
 			added = append(added, name)
 		}
 	}
-	C.um_mpi_save_signals()
+	// Theirs print a backtrace, in place of Go's and the pager's.
+	restoreHandlers := signals.Keep(syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGILL, syscall.SIGABRT,
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
 	return func() {
-		C.um_mpi_restore_signals()
+		restoreHandlers()
 		for _, name := range added {
 			_ = os.Unsetenv(name)
 		}

@@ -13,9 +13,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"unsafe"
 
 	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/signals"
 )
 
 // openLibrary loads a shared library for the life of the process.
@@ -93,7 +96,20 @@ func (e sourceError) Error() string { return string(e) }
 // no file can. The option --no-source-include would also keep a header from finding its neighbours.
 const nowhere = "/dev/null/"
 
+// Before 13.1, NVRTC's first compilation in a process takes three signals, and exits if it gets SIGINT or SIGTERM.
+// It returns their handlers without SA_ONSTACK, after which one of them crashes Go. So the first is a throwaway,
+// whose option names no diagnostic: that ends it just after it has taken them.
+var passFirstCompilation = sync.OnceFunc(func() {
+	defer signals.Keep(syscall.SIGINT, syscall.SIGTERM, syscall.SIGXFSZ)()
+	_, _ = runProgram(kernel.Source{Text: "#error"}, "", []string{"--diag-error=999999"})
+})
+
 func run(source kernel.Source, appendix string, options []string) (output, error) {
+	passFirstCompilation()
+	return runProgram(source, appendix, options)
+}
+
+func runProgram(source kernel.Source, appendix string, options []string) (output, error) {
 	text, free := cStrings([]string{"#line 1 \"" + kernel.FileName + "\"\n" + source.Text + appendix, nowhere + kernel.FileName})
 	defer free()
 	names, free := cStrings(slices.Concat([]string{kernel.DefinesName}, builtinHeaders().names, source.Library.Names))

@@ -1,0 +1,72 @@
+package unimem
+
+import (
+	"maps"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"testing"
+	"unsafe"
+
+	"github.com/unimem/unimem/internal/device/cuda/nvrtc"
+	"github.com/unimem/unimem/internal/testneed"
+)
+
+// A signalAction is the kernel's struct sigaction.
+type signalAction struct{ handler, flags, restorer, mask uint64 }
+
+func swapSignalAction(t *testing.T, number syscall.Signal, set, old *signalAction) {
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(set)), uintptr(unsafe.Pointer(old)), 8, 0, 0)
+	want(t, "errno", errno, 0)
+}
+
+// signalActions leaves out the restorer, which is the C library's business.
+func signalActions(t *testing.T) map[syscall.Signal]signalAction {
+	actions := map[syscall.Signal]signalAction{}
+	for number := syscall.SIGHUP; number <= syscall.SIGSYS; number++ {
+		var action signalAction
+		swapSignalAction(t, number, nil, &action)
+		action.restorer = 0
+		actions[number] = action
+	}
+	return actions
+}
+
+// NVRTC meddles only in a process's first compilation, so each case has a process and an empty cache.
+func TestCompilingKeepsTheSignalHandlers(t *testing.T) {
+	const good, bad = "__global__ void k(int *p) { *p = 1; }", "__global__ void k() { missing(); }"
+	for name, sources := range map[string][]string{"good": {good}, "bad": {bad}, "at once": {good, bad, good + " ", bad}} {
+		t.Run(name, func(t *testing.T) {
+			isolated(t, func() {
+				if _, err := nvrtc.Load(); err != nil {
+					testneed.Missing(t, "nvrtc", err)
+				}
+				requests := make(chan os.Signal, 1)
+				signal.Notify(requests, syscall.SIGINT, syscall.SIGTERM)
+				before := signalActions(t)
+
+				var builds sync.WaitGroup
+				for _, source := range sources {
+					builds.Go(func() {
+						if _, err := Build(source, []string{"sm_80"}); (err != nil) != (source == bad) {
+							t.Errorf("building %q: %v", source, err)
+						}
+					})
+				}
+				builds.Wait()
+
+				after := signalActions(t)
+				maps.DeleteFunc(after, func(number syscall.Signal, action signalAction) bool { return action == before[number] })
+				if len(after) > 0 {
+					t.Errorf("these signals have new actions: %+v", after)
+				}
+				// A signal to its own thread finds it on a goroutine's stack.
+				for _, number := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+					must(t, syscall.Tgkill(os.Getpid(), syscall.Gettid(), number))
+					want(t, "signal", <-requests, os.Signal(number))
+				}
+			}, "UNIMEM_CACHE="+t.TempDir())
+		})
+	}
+}
