@@ -157,3 +157,28 @@ func TestAGuestTrimsNothingPinnedBeforeAKernelThatWaits(t *testing.T) {
 		})
 	}
 }
+
+// Nor those of another guest.
+func TestAGuestTrimsNothingPinnedBesideAnother(t *testing.T) {
+	for _, call := range []string{"Free", "Discard"} {
+		t.Run(call, func(t *testing.T) {
+			r, d := watchedRig(t, "sim")
+			s := r.mappedInPlace(tooLargeToPool)
+			h, leave, err := r.occupy()
+			must(t, err)
+			defer leave()
+			_, otherLeaves, err := r.occupy()
+			must(t, err)
+			unmapped := false
+			note := func() { unmapped = true }
+			d.beforeUnmap.Store(&note)
+			err = errors.Join(unpinningCalls[call](r, s), r.Sync())
+			h.Trim()
+			otherLeaves()
+			must(t, err)
+			want(t, "unmapped beside the other guest", unmapped, false)
+			h.Trim()
+			want(t, "unmapped once it has left", unmapped, true)
+		})
+	}
+}

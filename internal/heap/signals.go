@@ -59,9 +59,13 @@ type leeway struct {
 }
 
 func (h *Heap) leewayLocked(p patience) leeway {
+	var own int32
+	if p == quiet {
+		own = 1 // the caller's Signal, which answers for no other's kernels
+	}
 	return leeway{
 		wait:  p == wait && !h.signallingLocked(),
-		unpin: !h.signalAdmittedLocked() && (p == quiet || h.signallers.Load() == 0),
+		unpin: !h.signalAdmittedLocked() && h.signallers.Load() <= own,
 	}
 }
 
