@@ -1,13 +1,14 @@
 package unimem
 
 import (
-	"maps"
 	"os"
 	"os/signal"
 	"sync"
 	"syscall"
 	"testing"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/unimem/unimem/internal/device/cuda/nvrtc"
 	"github.com/unimem/unimem/internal/testneed"
@@ -33,6 +34,31 @@ func signalActions(t *testing.T) map[syscall.Signal]signalAction {
 	return actions
 }
 
+func wantSignalActions(t *testing.T, before map[syscall.Signal]signalAction) {
+	after := signalActions(t)
+	for number, action := range before {
+		want(t, "the action of "+unix.SignalName(number), after[number], action)
+	}
+}
+
+func TestARuntimeTakesNoSignalButSIGSEGV(t *testing.T) {
+	for _, device := range everyDevice {
+		t.Run(device, func(t *testing.T) {
+			var env []string
+			if device == "cuda" {
+				env = []string{"UNIMEM_CACHE=" + t.TempDir()} // so that NVRTC runs
+			}
+			isolated(t, func() {
+				before := signalActions(t)
+				delete(before, syscall.SIGSEGV)
+				must(t, newRig(t, Options{Devices: []string{device}}).Close())
+				must(t, tryOut(t, device, compileTestKernels))
+				wantSignalActions(t, before)
+			}, env...)
+		})
+	}
+}
+
 // NVRTC meddles only in a process's first compilation, so each case has a process and an empty cache.
 func TestCompilingKeepsTheSignalHandlers(t *testing.T) {
 	const good, bad = "__global__ void k(int *p) { *p = 1; }", "__global__ void k() { missing(); }"
@@ -56,11 +82,7 @@ func TestCompilingKeepsTheSignalHandlers(t *testing.T) {
 				}
 				builds.Wait()
 
-				after := signalActions(t)
-				maps.DeleteFunc(after, func(number syscall.Signal, action signalAction) bool { return action == before[number] })
-				if len(after) > 0 {
-					t.Errorf("these signals have new actions: %+v", after)
-				}
+				wantSignalActions(t, before)
 				// A signal to its own thread finds it on a goroutine's stack.
 				for _, number := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 					must(t, syscall.Tgkill(os.Getpid(), syscall.Gettid(), number))

@@ -100,6 +100,9 @@ const nowhere = "/dev/null/"
 // It returns their handlers without SA_ONSTACK, after which one of them crashes Go. So the first is a throwaway,
 // whose option names no diagnostic: that ends it just after it has taken them.
 var passFirstCompilation = sync.OnceFunc(func() {
+	if major, minor, _ := version(); major == 13 && minor >= 1 {
+		return
+	}
 	defer signals.Keep(syscall.SIGINT, syscall.SIGTERM, syscall.SIGXFSZ)()
 	_, _ = runProgram(kernel.Source{Text: "#error"}, "", []string{"--diag-error=999999"})
 })
