@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"unsafe"
 
+	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
 	"github.com/unimem/unimem/internal/pager"
@@ -52,6 +54,18 @@ type pair struct {
 	onDevice      bool
 }
 
+// offHeap returns zeros where -race and -asan keep no shadow, whose upkeep would take most of the test's time.
+func offHeap(t fataler, n int) []uint32 {
+	memory, err := unix.Mmap(-1, 0, 4*n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	must(t, err)
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE)
+	return unsafe.Slice((*uint32)(unsafe.Pointer(&memory[0])), n)
+}
+
+func (p pair) free(t fataler) {
+	must(t, errors.Join(Free(p.shared), unix.Munmap(pager.BytesOf(p.plain))))
+}
+
 func (p pair) slice(lo, hi int) pair { return pair{p.shared[lo:hi], p.plain[lo:hi], p.onDevice} }
 
 func (p pair) compare(t *rapid.T) {
@@ -93,7 +107,7 @@ func (m *model) release() {
 		h.release()
 	}
 	for _, p := range m.pairs {
-		must(m.t, Free(p.shared))
+		p.free(m.t)
 	}
 	for _, s := range m.streams {
 		must(m.t, s.Close())
@@ -166,17 +180,16 @@ func (m *model) alloc(t *rapid.T) {
 		s, err = Make[uint32](m.Runtime, n)
 	}
 	must(t, err)
-	m.pairs = append(m.pairs, pair{s, make([]uint32, n), onDevice})
+	m.pairs = append(m.pairs, pair{s, offHeap(t, n), onDevice})
 }
 
 func (m *model) free(t *rapid.T) {
 	i := m.anyPair(t)
-	err := Free(m.pairs[i].shared)
 	if slices.ContainsFunc(m.holds, func(h modelHold) bool { return len(h.plain) > 0 && h.overlaps(m.pairs[i]) }) {
-		want(t, "Free of a held slice fails", err != nil, true)
+		want(t, "Free of a held slice fails", Free(m.pairs[i].shared) != nil, true)
 		return
 	}
-	must(t, err)
+	m.pairs[i].free(t)
 	if m.pairs = slices.Delete(m.pairs, i, i+1); len(m.pairs) == 0 {
 		m.alloc(t)
 	}
@@ -379,10 +392,12 @@ func (m *model) copy(t *rapid.T) {
 
 func (m *model) io(t *rapid.T) {
 	parts := m.parts(t, 2)
-	var buffer bytes.Buffer
-	_, err := Write(&buffer, parts[1].shared)
+	room := pager.BytesOf(offHeap(t, len(parts[1].plain)+1)) // no mapping is empty
+	defer func() { must(t, unix.Munmap(room)) }()
+	buffer := bytes.NewBuffer(room[:0])
+	_, err := Write(buffer, parts[1].shared)
 	must(t, err)
-	_, err = ReadFull(&buffer, parts[0].shared)
+	_, err = ReadFull(buffer, parts[0].shared)
 	must(t, err)
 	copy(parts[0].plain, parts[1].plain)
 }
