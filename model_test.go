@@ -54,7 +54,7 @@ type pair struct {
 	onDevice      bool
 }
 
-// offHeap returns zeros where -race and -asan keep no shadow, whose upkeep would take most of the test's time.
+// offHeap returns zeros that -race ignores. Its shadow of Go's heap would take most of the test's time.
 func offHeap(t fataler, n int) []uint32 {
 	memory, err := unix.Mmap(-1, 0, 4*n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	must(t, err)
