@@ -136,24 +136,38 @@ func TestAGuestDoesNotArriveWhileMemoryIsUnpinned(t *testing.T) {
 	want(t, "the guest arrived meanwhile", early, false)
 }
 
+// A guestRig has a guest, and a slice in place that is too large for the pool.
+type guestRig struct {
+	*rig
+	pinned   []uint32
+	trim     func()
+	unmapped bool
+}
+
+func newGuestRig(t *testing.T) *guestRig {
+	r, d := watchedRig(t, "sim")
+	g := &guestRig{rig: r, pinned: r.mappedInPlace(tooLargeToPool)}
+	h, leave, err := r.occupy()
+	must(t, err)
+	t.Cleanup(leave)
+	g.trim = h.Trim
+	note := func() { g.unmapped = true }
+	d.beforeUnmap.Store(&note)
+	return g
+}
+
 // A guest keeps its own kernels from starting, but not those of the program's other goroutines.
 func TestAGuestTrimsNothingPinnedBeforeAKernelThatWaits(t *testing.T) {
 	for _, call := range []string{"Free", "Discard"} {
 		t.Run(call, func(t *testing.T) {
-			r, d := watchedRig(t, "sim")
-			st, box, s := r.stream(), r.makeWith(2, OnHost()), r.mappedInPlace(tooLargeToPool)
-			h, leave, err := r.occupy()
-			must(t, err)
-			defer leave()
-			unmapped := false
-			note := func() { unmapped = true }
-			d.beforeUnmap.Store(&note)
-			must(t, errors.Join(unpinningCalls[call](r, s), r.Sync()))
-			must(t, st.Do(func(Native) error { h.Trim(); return nil }, Concurrent(box)))
-			want(t, "unmapped before the Do had ended", unmapped, false)
+			g := newGuestRig(t)
+			st, box := g.stream(), g.makeWith(2, OnHost())
+			must(t, errors.Join(unpinningCalls[call](g.rig, g.pinned), g.Sync()))
+			must(t, st.Do(func(Native) error { g.trim(); return nil }, Concurrent(box)))
+			want(t, "unmapped before the Do had ended", g.unmapped, false)
 			must(t, st.Sync())
-			h.Trim()
-			want(t, "unmapped after it", unmapped, true)
+			g.trim()
+			want(t, "unmapped after it", g.unmapped, true)
 		})
 	}
 }
@@ -162,23 +176,16 @@ func TestAGuestTrimsNothingPinnedBeforeAKernelThatWaits(t *testing.T) {
 func TestAGuestTrimsNothingPinnedBesideAnother(t *testing.T) {
 	for _, call := range []string{"Free", "Discard"} {
 		t.Run(call, func(t *testing.T) {
-			r, d := watchedRig(t, "sim")
-			s := r.mappedInPlace(tooLargeToPool)
-			h, leave, err := r.occupy()
+			g := newGuestRig(t)
+			_, otherLeaves, err := g.occupy()
 			must(t, err)
-			defer leave()
-			_, otherLeaves, err := r.occupy()
-			must(t, err)
-			unmapped := false
-			note := func() { unmapped = true }
-			d.beforeUnmap.Store(&note)
-			err = errors.Join(unpinningCalls[call](r, s), r.Sync())
-			h.Trim()
+			err = errors.Join(unpinningCalls[call](g.rig, g.pinned), g.Sync())
+			g.trim()
 			otherLeaves()
 			must(t, err)
-			want(t, "unmapped beside the other guest", unmapped, false)
-			h.Trim()
-			want(t, "unmapped once it has left", unmapped, true)
+			want(t, "unmapped beside the other guest", g.unmapped, false)
+			g.trim()
+			want(t, "unmapped once it has left", g.unmapped, true)
 		})
 	}
 }
