@@ -9,7 +9,6 @@ GO ?= go
 
 version := 0.1.0
 soname := libunimem.so.1
-wrapped := $$(nm --defined-only --format=just-symbols "$(BUILD)/wrap.o" | sed -n 's/^__wrap_/--wrap=/p' | paste -sd,)
 
 # The shell takes these from the environment, whatever characters they have.
 export PREFIX DESTDIR
@@ -23,21 +22,18 @@ all:
 	$(GO) build -buildmode=c-shared -o "$(BUILD)/libunimem.so" \
 		-ldflags="-s -w -extldflags '-Wl,-soname,$(soname) -Wl,--version-script=$(CURDIR)/capi/exports.map'" ./capi
 	$(GO) build -ldflags='-s -w' -o "$(BUILD)/unimem" ./cmd/unimem
-	$(CC) -O2 -fPIC -c -o "$(BUILD)/wrap.o" capi/cuda/wrap.c
-	rm -f "$(BUILD)/libunimem_cuda.a" && $(AR) rcs "$(BUILD)/libunimem_cuda.a" "$(BUILD)/wrap.o"
 
 install: all
 	install -D -m 755 "$(BUILD)/unimem" $(root)/bin/unimem
 	install -D -m 755 "$(BUILD)/libunimem.so" $(root)/lib/$(soname)
 	ln -sf $(soname) $(root)/lib/libunimem.so
 	ln -sf $(soname) $(root)/lib/libgmem.so
-	install -m 644 "$(BUILD)/libunimem_cuda.a" $(root)/lib
 	install -D -m 644 -t $(root)/include capi/include/*.h wasm/include/*.h
 	install -D -m 644 -t $(root)/include/gmac capi/include/gmac/*
 	install -D -m 644 -t $(root)/include/unimem capi/include/unimem/*.h internal/symmetric/layout.h internal/symmetric/*.cuh
 	mkdir -p $(root)/lib/pkgconfig
 	sed 's/@VERSION@/$(version)/' capi/unimem.pc.in >$(root)/lib/pkgconfig/unimem.pc
-	sed "s/@VERSION@/$(version)/; s/@WRAPPED@/$(wrapped)/" capi/unimem-cuda.pc.in >$(root)/lib/pkgconfig/unimem-cuda.pc
+	sed 's/@VERSION@/$(version)/' capi/unimem-cuda.pc.in >$(root)/lib/pkgconfig/unimem-cuda.pc
 
 clean:
 	rm -rf "$(BUILD)"

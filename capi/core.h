@@ -3,17 +3,28 @@
 #ifndef UNIMEM_CAPI_CORE_H
 #define UNIMEM_CAPI_CORE_H
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdbool.h>
 
-#include "cuda/wrap.h"
+#include "../internal/device/cuda/intercepted.h"
 #include "include/unimem.h"
 
 #define UM_HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 // Only the interface that made an allocation frees it.
-enum um_kind { UM_GMAC, UM_GMAC_CENTRALIZED, UM_GMAC_REPLICATED, UM_GMEM, UM_OMP_DEVICE, UM_OMP_HOST, UM_OMP_SHARED };
+enum um_kind {
+    UM_GMAC,
+    UM_GMAC_CENTRALIZED,
+    UM_GMAC_REPLICATED,
+    UM_GMEM,
+    UM_OMP_DEVICE,
+    UM_OMP_HOST,
+    UM_OMP_SHARED,
+    UM_MANAGED
+};
 
+enum { UM_NOT_OURS = INT_MIN }; // in place of a device's number
 enum { UM_GIVE = 1, UM_KEEP = 2, UM_RECEIVE = 4 };
 enum um_collective { UM_START, UM_STOP, UM_CLEANUP, UM_BARRIER, UM_BARRIER_OFFLOAD };
 
@@ -22,6 +33,23 @@ struct um_device_info {
     size_t free_bytes, total_bytes;
     const char *name; // never freed
     char kind[16];
+};
+
+// The thread that queues some work.
+struct um_caller {
+    uintptr_t thread;
+    bool is_seen; // set if a wait for the streams of the thread's virtual GPU will be enough for the work
+};
+
+// A launch that the program has asked of the driver.
+struct um_launch {
+    struct um_cuda_work work;
+    uintptr_t function;     // a CUfunction or a CUkernel, unless it hides its arguments
+    uintptr_t args, buffer; // an array of pointers to the arguments, or one buffer with all. Go may replace either
+    size_t buffer_bytes;
+    bool hides_arguments; // as a graph does
+    struct um_caller caller;
+    unsigned long unloads; // the value of um_unloads
 };
 
 // process.c
@@ -33,13 +61,21 @@ void um_note_shared(uintptr_t base, size_t bytes);
 bool um_any_shared(void);
 bool um_is_shared_address(uintptr_t);
 static inline bool um_is_shared(const void *p) { return um_is_shared_address((uintptr_t)p); }
-void um_note_active(void);
+void um_note_allocations(bool any);
+bool um_any_allocation(void);
+bool um_is_own_code(const void *);
 uintptr_t um_thread(void);
+bool um_take_unseen_work(void); // returns um_has_unseen_work, and clears it
 void um_watch_thread(void);
 uintptr_t um_exited_thread(void); // 0 if there is no other
 char *um_library_path(void);
 char **um_environment(void);
-void um_call(uintptr_t function, uintptr_t arg);
+
+// driver_launches.c. Whether the thread has queued work that its virtual GPU's streams may not come after.
+extern __thread bool um_has_unseen_work;
+
+// driver_managed.c
+bool um_serves_managed(void);
 
 // gmac.c
 void um_note_launch_failure(int status);
@@ -47,6 +83,7 @@ void um_note_launch_failure(int status);
 // nvshmem.c
 int um_set_selves(void *self);
 void um_note_remote_peers(bool any);
+bool um_has_remote_peers(void);
 
 // A child of fork has no Go runtime, and none of the shared memory. A thread cancelled inside Go would keep its locks.
 #define GO(call)                                                                                                 \
@@ -84,7 +121,24 @@ int um_go_stream(uintptr_t *stream, int device);
 int um_go_close_stream(uintptr_t stream);
 int um_go_sync(uintptr_t stream);
 int um_go_launch(uintptr_t kernel, unimem_grid *grid, uintptr_t args, size_t count, uintptr_t stream, unsigned flags);
-int um_go_cuda_launch(struct unimem_cuda_launch *launch);
+
+int um_go_locate(struct um_cuda_work *work);
+int um_go_await_stream(struct um_cuda_work *work);
+int um_go_intercepted_launch(struct um_launch *launch);
+int um_go_intercepted_copy(struct um_cuda_copy *copy, struct um_caller *caller);
+int um_go_anchor(struct um_cuda_copy *copy);
+int um_go_device_owning(int *device, uintptr_t addr);
+int um_go_check_code(uintptr_t image, char *path, uintptr_t base, bool *is_programs_own);
+
+int um_go_alloc_managed(uintptr_t *addr, size_t bytes, struct um_cuda_work *where);
+int um_go_free_managed(uintptr_t addr, struct um_cuda_work *wait);
+int um_go_end_context(uintptr_t context);
+int um_go_reset(int gpu);
+int um_go_advise_managed(uintptr_t addr, size_t bytes, unsigned advice, struct cu_location where);
+int um_go_prefetch_managed(uintptr_t addr, size_t bytes, struct cu_location to, struct um_cuda_work *work,
+                           struct um_caller *caller);
+int um_go_pointer_attribute(uintptr_t value, unsigned attribute, uintptr_t addr);
+int um_go_range_attribute(uintptr_t value, size_t value_bytes, unsigned attribute, uintptr_t addr, size_t bytes);
 
 int um_go_collective(int call);
 int um_go_symmetric_alloc(uintptr_t *addr, size_t bytes);

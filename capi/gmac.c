@@ -25,11 +25,8 @@ static gmacError_t result(int status) {
     return last_error;
 }
 
-// A <<<>>> has no result, and few programs ask for one. So the next gmacThreadSynchronize fails, and the user is told.
-void um_note_launch_failure(int status) {
-    launch_error = result(status);
-    fprintf(stderr, "%s\n", unimem_last_error());
-}
+// A <<<>>> has no result, and few programs ask for one. So the next gmacThreadSynchronize fails too.
+void um_note_launch_failure(int status) { launch_error = result(status); }
 
 static gmacError_t allocate(void **p, size_t bytes, int kind) {
     if (!p) return result(um_fail(UNIMEM_INVALID, "the place for the pointer is NULL"));
@@ -70,9 +67,11 @@ gmacError_t gmacMemoryUnmap(void *p, size_t bytes) {
     return last_error;
 }
 
-void *gmacMemset(void *p, int byte, size_t bytes) { return result(unimem_cuda_set(p, byte, bytes)) ? NULL : p; }
+void *gmacMemset(void *p, int byte, size_t bytes) {
+    return result(GO(um_go_set((uintptr_t)p, byte, bytes))) ? NULL : p;
+}
 void *gmacMemcpy(void *to, const void *from, size_t bytes) {
-    return result(unimem_cuda_copy(to, from, bytes)) ? NULL : to;
+    return result(GO(um_go_copy((uintptr_t)to, (uintptr_t)from, bytes))) ? NULL : to;
 }
 
 gmacError_t gmacThreadSynchronize(void) {

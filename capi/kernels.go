@@ -103,7 +103,7 @@ func um_go_launch(kernelHandle C.uintptr_t, grid *C.unimem_grid, args C.uintptr_
 		if flags&^C.UNIMEM_REACHES_ALL != 0 {
 			return fmt.Errorf("the flags %#x are unknown", flags)
 		}
-		raw := &engine.RawArgs{Reach: func(pointers []mem.Access) ([]mem.Access, error) { return l.reach(pointers, flags != 0) }}
+		raw := &engine.RawArgs{Reach: func(pointers []mem.Access) ([]mem.Access, error) { return l.accessesFor(pointers, flags != 0) }}
 		if raw.Values, err = l.values(args, count); err != nil {
 			return err
 		}

@@ -16,9 +16,6 @@
 
 DECLARE_NEXT(pthread_create)
 
-// The bounds of this library's code, from the linker.
-extern const char __ehdr_start[] __attribute__((visibility("hidden"))), __etext[] __attribute__((visibility("hidden")));
-
 // Of the library's threads. Each counts itself, so no thread is counted that does not exist.
 static _Atomic unsigned long begun, ended;
 static __thread bool is_own;
@@ -60,7 +57,7 @@ static int create_from_the_top(pthread_t *thread, const pthread_attr_t *attribut
 
 // The library's threads are Go's, the pager's, and those that a driver or MPI starts for them.
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *), void *arg) {
-    bool runs_our_code = (const char *)function >= __ehdr_start && (const char *)function < __etext;
+    bool runs_our_code = um_is_own_code((const void *)function);
     if (is_passing_on || !(runs_our_code || is_own || um_calls))
         return NEXT(pthread_create)(thread, attributes, function, arg);
     struct start *start = malloc(sizeof *start);

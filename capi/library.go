@@ -12,10 +12,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/bytesize"
 	backend "github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/device/cuda"
 	"github.com/unimem/unimem/internal/device/wasm32"
@@ -28,14 +31,13 @@ import (
 
 func main() {}
 
-// A process has one PE at most, for which the driver's default number of connections is enough.
 func init() {
-	cuda.WantsConnections = false
+	cuda.ServeCProgram()
 	worker.Orphans = true
 	pager.ServeCProgram()
 }
 
-// The library has one Runtime, from the first call that needs it until the process ends.
+// The library has one Runtime, from the first call that needs it until the process ends or resets the GPU.
 type library struct {
 	rt      *unimem.Runtime
 	devices []device
@@ -45,8 +47,11 @@ type library struct {
 
 	mu          sync.Mutex
 	allocations []*allocation       // guarded by mu: by address
-	common      allocationSet       // guarded by mu: those that every launch may reach
+	serial      uint64              // guarded by mu: the last number that an allocation or a list has got
+	reaches     reaches             // guarded by mu
+	functions   functions           // guarded by mu
 	threads     map[uintptr]*thread // guarded by mu
+	commonGPU   *virtualGPU         // for the intercepted work of threads that have none; it has no allocations
 }
 
 // A device is one of the Runtime's. C names it by its index.
@@ -59,23 +64,40 @@ type device struct {
 }
 
 var (
-	opening sync.Once
-	opened  *library
-	openErr error
+	opened  atomic.Pointer[library]
+	opening sync.Mutex
+	openErr error // guarded by opening
 )
 
 // open takes the devices from the environment, else these, else the default ones. Only its first call chooses.
 func open(devices []string) (*library, error) {
-	opening.Do(func() {
+	if l := opened.Load(); l != nil {
+		return l, nil
+	}
+	opening.Lock()
+	defer opening.Unlock()
+	if opened.Load() == nil && openErr == nil {
 		if strings.TrimSpace(os.Getenv("UNIMEM_DEVICES")) != "" {
 			devices = nil
 		}
-		opened, openErr = newLibrary(devices)
-		if openErr != nil {
-			openErr = fmt.Errorf("%w: %w", errUnusable, openErr)
+		l, err := newLibrary(devices)
+		if err != nil {
+			openErr = fmt.Errorf("%w: %w", errUnusable, err)
 		}
-	})
-	return opened, openErr
+		opened.Store(l)
+	}
+	return opened.Load(), openErr
+}
+
+// close has the next call open the library anew. No other call may be in progress.
+func (l *library) close() {
+	opening.Lock()
+	defer opening.Unlock()
+	l.printStats()
+	C.um_note_allocations(false)
+	C.um_note_shared(0, 0)
+	_ = l.rt.Close() // a reset is how programs get over the failures that this would report
+	opened.Store(nil)
 }
 
 func newLibrary(devices []string) (*library, error) {
@@ -94,7 +116,7 @@ func newLibrary(devices []string) (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &library{rt: rt, shared: (*engine.Runtime)(rt).Heap().Addresses(), common: allocationSet{}, threads: map[uintptr]*thread{}}
+	l := &library{rt: rt, shared: (*engine.Runtime)(rt).Heap().Addresses(), threads: map[uintptr]*thread{}, commonGPU: newVirtualGPU(nil)}
 	for _, d := range rt.Devices() {
 		inner := (*engine.Device)(d).Backend()
 		gpu, _ := inner.(*cuda.Device)
@@ -105,6 +127,9 @@ func newLibrary(devices []string) (*library, error) {
 		name := sync.OnceValue(func() *C.char { return C.CString(d.Info().Name) })
 		l.devices = append(l.devices, device{Device: d, code: inner.Capabilities().Code, gpu: gpu, name: name})
 	}
+	if C.um_serves_managed() {
+		pager.ReportLongWait()
+	}
 	C.um_note_shared(C.uintptr_t(l.shared.Addr), C.size_t(l.shared.Bytes))
 	return l, nil
 }
@@ -114,6 +139,41 @@ func (l *library) device(index C.int) (*device, error) {
 		return nil, fmt.Errorf("there is no device %d; the numbers are 0 to %d", index, len(l.devices)-1)
 	}
 	return &l.devices[index], nil
+}
+
+// gpuNumbered returns the device that has one of the driver's numbers, or nil.
+func (l *library) gpuNumbered(ordinal int) *device {
+	for i := range l.devices {
+		if d := &l.devices[i]; d.gpu != nil && d.gpu.Ordinal() == ordinal {
+			return d
+		}
+	}
+	return nil
+}
+
+func errLeftOut(ordinal int) error {
+	return fmt.Errorf("%w: CUDA's device %d is not one of unimem's; check $UNIMEM_DEVICES and `unimem doctor`", unimem.ErrNoDevice, ordinal)
+}
+
+// um_go_device_owning leaves *index alone unless addr is the memory of one of the library's GPUs.
+//
+//export um_go_device_owning
+func um_go_device_owning(index *C.int, addr C.uintptr_t) C.int {
+	return guard(func() error {
+		ordinal := cuda.OwnerOf(uintptr(addr))
+		if ordinal < 0 {
+			return nil
+		}
+		l, err := open(nil)
+		if err == nil && l.gpuNumbered(ordinal) != nil {
+			*index = l.indexOf(l.gpuNumbered(ordinal))
+		}
+		return err
+	})
+}
+
+func (l *library) indexOf(d *device) C.int {
+	return C.int(slices.IndexFunc(l.devices, func(other device) bool { return other.Device == d.Device }))
 }
 
 func (l *library) location(index C.int) (unimem.Location, error) {
@@ -131,5 +191,21 @@ func (l *library) location(index C.int) (unimem.Location, error) {
 //
 //export um_go_exit
 func um_go_exit() C.int {
-	return serve(func(l *library) error { return (*engine.Runtime)(l.rt).StopTrace() })
+	return guard(func() error {
+		l := opened.Load()
+		if l == nil {
+			return nil
+		}
+		l.printStats()
+		return (*engine.Runtime)(l.rt).StopTrace()
+	})
+}
+
+func (l *library) printStats() {
+	if os.Getenv("UNIMEM_STATS") != "1" {
+		return
+	}
+	s := l.rt.Stats()
+	fmt.Fprintf(os.Stderr, "unimem: moved %s to the GPU and %s back; launches: %d, read faults: %d, write faults: %d, evictions: %d\n",
+		bytesize.Format(s.BytesToDevice), bytesize.Format(s.BytesToHost), s.Launches, s.ReadFaults, s.WriteFaults, s.Evictions)
 }

@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,17 +37,25 @@ func um_go_set(to C.uintptr_t, value C.int, bytes C.size_t) C.int {
 		if byte(value) == 0 && l.shared.Contains(mem.SpanOf(dst)) && l.migrates(mem.SpanOf(dst).Addr) {
 			return unimem.Discard(dst, nil)
 		}
-		pattern := make([]byte, min(len(dst), 4*mem.HugePageBytes))
-		for i := range pattern {
-			pattern[i] = byte(value)
-		}
-		for piece := range slices.Chunk(dst, len(pattern)) {
-			if err := unimem.Copy(piece, pattern[:len(piece)], nil); err != nil {
-				return err
-			}
+		return fill(dst, []byte{byte(value)})
+	})
+}
+
+// fill repeats a pattern, whose length divides that of dst. It spares long slices the fetching of what it overwrites.
+func fill(dst, pattern []byte) error {
+	if len(dst) < mem.HugePageBytes {
+		for done := copy(dst, pattern); done < len(dst); done *= 2 {
+			copy(dst[done:], dst[:done])
 		}
 		return nil
-	})
+	}
+	repeated := bytes.Repeat(pattern, 4*mem.HugePageBytes/len(pattern))
+	for piece := range slices.Chunk(dst, len(repeated)) {
+		if err := unimem.Copy(piece, repeated[:len(piece)], nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // migrates is false for memory that a kernel may be using at the same time.

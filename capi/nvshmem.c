@@ -46,7 +46,7 @@ void *nvshmem_ptr(const void *local, int pe) {
 static atomic_bool remote_peers;
 
 void um_note_remote_peers(bool any) { remote_peers = any; }
-int unimem_cuda_serves(void) { return remote_peers; }
+bool um_has_remote_peers(void) { return remote_peers; }
 
 // Each translation unit with kernels has a variable of its own that describes the PE.
 typedef int setter(const void *self);

@@ -12,7 +12,7 @@
 bool um_forked;
 __thread volatile int um_calls;
 static _Atomic uintptr_t shared_base, shared_end;
-static atomic_bool active;
+static atomic_bool any_allocation;
 
 // Go puts all our thread-local variables in static storage, of which dlopen has only some hundred bytes to give.
 static pthread_key_t error_key;
@@ -48,29 +48,23 @@ static void at_exit(void) {
 
 // Being registered after the driver has started, the handler runs before the driver's.
 void um_note_shared(uintptr_t base, size_t bytes) {
+    shared_end = 0;
     shared_base = base;
     shared_end = base + bytes;
-    atexit(at_exit);
+    static atomic_flag registered = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&registered)) atexit(at_exit);
 }
 
 bool um_any_shared(void) { return shared_end; }
 bool um_is_shared_address(uintptr_t addr) { return addr < shared_end && addr >= shared_base; }
 
-void um_note_active(void) { active = true; }
-int unimem_cuda_active(void) { return active; }
-int unimem_cuda_is_shared(const void *p) { return um_is_shared(p); }
-int unimem_cuda_copy(void *to, const void *from, size_t bytes) {
-    return GO(um_go_copy((uintptr_t)to, (uintptr_t)from, bytes));
-}
-int unimem_cuda_set(void *to, int byte, size_t bytes) { return GO(um_go_set((uintptr_t)to, byte, bytes)); }
+void um_note_allocations(bool any) { any_allocation = any; }
+bool um_any_allocation(void) { return any_allocation; }
 
-int unimem_cuda_launch(struct unimem_cuda_launch *launch) {
-    int status = GO(um_go_cuda_launch(launch));
-    if (status) um_note_launch_failure(status);
-    return status;
-}
+// The bounds of this library's code, from the linker.
+extern const char __ehdr_start[] __attribute__((visibility("hidden"))), __etext[] __attribute__((visibility("hidden")));
 
-void um_call(uintptr_t function, uintptr_t arg) { ((void (*)(void *))function)((void *)arg); }
+bool um_is_own_code(const void *p) { return (const char *)p >= __ehdr_start && (const char *)p < __etext; }
 
 // A thread that exits only leaves a note, which is there before its number can be used again.
 struct note {
@@ -88,6 +82,12 @@ static void leave_note(void *value) {
 }
 
 uintptr_t um_thread(void) { return pthread_self(); }
+
+bool um_take_unseen_work(void) {
+    bool had = um_has_unseen_work;
+    um_has_unseen_work = false;
+    return had;
+}
 
 void um_watch_thread(void) {
     if (pthread_getspecific(note_key)) return;
@@ -117,7 +117,7 @@ char **um_environment(void) { return environ; }
 static void in_child(void) {
     um_forked = true;
     shared_end = 0;
-    active = false;
+    any_allocation = false;
 }
 
 // Go starts between these two constructors, and its threads keep the mask that it finds. Were a signal open in them,

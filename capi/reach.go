@@ -5,21 +5,130 @@ import "C"
 
 import (
 	"cmp"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
-	"unsafe"
 
-	"github.com/unimem/unimem/internal/device/cuda"
-	"github.com/unimem/unimem/internal/engine"
+	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/mem"
-	"github.com/unimem/unimem/internal/pager"
 )
 
-// reach returns the allocations that the pointers lead into. With all, it adds those of the caller's
-// virtual GPU and the common ones.
-func (l *library) reach(pointers []mem.Access, all bool) ([]mem.Access, error) {
+// A launch of the program's does not say what it accesses. It may reach the allocations of its thread's virtual GPU, those
+// that have no owner, and those that its arguments point into.
+
+// A reach is the memory that a launch may read and write. It is never changed.
+type reach struct {
+	heap.Footprint
+	version uint64 // of the allocations
+	isAll   bool   // it leaves no allocation out
+	ordered bool   // it has memory on which launches take turns
+}
+
+// reaches keeps the counts from which most reaches follow with no look at any allocation.
+type reaches struct {
+	version   uint64 // rises with each change of the allocations
+	unowned   int
+	ordering  int    // of the unowned, those on which launches take turns
+	irregular int    // allocations that are not reached as a whole, to be read and written
+	all       *reach // nil, or what a graph last reached
+}
+
+// count adds an allocation to the counts, or with a sign of -1 subtracts it.
+func (r *reaches) count(a *allocation, sign int) {
+	r.version++
+	switch {
+	case a.owner != nil:
+		a.owner.owned += sign
+	case a.ordersLaunches():
+		r.ordering += sign
+		fallthrough
+	default:
+		r.unowned += sign
+	}
+	if accesses := a.appendAccesses(nil, mem.ReadsAndWrites); len(accesses) != 1 || accesses[0] != (mem.Access{Span: a.Span, Mode: mem.ReadsAndWrites}) {
+		r.irregular += sign
+	}
+}
+
+// ordersLaunches reports whether work on the allocation runs in the order of its calls, whatever its streams. Programs
+// for managed memory order their own streams.
+func (a *allocation) ordersLaunches() bool { return a.kind != C.UM_MANAGED && a.kind != C.UM_OMP_HOST }
+
+// appendAccesses appends what it takes to use all of an allocation in a mode.
+func (a *allocation) appendAccesses(accesses []mem.Access, mode mem.Mode) []mem.Access {
+	if a.kind == C.UM_OMP_HOST {
+		mode = mem.ReadsAndWrites | mem.Concurrent
+	}
+	if a.kind == C.UM_MANAGED && a.hints != nil {
+		return a.appendHintedAccesses(accesses, mode)
+	}
+	for _, part := range a.parts {
+		accesses = append(accesses, mem.Access{Span: part, Mode: mode})
+	}
+	return accesses
+}
+
+func (gpu *virtualGPU) reaches(a *allocation) bool { return a.owner == nil || a.owner == gpu }
+
+// reachOfLocked returns what a virtual GPU's launches reach, apart from their arguments.
+func (l *library) reachOfLocked(gpu *virtualGPU) *reach {
+	if gpu.reach == nil || gpu.reach.version != l.reaches.version {
+		isAll := gpu.owned+l.reaches.unowned == len(l.allocations)
+		gpu.reach = l.newReachLocked(isAll, gpu.owned+l.reaches.ordering > 0, gpu.reaches)
+	}
+	return gpu.reach
+}
+
+// reachOfAllLocked is for work that does not show its arguments.
+func (l *library) reachOfAllLocked() *reach {
+	r := &l.reaches
+	if r.all == nil || r.all.version != r.version {
+		r.all = l.newReachLocked(true, r.ordering > 0 || r.unowned < len(l.allocations), func(*allocation) bool { return true })
+	}
+	return r.all
+}
+
+func (l *library) newReachLocked(isAll, ordered bool, includes func(*allocation) bool) *reach {
+	r := &reach{version: l.reaches.version, isAll: isAll, ordered: ordered}
+	if isAll && l.reaches.irregular == 0 {
+		r.Zones = heap.AllZones
+		return r
+	}
+	for _, a := range l.allocations {
+		if includes(a) {
+			r.Listed = a.appendAccesses(r.Listed, mem.ReadsAndWrites)
+		}
+	}
+	l.serial++
+	r.ListID = l.serial
+	return r
+}
+
+// widen returns a reach that also has the allocations that some words point into.
+func (l *library) widen(r *reach, gpu *virtualGPU, words []uintptr) *reach {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var others []*allocation
+	for _, word := range words {
+		if a := l.allocationAtLocked(word); a != nil && !gpu.reaches(a) && !slices.Contains(others, a) {
+			others = append(others, a)
+		}
+	}
+	if others == nil {
+		return r
+	}
+	listed := slices.Clone(r.Listed)
+	for _, a := range others {
+		listed = a.appendAccesses(listed, mem.ReadsAndWrites)
+	}
+	slices.SortFunc(listed, byAddress)
+	return &reach{Footprint: heap.Footprint{Listed: listed}, ordered: true}
+}
+
+func byAddress(a, b mem.Access) int { return cmp.Compare(a.Addr, b.Addr) }
+
+// accessesFor returns the allocations that the pointers of a unimem_launch lead into. With all, it adds those that the
+// caller's virtual GPU reaches.
+func (l *library) accessesFor(pointers []mem.Access, all bool) (accesses []mem.Access, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	modes := map[*allocation]mem.Mode{}
@@ -37,82 +146,16 @@ func (l *library) reach(pointers []mem.Access, all bool) ([]mem.Access, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, set := range []allocationSet{gpu.allocations, l.common} {
-			for a := range set {
-				modes[a] = mem.ReadsAndWrites
+		for _, a := range l.allocations {
+			if gpu.reaches(a) {
+				delete(modes, a)
+				accesses = a.appendAccesses(accesses, mem.ReadsAndWrites)
 			}
 		}
 	}
-	reach := make([]mem.Access, 0, len(modes))
 	for a, mode := range modes {
-		if a.kind == C.UM_OMP_HOST {
-			mode = mem.ReadsAndWrites | mem.Concurrent
-		}
-		for _, part := range a.parts {
-			reach = append(reach, mem.Access{Span: part, Mode: mode})
-		}
+		accesses = a.appendAccesses(accesses, mode)
 	}
-	slices.SortFunc(reach, func(a, b mem.Access) int { return cmp.Compare(a.Addr, b.Addr) })
-	return reach, nil
-}
-
-// The program's own launch runs on its own stream, as the work of one of its virtual GPU's.
-//
-//export um_go_cuda_launch
-func um_go_cuda_launch(launch *C.struct_unimem_cuda_launch) C.int {
-	return serve(func(l *library) error {
-		call, arg := uintptr(unsafe.Pointer(launch.launch)), uintptr(unsafe.Pointer(launch))
-		l.mu.Lock()
-		gpu, err := l.virtualGPULocked(l.callerLocked())
-		d := l.deviceLocked(gpu, int(launch.device))
-		s, problem := gpu.streamLocked(d)
-		l.mu.Unlock()
-		if err = errors.Join(err, problem); err != nil {
-			return err
-		}
-		if d.gpu == nil || d.gpu.Ordinal() != int(launch.device) {
-			return fmt.Errorf("launch: the kernel is for CUDA's device %d, which $UNIMEM_DEVICES leaves out", launch.device)
-		}
-		symbol, pointers := l.describe(d, launch)
-		if launch.capturing != 0 {
-			if len(pointers) > 0 {
-				return fmt.Errorf("launch %s: a graph cannot keep shared memory coherent; launch the kernel outside the capture", kernelName(symbol))
-			}
-			C.um_call(C.uintptr_t(call), C.uintptr_t(arg))
-			return nil
-		}
-		reach, err := l.reach(pointers, true)
-		if err == nil {
-			err = (*engine.Stream)(s).LaunchIntercepted(l.kernelNamed(symbol), cuda.InterceptedParams(uintptr(launch.stream), call, arg), reach)
-		}
-		if err != nil {
-			return fmt.Errorf("launch %s: %w", kernelName(symbol), err)
-		}
-		return nil
-	})
-}
-
-// describe finds every aligned word of the arguments that could point to shared memory.
-func (l *library) describe(d *device, launch *C.struct_unimem_cuda_launch) (symbol string, pointers []mem.Access) {
-	symbol, sizes, ok := d.gpu.DescribeIntercepted(uintptr(launch.function), launch.is_kernel != 0)
-	if !ok || launch.args == nil {
-		return cmp.Or(symbol, "<<<>>>"), nil
-	}
-	for i, arg := range unsafe.Slice(launch.args, len(sizes)) {
-		for value := unsafe.Slice((*byte)(arg), sizes[i]); len(value) >= 8; value = value[8:] {
-			if word := (mem.Span{Addr: uintptr(binary.NativeEndian.Uint64(value))}); l.shared.Contains(word) {
-				pointers = append(pointers, mem.Access{Span: word, Mode: mem.ReadsAndWrites})
-			}
-		}
-	}
-	return symbol, pointers
-}
-
-// kernelNamed returns a description that lasts as long as the process, for errors and traces.
-func (l *library) kernelNamed(symbol string) pager.Kernel {
-	k, ok := l.symbols.Load(symbol)
-	if !ok {
-		k, _ = l.symbols.LoadOrStore(symbol, pager.NewKernel(kernelName(symbol), cuda.InterceptedFunction))
-	}
-	return k.(pager.Kernel)
+	slices.SortFunc(accesses, byAddress)
+	return accesses, nil
 }

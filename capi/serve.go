@@ -19,6 +19,11 @@ import (
 // errUnusable marks errors for which no argument is to blame.
 var errUnusable = errors.New("unimem cannot be used")
 
+// unsupported marks an error for a call that CUDA would take.
+type unsupported struct{ error }
+
+func (u unsupported) Unwrap() error { return errUnusable }
+
 // serve runs a call from C, on the caller's thread.
 func serve(f func(*library) error) C.int {
 	return guard(func() error {

@@ -60,14 +60,12 @@ func um_go_sync(handle C.uintptr_t) C.int {
 			return s.Sync()
 		}
 		l.mu.Lock()
-		t := l.callerLocked()
-		isFirstCall := t.gpu == nil
-		gpu, err := l.virtualGPULocked(t)
+		gpu, err := l.virtualGPULocked(l.callerLocked())
 		streams := slices.Collect(maps.Values(gpu.streams))
 		d := gpu.device
 		l.mu.Unlock()
-		// The thread may have launched before the library had anything to do with its launches.
-		if isFirstCall && d.gpu != nil {
+		// The thread may have launched before it had a virtual GPU, or while there was no shared memory.
+		if d.gpu != nil && C.um_take_unseen_work() {
 			err = errors.Join(err, d.gpu.Finish())
 		}
 		for _, s := range streams {

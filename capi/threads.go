@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"unsafe"
@@ -18,10 +19,15 @@ import (
 
 // A virtualGPU is some allocations, and the streams of the launches that may reach them. library.mu guards it.
 type virtualGPU struct {
-	device      *device
-	allocations allocationSet
-	streams     map[*device]*unimem.Stream
-	holders     int // threads and mailboxes
+	device  *device
+	owned   int    // how many allocations it has
+	reach   *reach // nil, or what its launches last reached
+	streams map[*device]*unimem.Stream
+	holders int // threads and mailboxes
+}
+
+func newVirtualGPU(d *device) *virtualGPU {
+	return &virtualGPU{device: d, streams: map[*device]*unimem.Stream{}, holders: 1}
 }
 
 // A thread is one of the program's, or the mailbox of one that has made no call yet. library.mu guards it.
@@ -31,8 +37,8 @@ type thread struct {
 	posted  sync.Cond
 }
 
-// threadLocked returns the thread with a number. It first forgets those that have exited, whose numbers may be in use again.
-func (l *library) threadLocked(id uintptr) *thread {
+// forgetExitedLocked comes before a thread is looked up, since the numbers of those that have exited may be in use again.
+func (l *library) forgetExitedLocked() {
 	for gone := uintptr(C.um_exited_thread()); gone != 0; gone = uintptr(C.um_exited_thread()) {
 		if t := l.threads[gone]; t != nil {
 			for _, gpu := range append(t.mailbox, t.gpu) {
@@ -41,6 +47,24 @@ func (l *library) threadLocked(id uintptr) *thread {
 			delete(l.threads, gone)
 		}
 	}
+}
+
+// interceptingGPULocked returns the virtual GPU that takes a thread's intercepted work. A thread gets none for that, since
+// it may be a library's, and have a context that must stay current.
+func (l *library) interceptingGPULocked(caller *C.struct_um_caller) *virtualGPU {
+	if len(l.threads) > 0 {
+		l.forgetExitedLocked()
+	}
+	if t := l.threads[uintptr(caller.thread)]; t != nil && t.gpu != nil {
+		caller.is_seen = true
+		return t.gpu
+	}
+	return l.commonGPU
+}
+
+// threadLocked returns the thread with a number.
+func (l *library) threadLocked(id uintptr) *thread {
+	l.forgetExitedLocked()
 	t := l.threads[id]
 	if t == nil {
 		t = &thread{posted: sync.Cond{L: &l.mu}}
@@ -91,8 +115,7 @@ func (l *library) virtualGPULocked(t *thread) (*virtualGPU, error) {
 	}
 	d := l.chooseDeviceLocked()
 	d.load++
-	t.gpu = &virtualGPU{device: d, allocations: allocationSet{}, streams: map[*device]*unimem.Stream{}, holders: 1}
-	C.um_note_active()
+	t.gpu = newVirtualGPU(d)
 	return t.gpu, d.makeCurrent()
 }
 
@@ -136,12 +159,7 @@ func (l *library) deviceLocked(gpu *virtualGPU, ordinal int) *device {
 	if gpu.device.gpu != nil && gpu.device.gpu.Ordinal() == ordinal {
 		return gpu.device
 	}
-	for i := range l.devices {
-		if d := &l.devices[i]; d.gpu != nil && d.gpu.Ordinal() == ordinal {
-			return d
-		}
-	}
-	return gpu.device
+	return cmp.Or(l.gpuNumbered(ordinal), gpu.device)
 }
 
 func (l *library) currentDeviceLocked() (*virtualGPU, *device, error) {
@@ -178,11 +196,7 @@ func um_go_devices(info *C.struct_um_device_info, index C.int, current C.bool) C
 		described := d.Info()
 		*info = C.struct_um_device_info{count: C.int(len(l.devices)), free_bytes: C.size_t(described.Free),
 			total_bytes: C.size_t(described.Memory), name: d.name()}
-		for i := range l.devices {
-			if d == &l.devices[i] {
-				info.current = C.int(i)
-			}
-		}
+		info.current = l.indexOf(d)
 		copy(unsafe.Slice((*byte)(unsafe.Pointer(&info.kind)), len(info.kind)-1), described.Kind)
 		return nil
 	})

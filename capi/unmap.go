@@ -49,7 +49,7 @@ func (l *library) cut(addr uintptr, bytes int64) (emptied []*allocation, dropped
 			l.unlistLocked(a)
 			emptied = append(emptied, a)
 		} else {
-			a.parts = kept
+			l.changeLocked(a, func() { a.parts = kept })
 			dropped = append(dropped, gone...)
 		}
 	}

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -27,6 +28,11 @@ func TestCUDAExamples(t *testing.T) {
 		"gmem":   func(t *testing.T, program string) { wantOutput(t, command(t, program), "cuda", "0 elements are wrong") },
 		"pipeline": func(t *testing.T, program string) {
 			wantOutput(t, command(t, program), "cuda", "0 elements are wrong; the stages moved 64 MiB to the GPU and 0 back")
+		},
+		"launches": func(t *testing.T, program string) { wantOutput(t, command(t, program, "1"), "cuda", "two threads: a bare launch") },
+		"managed": func(t *testing.T, program string) {
+			wantOutput(t, command(t, underRun(t, program, "8", "1")...), "cuda", "k-means, a later run")
+			wantOutput(t, command(t, underRun(t, "--memory-limit=64MiB", program, "scan", "64", "1")...), "cuda", "a pass and its floor")
 		},
 		"roundtrip": func(t *testing.T, program string) {
 			wantOutput(t, command(t, program, "72", "1"), "cuda", "8 threads: by hand")
@@ -58,6 +64,48 @@ func TestLaunchesAndCopies(t *testing.T) {
 	}
 }
 
+// Only a whole toolkit has cuBLAS and cuFFT, so this builds nothing where there is no GPU.
+func TestLibraries(t *testing.T) {
+	t.Parallel()
+	cases := []string{
+		"blas", "fft", "sort", "captured_graph", "built_graph", "textures_and_arrays", "batches", "host_functions", "new_threads",
+		"arguments_in_shared_memory", "queries",
+	}
+	options := []string{"-O2", "-lcublas", "-lcufft"}
+	on(t, gpu, func(t *testing.T, device string) {
+		passes := func(t *testing.T, name string, program ...string) {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				wantOutput(t, command(t, program...), device, "passed")
+			})
+		}
+		t.Run("gmac", func(t *testing.T) {
+			t.Parallel()
+			program := buildCUDA(t, "testdata/libraries.cu", options...)
+			for _, name := range cases {
+				passes(t, name, program, name)
+			}
+		})
+		t.Run("managed", func(t *testing.T) {
+			t.Parallel()
+			program := compile(t, "program", append([]string{nvcc(t), "testdata/libraries.cu", "-DMANAGED", "-I" + example("cuda")}, options...)...)
+			for _, name := range append(cases, "resets", "failures") {
+				passes(t, name, underRun(t, program, name)...)
+			}
+		})
+	})
+}
+
+func TestCuPy(t *testing.T) {
+	t.Parallel()
+	on(t, gpu, func(t *testing.T, device string) {
+		if log, err := exec.Command("python3", "-c", "import cupy").CombinedOutput(); err != nil {
+			testneed.Missing(t, "cupy", fmt.Errorf("%w: %s", err, log))
+		}
+		wantOutput(t, command(t, underRun(t, "--stats", "python3", "testdata/cupy_managed.py")...), device, "passed", "unimem: moved")
+	})
+}
+
 func TestOldNamesFromNVCC(t *testing.T) {
 	needGPUOrLongForm(t)
 	t.Parallel()
@@ -70,7 +118,7 @@ func TestBesideACapture(t *testing.T) {
 	t.Parallel()
 	program := buildCUDA(t, "testdata/captures.cu")
 	on(t, gpu, func(t *testing.T, device string) {
-		for _, name := range []string{"first_call", "faults", "unpinning", "modules", "copies", "first_sync", "refusals"} {
+		for _, name := range []string{"first_call", "faults", "unpinning", "modules", "copies", "first_sync"} {
 			t.Run(name, func(t *testing.T) { wantOutput(t, command(t, program, name), device, "passed") })
 		}
 	})

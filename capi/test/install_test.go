@@ -51,7 +51,7 @@ func buildOrReuse() error {
 		return err
 	}
 	makeAll := sync.OnceValue(func() error { return runMake("all") })
-	for _, name := range []string{"libunimem.so", "libunimem_cuda.a", "unimem", "wrap.o"} {
+	for _, name := range []string{"libunimem.so", "unimem"} {
 		path := filepath.Join(buildFolder(), name)
 		contents, err := cache.Get(append(key, name), func() ([]byte, error) {
 			if err := makeAll(); err != nil {

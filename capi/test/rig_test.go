@@ -2,7 +2,6 @@
 package test
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -97,9 +96,7 @@ func buildC(t *testing.T, compiler, source string) string {
 
 func buildCUDA(t *testing.T, source string, options ...string) string {
 	t.Helper()
-	nvcc := cmp.Or(os.Getenv("UNIMEM_NVCC"), "nvcc")
-	need(t, "nvcc", nvcc)
-	return build(t, "unimem-cuda", source, append([]string{nvcc}, options...)...)
+	return build(t, "unimem-cuda", source, append([]string{nvcc(t)}, options...)...)
 }
 
 var findGPU = sync.OnceValue(func() error {

@@ -1,12 +1,13 @@
 // Unimem builds kernels for the unimem library, checks what a machine can do for it, measures how fast it is,
-// and shows the counters of a running program.
+// shows the counters of a running program, and runs CUDA programs on unimem's memory.
 //
-// Each subcommand (build, doctor, bench and stat) has a file of its name, with a function that makes its cobra
+// Each subcommand (build, doctor, bench, stat and run) has a file of its name, with a function that makes its cobra
 // command and a struct for its flags. Files whose names start with the subcommand's hold the rest of it.
 // The work itself is done by the library and by internal/bench and internal/ledger.
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -19,6 +20,9 @@ func main() {
 	openshmem.ServeRank()
 	if err := newRootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
+		if failure, ok := errors.AsType[cannotRun](err); ok {
+			os.Exit(failure.exitStatus())
+		}
 		os.Exit(1)
 	}
 }
@@ -26,7 +30,7 @@ func main() {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "unimem",
-		Short:             "Build kernels, and check and measure unimem on this machine",
+		Short:             "Build kernels, run CUDA programs on unimem, and check and measure it on this machine",
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
@@ -34,6 +38,6 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newBuildCommand(), newDoctorCommand(), newBenchCommand(), newStatCommand())
+	root.AddCommand(newBuildCommand(), newDoctorCommand(), newBenchCommand(), newStatCommand(), newRunCommand())
 	return root
 }

@@ -126,4 +126,5 @@ type Function struct {
 	MaxThreads     int  // in a block
 	MaxSharedBytes int  // of dynamic shared memory
 	Prints         bool // its module may call printf, whose text the device keeps until the table's flush
+	Copies         bool // it stands for a copy or a fill, and does not count as a launch
 }

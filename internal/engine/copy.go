@@ -93,13 +93,21 @@ func (s *Stream) copy(to, from mem.Span, purpose policy.Purpose) error {
 	if !s.device.sees(to) || (from.Addr != 0 && !s.device.sees(from)) {
 		return errInPlace
 	}
-	f := &heap.Footprint{Named: []mem.Access{{Span: to, Mode: mem.Writes}}}
+	accesses := []mem.Access{{Span: to, Mode: mem.Writes}}
 	if from.Addr != 0 {
-		f.Named = append(f.Named, mem.Access{Span: from, Mode: mem.Reads})
+		accesses = append(accesses, mem.Access{Span: from, Mode: mem.Reads})
 	}
+	return s.submitCopy(accesses, purpose, func(granted []mem.Access) error { return s.queue.Copy(to.Addr, from, granted) })
+}
+
+// submitCopy calls queue if the device has memory for all of the accesses, and else returns errInPlace.
+func (s *Stream) submitCopy(accesses []mem.Access, purpose policy.Purpose, queue func(granted []mem.Access) error) error {
 	c := new(heap.Claim)
-	return s.submit(c, heap.Request{Footprint: f, Purpose: purpose}, func() (launched bool, err error) {
-		missing := to.Bytes * int64(len(f.Named))
+	return s.submit(c, heap.Request{Footprint: &heap.Footprint{Named: accesses}, Purpose: purpose}, func() (launched bool, err error) {
+		var missing int64
+		for _, access := range accesses {
+			missing += access.Bytes
+		}
 		for _, access := range c.Named() {
 			if access.Mode&mem.InPlace == 0 || !s.device.discrete {
 				missing -= access.Bytes
@@ -108,6 +116,6 @@ func (s *Stream) copy(to, from mem.Span, purpose policy.Purpose) error {
 		if missing > 0 {
 			return false, errInPlace
 		}
-		return false, s.queue.Copy(to.Addr, from, c.Named())
+		return false, queue(c.Named())
 	})
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/mem"
-	"github.com/unimem/unimem/internal/pager"
-	"github.com/unimem/unimem/internal/policy"
 )
 
 // The C library has pointers where Go has slices. So its launches name no bytes, and imply whole allocations.
@@ -87,21 +85,4 @@ func (p *packer) packRawOne(param *kernel.Param, value []byte, pointers []mem.Ac
 		access.Mode = mem.Reads
 	}
 	return append(pointers, access), nil
-}
-
-// LaunchIntercepted queues a kernel that the stream's back end knows by itself, such as one that nvcc has compiled into the program.
-func (s *Stream) LaunchIntercepted(k pager.Kernel, params []byte, reach []mem.Access) error {
-	rt, err := s.enter()
-	if err != nil {
-		return err
-	}
-	defer rt.leave()
-	w := newWorkspace(s)
-	defer workspaces.Put(w)
-	f := &footprint{Footprint: heap.Footprint{Listed: reach}}
-	err = s.submit(&w.claim, heap.Request{Footprint: &f.Footprint, Purpose: policy.ToUse}, func() (launched bool, err error) {
-		err = s.queue.Launch(k, &mem.Grid{}, params, nil, w.claim.Implied())
-		return err == nil, err
-	})
-	return s.explain(err, f)
 }

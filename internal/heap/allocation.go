@@ -25,7 +25,12 @@ type Allocation struct {
 func (a *Allocation) Span() mem.Span { return a.span }
 
 // AllocationCounters returns those of a borrowed allocation.
-func (h *Heap) AllocationCounters(a *Allocation) ledger.Counters { return h.ledger.Counters(a.record) }
+func (h *Heap) AllocationCounters(a *Allocation) ledger.Counters {
+	h.mu.Lock()
+	h.flushLaunchesLocked()
+	h.mu.Unlock()
+	return h.ledger.Counters(a.record)
+}
 
 // WholeBlocks returns the part of span that is whole memory blocks. It may be empty. The allocation's last block
 // counts as whole if span reaches the allocation's end.

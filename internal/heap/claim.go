@@ -130,22 +130,41 @@ func (h *Heap) endLocked(c *Claim) {
 	h.changed.Broadcast()
 }
 
-// countLaunchLocked counts a launch once for each allocation that it uses. The ledger counts it for whole zones at once.
+// countLaunchLocked counts a launch once for each allocation that it uses. The ledger counts it for whole zones at once,
+// and launches that repeat a list are added up until somebody asks.
 func (h *Heap) countLaunchLocked(c *Claim) {
-	zones, uses := c.request.Zones, c.uses
-	if zones != 0 {
-		uses = uses[:len(c.request.Named)]
-		for z := range Zone(len(h.gaps)) {
-			if zones.Has(z) {
-				h.ledger.CountLaunch(int(z))
-			}
+	zones := c.request.Zones
+	for z := Zone(0); zones != 0 && int(z) < len(h.gaps); z++ {
+		if zones.Has(z) {
+			h.ledger.CountLaunch(int(z))
 		}
 	}
 	h.launches++
-	for i := range uses {
-		if a := uses[i].allocation; a.lastLaunch != h.launches && !zones.Has(a.region.zone) {
-			a.lastLaunch = h.launches
-			a.record.Launches.Add(1)
+	named := c.uses[:len(c.request.Named)]
+	for i := range named {
+		if a := named[i].allocation; !zones.Has(a.region.zone) {
+			h.countOnceLocked(a, 1)
 		}
+	}
+	if id := c.request.ListID; id != 0 && id == h.lastImplied.scope.list && len(named) == 0 {
+		h.lastImplied.uncounted++
+	} else {
+		h.countListedLocked(c.request.Listed, 1)
+	}
+}
+
+func (h *Heap) countListedLocked(listed []mem.Access, launches int64) {
+	for _, access := range listed {
+		if a, err := h.findLocked(access.Span); err == nil {
+			h.countOnceLocked(a, launches)
+		}
+	}
+}
+
+// countOnceLocked counts for an allocation, unless it has done so since Heap.launches last rose.
+func (h *Heap) countOnceLocked(a *Allocation, launches int64) {
+	if a.lastLaunch != h.launches {
+		a.lastLaunch = h.launches
+		a.record.Launches.Add(launches)
 	}
 }

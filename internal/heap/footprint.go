@@ -16,6 +16,8 @@ type Footprint struct {
 	// Listed implies these allocations, as far as they are still live. They are in order and do not overlap.
 	// A footprint has Zones or Listed, but not both.
 	Listed []mem.Access
+	// ListID names the contents of Listed, so that work with the same list again need not look at it. It may be 0.
+	ListID uint64
 	// Relocatable says that the work follows no stored pointer, and takes the address of each named access from
 	// [Claim.Shift]. Such work can read a replica.
 	Relocatable bool

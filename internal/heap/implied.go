@@ -8,22 +8,34 @@ import (
 	"github.com/unimem/unimem/internal/policy"
 )
 
-// A launch with a Ptr and no Reaches implies every allocation, and must not cost more for each one. Three things see to that.
+// A launch with a Ptr and no Reaches implies every allocation, and a C program's launch may list thousands. Neither must
+// cost more for each one. Three things see to that.
 //
 //   - Neighbouring allocations of a slab are implied as one run, so a launch deals with regions and not with allocations.
-//   - Once a launch has found all of its zones where they belong, the next ones repeat its result without a look at any
+//   - Once a launch has found all of its scope where it belongs, the next ones repeat its result without a look at any
 //     region, until something happens that could change that result.
 //   - The list that is granted keeps its version for as long as it is the same. The pager then looks only at the regions
 //     that somebody has touched since the last launch.
+
+// A scope identifies the memory that a footprint implies: some zones, or a list. It is zero for a list with no ID.
+type scope struct {
+	zones ZoneSet
+	list  uint64
+}
+
+func (f *Footprint) scope() scope { return scope{f.Zones, f.ListID} }
 
 // lastImplied is what the last claim with implied memory was granted of it.
 type lastImplied struct {
 	granted pager.Implied // its accesses are replaced, and never changed
 	device  *deviceState
 
-	// zones is 0 unless a claim on the same zones and device may take granted as it is.
-	zones  ZoneSet
-	faults int64 // of all devices, before that was found
+	// scope is zero unless a claim on the same scope and device may take granted as it is.
+	scope  scope
+	listed []mem.Access // if the scope is a list
+	faults int64        // of all devices, before that was found
+
+	uncounted int64 // launches that the allocations in listed do not show yet
 
 	// The claims that have done so, of which the placement policies have not been told yet.
 	repeats     int64
@@ -41,7 +53,7 @@ func (h *Heap) faults() (count int64) {
 
 // isPlain reports whether the claim's implied memory depends on nothing but the state of the heap.
 func (c *Claim) isPlain() bool {
-	return c.request.Zones != 0 && !c.request.Hurried && !c.concurrent && !c.besideCalls
+	return c.request.scope() != scope{} && !c.request.Hurried && !c.concurrent && !c.besideCalls
 }
 
 // resolveImpliedLocked comes after the named accesses have been resolved.
@@ -49,15 +61,14 @@ func (h *Heap) resolveImpliedLocked(c *Claim, d *deviceState) {
 	c.besideCalls = pager.InSystemCall(h.Addresses())
 	c.faults = h.faults()
 	last := &h.lastImplied
-	if c.isPlain() && last.zones == c.request.Zones && last.device == d && (!d.discrete || last.faults == c.faults) {
+	if c.isPlain() && last.scope == c.request.scope() && last.device == d && (!d.discrete || last.faults == c.faults) {
 		c.implied, c.repeats = last.granted, true
 		return
 	}
 	h.forgetImpliedLocked()
 	for _, access := range c.request.Listed {
 		if a, err := h.findLocked(access.Span); err == nil {
-			h.implyLocked(c, a, access)
-			c.concurrent = c.concurrent || access.Mode&mem.Concurrent != 0
+			h.implyListedLocked(c, a, access, d)
 		}
 	}
 	if c.request.Zones == 0 {
@@ -68,6 +79,30 @@ func (h *Heap) resolveImpliedLocked(c *Claim, d *deviceState) {
 			h.implyRegionLocked(c, r, d)
 		}
 	}
+}
+
+func (h *Heap) implyListedLocked(c *Claim, a *Allocation, access mem.Access, d *deviceState) {
+	if a.region.fixedTo >= policy.FirstDevice {
+		access.Mode &^= mem.Concurrent // it cannot leave its device
+	}
+	c.concurrent = c.concurrent || access.Mode&mem.Concurrent != 0
+	h.implyLocked(c, a, access)
+	last := len(c.uses) - 1
+	if last > len(c.request.Named) && !d.itemises && c.uses[last].continues(&c.uses[last-1]) {
+		run := &c.uses[last-1]
+		run.Bytes = int64(access.End() - run.Addr)
+		c.uses = c.uses[:last]
+	}
+}
+
+// continues reports whether u can join a run of uses, because it is the same use of the next slot of their slab.
+func (u *use) continues(run *use) bool {
+	r := u.allocation.region
+	if r != run.allocation.region || u.Mode != run.Mode || u.held || run.held || u.Span != u.allocation.span {
+		return false
+	}
+	slot := r.slotAt(u.Addr)
+	return slot > 0 && r.slots[slot-1].span.End() == run.End()
 }
 
 func (h *Heap) implyRegionLocked(c *Claim, r *region, d *deviceState) {
@@ -158,7 +193,8 @@ func (h *Heap) grantImpliedLocked(c *Claim, d *deviceState) {
 	c.implied = last.granted
 	// A plan is carried out with the heap unlocked, so the claim's uses may be out of date after one.
 	if c.isPlain() && !c.moved && settled(implied, d) {
-		last.zones, last.faults = c.request.Zones, c.faults
+		last.scope, last.faults = c.request.scope(), c.faults
+		last.listed = c.request.Listed
 	}
 }
 
@@ -166,7 +202,19 @@ func (h *Heap) grantImpliedLocked(c *Claim, d *deviceState) {
 // result: of the allocations, their holds and their advice, and of where any chunk is mapped.
 func (h *Heap) forgetImpliedLocked() {
 	h.flushRepeatsLocked()
-	h.lastImplied.zones = 0
+	h.flushLaunchesLocked()
+	h.lastImplied.scope = scope{}
+	h.lastImplied.listed = nil
+}
+
+// flushLaunchesLocked brings the counters of the last list's allocations up to date.
+func (h *Heap) flushLaunchesLocked() {
+	last := &h.lastImplied
+	if last.uncounted > 0 {
+		h.launches++
+		h.countListedLocked(last.listed, last.uncounted)
+		last.uncounted = 0
+	}
 }
 
 func (last *lastImplied) noteRepeat(now policy.Tick, threads int64) {
@@ -182,7 +230,7 @@ func (h *Heap) flushRepeatsLocked() {
 		return
 	}
 	for _, r := range h.regions {
-		if !last.zones.Has(r.zone) || r.liveBytes == 0 {
+		if !mem.AnyOverlaps(last.granted.Accesses, r.Span) {
 			continue
 		}
 		for i := range r.chunks {

@@ -240,11 +240,13 @@ func (h *Heap) checkDiscards() error {
 // checkLastImplied checks that a claim which repeats the last one gets what it would get by a look at every region.
 func (h *Heap) checkLastImplied() error {
 	last := &h.lastImplied
-	if last.zones == 0 {
-		return nil
+	for _, access := range last.listed {
+		if _, err := h.findLocked(access.Span); err == nil && !mem.AnyOverlaps(last.granted.Accesses, access.Span) {
+			return fmt.Errorf("the listed bytes %x are missing from what a claim may repeat", access.Span)
+		}
 	}
 	for _, r := range h.regions {
-		if !last.zones.Has(r.zone) || len(r.liveRuns()) == 0 {
+		if !last.scope.zones.Has(r.zone) || len(r.liveRuns()) == 0 {
 			continue
 		}
 		// A fault since then may have started thrash handling, and also keeps the next claim from repeating.

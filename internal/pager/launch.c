@@ -34,7 +34,10 @@ static int enqueue_kernel(struct um_job *job) {
     const struct launch *launch = job->work;
     struct um_queue *q = job->queue;
     um_trace_kernel(q, job->kernel->name);
-    UM_TRY(UM_QUEUE_WORK(q, launch, job->kernel, launch->grid, launch->params));
+    um_is_launching = true;
+    int status = UM_QUEUE_WORK(q, launch, job->kernel, launch->grid, launch->params);
+    um_is_launching = false;
+    if (status) return status;
     um_count_launch(job);
     if (job->kernel->prints) q->printed = q->submitted + 1;
     return UM_OK;

@@ -7,6 +7,8 @@
 #include "arch.h"
 
 // Holders leave within microseconds. A thread that slept would wake to find the lock taken again, time after time.
+__thread bool um_is_launching;
+
 bool um_lock_until(struct um_lock *lock, int64_t deadline) {
     enum { SPINS_BEFORE_YIELDING = 1000 };
     if (deadline == UM_NEVER) {

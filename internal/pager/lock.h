@@ -43,6 +43,9 @@ void um_note_unlocked(enum um_rank);
 #define um_note_unlocked(rank) ((void)0)
 #endif
 
+// Set while the thread is in a device's launch, for which it holds the locks that serving a fault would need.
+extern __thread bool um_is_launching;
+
 // Takes one of several locks of the same rank. They must come in the order of their keys, which are not 0.
 static inline void um_lock_in_order(struct um_lock *lock, uintptr_t key) {
     um_verify_lock_order(lock->rank, key);

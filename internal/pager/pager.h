@@ -168,7 +168,8 @@ enum um_need {
 // fault.c
 enum um_handler { UM_HANDLER_OURS, UM_HANDLER_DISPLACED, UM_HANDLER_FAILED };
 enum um_handler um_install_handler(void);
-void um_keep_fault_addresses(void); // before the handler is installed
+void um_keep_fault_addresses(void);
+void um_report_long_wait(void); // before the handler is installed
 
 // arch_amd64.S, with the stacks of stack.c. Returns the function's result, or ENOMEM if there is no stack to be had.
 int um_call_on_stack(void *arg, int (*function)(void *));

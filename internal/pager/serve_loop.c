@@ -74,11 +74,25 @@ static int attempt_until(struct um_space *space, const struct um_fault *f, int64
     return UM_PENDING;
 }
 
+static atomic_bool reports_long_wait;
+
+void um_report_long_wait(void) { reports_long_wait = true; }
+
+static void note_wait(int64_t waited) {
+    static const char line[] = "unimem: a touch of managed memory has waited 10 s for the GPU. If a kernel is in turn "
+                               "waiting for this thread, "
+                               "neither can go on: advise that the memory which they share prefers the host\n";
+    if (waited > 10 * UM_SECOND && atomic_exchange(&reports_long_wait, false)) um_say(line, sizeof line - 1);
+}
+
 int um_serve_fault(void *space, const struct um_fault *f) {
+    if (um_is_launching)
+        um_abort("the driver has read shared memory in a launch; pass the launch a copy of that value");
     um_trim_mappings();
     int64_t now = um_now(), deadline = now + UM_LONGEST_FAULT;
     bool same_fault = now < last.retry_by && last.addr == f->addr;
     if (!same_fault) last.since = now;
+    note_wait(now - last.since);
     keep_other_block(space, f, deadline);
     int status = attempt_until(space, f, deadline);
     // The goroutine may go on in another thread, and this thread may meet the same address much later.

@@ -59,6 +59,9 @@ func ServeCProgram() {
 	C.um_keep_fault_addresses()
 }
 
+// ReportLongWait has the first fault that waits for ten seconds say so on the standard error.
+func ReportLongWait() { C.um_report_long_wait() }
+
 // SetMappingBudget sets how many memory mappings the protection of blocks may take, in all spaces.
 func SetMappingBudget(mappings int64) { C.um_set_mapping_budget(C.long(mappings)) }
 

@@ -118,17 +118,6 @@ static void first_sync() {
         });
 }
 
-// What a graph could not repeat is refused.
-static void refusals() {
-    int *x = shared(1);
-    *x = 5;
-    beside_each([&] {
-        CHECK(cudaMemsetAsync(x, 0, sizeof *x, captured) == cudaErrorStreamCaptureUnsupported && cudaGetLastError());
-        CHECK(cudaMemcpyAsync(x, plain, sizeof *x, cudaMemcpyDefault, captured) == cudaErrorStreamCaptureUnsupported && cudaGetLastError());
-        CHECK(*x == 5);
-    });
-}
-
 int main(int argc, char **argv) {
     CASE(first_call);
     CASE(faults);
@@ -136,6 +125,5 @@ int main(int argc, char **argv) {
     CASE(modules);
     CASE(copies);
     CASE(first_sync);
-    CASE(refusals);
     return 2;
 }

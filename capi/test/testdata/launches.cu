@@ -103,20 +103,9 @@ static void copies() {
 }
 
 static void errors() {
-    int *x = shared(1), *device;
+    int *x = shared(1);
     add<<<1, 4096>>>(x, 1);
     CHECK(cudaGetLastError() && !gmacThreadSynchronize() && *x == 0);
-
-    cudaStream_t stream;
-    cudaGraph_t graph;
-    size_t nodes;
-    CHECK(!cudaMalloc(&device, 4) && !cudaStreamCreate(&stream) && !cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
-    add<<<1, 1, 0, stream>>>(device, 1);
-    CHECK(!cudaPeekAtLastError());
-    add<<<1, 1, 0, stream>>>(x, 1);
-    CHECK(cudaPeekAtLastError() && cudaGetLastError() && !cudaStreamEndCapture(stream, &graph) && !cudaGraphGetNodes(graph, NULL, &nodes) && nodes == 1);
-    SAYS("graph");
-    CHECK(gmacThreadSynchronize() && !gmacThreadSynchronize());
 
     crash<<<1, 1>>>();
     CHECK(gmacThreadSynchronize() == gmacErrorLaunchFailure);

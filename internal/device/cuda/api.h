@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef unsigned cu_result;
 typedef unsigned long long cu_address, cu_memory;
@@ -17,6 +18,9 @@ struct CUmemAllocationProp_st;
 struct CUmemAccessDesc_st;
 struct CUkern_st;
 struct CUuuid_st;
+struct CUarray_st;
+struct CUDA_MEMCPY3D_st;
+struct CUDA_ARRAY3D_DESCRIPTOR_st;
 
 struct cu_location {
     unsigned type;
@@ -35,6 +39,26 @@ struct cu_access {
     unsigned flags;
 };
 
+// The source or the destination of a copy. Its type says which of host, device and array counts.
+struct cu_side {
+    size_t x, y, z, level; // x is in bytes
+    unsigned type;
+    uintptr_t host;
+    cu_address device;
+    uintptr_t array, context;
+    size_t pitch, height;
+};
+
+struct cu_copy {
+    struct cu_side from, to;
+    size_t width, height, depth; // the width is in bytes
+};
+
+struct cu_array_shape {
+    size_t Width, Height, Depth;
+    unsigned Format, NumChannels, Flags;
+};
+
 // Ours are cuda.h's names with UM_ in front.
 #define UM_CUDA_CONSTANTS(X)                                                 \
     X(CUDA_ERROR_INVALID_VALUE, 1)                                           \
@@ -49,6 +73,8 @@ struct cu_access {
     X(CUDA_ERROR_NOT_READY, 600)                                             \
     X(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701)                               \
     X(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713)                            \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719)                                         \
+    X(CUDA_ERROR_NOT_SUPPORTED, 801)                                         \
     X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)                            \
     X(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                               \
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                          \
@@ -77,6 +103,12 @@ struct cu_access {
     X(CU_MEM_ALLOC_GRANULARITY_MINIMUM, 0)                                   \
     X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                        \
     X(CU_MEMHOSTREGISTER_DEVICEMAP, 2)                                       \
+    X(CU_MEMORYTYPE_HOST, 1)                                                 \
+    X(CU_MEMORYTYPE_DEVICE, 2)                                               \
+    X(CU_MEMORYTYPE_ARRAY, 3)                                                \
+    X(CU_MEMORYTYPE_UNIFIED, 4)                                              \
+    X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                                   \
+    X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                                \
     X(CU_STREAM_NON_BLOCKING, 1)                                             \
     X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                     \
     X(CU_EVENT_DISABLE_TIMING, 2)
@@ -147,6 +179,16 @@ static inline bool um_cuda_is_sticky(cu_result result) {
     X(cuMemcpyHtoDAsync, "_v2", (cu_address, const void *, size_t, cu_stream))                                \
     X(cuMemcpyDtoHAsync, "_v2", (void *, cu_address, size_t, cu_stream))                                      \
     X(cuMemsetD8Async, "", (cu_address, unsigned char, size_t, cu_stream))                                    \
+    X(cuMemsetD16Async, "", (cu_address, unsigned short, size_t, cu_stream))                                  \
+    X(cuMemsetD32Async, "", (cu_address, unsigned, size_t, cu_stream))                                        \
+    X(cuMemsetD2D8Async, "", (cu_address, size_t, unsigned char, size_t, size_t, cu_stream))                  \
+    X(cuMemsetD2D16Async, "", (cu_address, size_t, unsigned short, size_t, size_t, cu_stream))                \
+    X(cuMemsetD2D32Async, "", (cu_address, size_t, unsigned, size_t, size_t, cu_stream))                      \
+    X(cuMemcpy3DAsync, "_v2", (const struct CUDA_MEMCPY3D_st *, cu_stream))                                   \
+    X(cuArray3DGetDescriptor, "_v2", (struct CUDA_ARRAY3D_DESCRIPTOR_st *, struct CUarray_st *))              \
+    X(cuPointerGetAttribute, "", (void *, unsigned, cu_address))                                              \
+    X(cuStreamGetId, "", (cu_stream, unsigned long long *))                                                   \
+    X(cuStreamGetCtx, "", (cu_stream, cu_context *))                                                          \
     X(cuStreamCreate, "", (cu_stream *, unsigned))                                                            \
     X(cuStreamDestroy, "_v2", (cu_stream))                                                                    \
     X(cuStreamQuery, "", (cu_stream))                                                                         \

@@ -53,6 +53,25 @@ SAME_FIELD(cu_allocation, CUmemAllocationProp, allocFlags)
 SAME_SIZE(cu_access, CUmemAccessDesc)
 SAME_FIELD(cu_access, CUmemAccessDesc, location)
 SAME_FIELD(cu_access, CUmemAccessDesc, flags)
+SAME_SIZE(cu_array_shape, CUDA_ARRAY3D_DESCRIPTOR)
+SAME_FIELD(cu_array_shape, CUDA_ARRAY3D_DESCRIPTOR, Format)
+SAME_FIELD(cu_array_shape, CUDA_ARRAY3D_DESCRIPTOR, NumChannels)
+
+// CUDA spells out both sides of a copy, so SAME_SIZE(cu_side, ...) follows from the places of their fields.
+#define SAME_PLACE(ours, theirs) \
+    _Static_assert(offsetof(struct cu_copy, ours) == offsetof(CUDA_MEMCPY3D_PEER, theirs), #ours " has another place");
+#define SAME_SIDE(ours, theirs) \
+    SAME_PLACE(ours.x, theirs##XInBytes) SAME_PLACE(ours.y, theirs##Y) SAME_PLACE(ours.z, theirs##Z) \
+    SAME_PLACE(ours.type, theirs##MemoryType) SAME_PLACE(ours.host, theirs##Host) SAME_PLACE(ours.device, theirs##Device) \
+    SAME_PLACE(ours.array, theirs##Array) SAME_PLACE(ours.context, theirs##Context) \
+    SAME_PLACE(ours.pitch, theirs##Pitch) SAME_PLACE(ours.height, theirs##Height)
+SAME_SIZE(cu_copy, CUDA_MEMCPY3D)
+SAME_SIZE(cu_copy, CUDA_MEMCPY3D_PEER)
+SAME_SIDE(from, src)
+SAME_SIDE(to, dst)
+SAME_PLACE(width, WidthInBytes)
+SAME_PLACE(height, Height)
+SAME_PLACE(depth, Depth)
 `
 
 func toolkitInclude(t *testing.T) string {

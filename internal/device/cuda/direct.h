@@ -52,6 +52,6 @@ static inline cu_result um_direct_enqueue(cu_context context, struct um_direct_l
     return um_direct_launch(&l);
 }
 
-static inline void um_direct_restore(cu_context before) { um_cuda_leave(&before); }
+static inline void um_direct_restore(struct um_cuda_visit visit) { um_cuda_leave(&visit); }
 
 #endif

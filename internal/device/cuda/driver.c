@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 struct um_cuda_driver um_cu;
+bool um_cuda_leaves_no_context;
 
 bool um_cuda_load(const char *path, char *error, size_t size) {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);

@@ -10,19 +10,29 @@
 #define UM_CUDA_FIELD(name, suffix, params) cu_result(*name) params;
 extern struct um_cuda_driver { UM_CUDA_FUNCTIONS(UM_CUDA_FIELD) UM_CUDA_OPTIONAL_FUNCTIONS(UM_CUDA_FIELD) } um_cu;
 
+// Whether a thread that had no context gets none from our calls. The CUDA runtime would take it for the program's
+// choice of a GPU.
+extern bool um_cuda_leaves_no_context;
+
 // A goroutine changes threads between C calls, so each call makes its context current. A context
 // that the program itself had made current is put back. A GPU that is not started has none.
-static inline cu_context um_cuda_enter(cu_context context) {
-    cu_context before = NULL;
-    if (!context) return NULL;
-    um_cu.cuCtxGetCurrent(&before);
-    if (before == context) return NULL;
+struct um_cuda_visit {
+    cu_context before;
+    bool restores;
+};
+
+static inline struct um_cuda_visit um_cuda_enter(cu_context context) {
+    struct um_cuda_visit visit = {NULL, false};
+    if (!context) return visit;
+    um_cu.cuCtxGetCurrent(&visit.before);
+    if (visit.before == context) return visit;
     um_cu.cuCtxSetCurrent(context);
-    return before;
+    visit.restores = visit.before || um_cuda_leaves_no_context;
+    return visit;
 }
 
-static inline void um_cuda_leave(cu_context *before) {
-    if (*before) um_cu.cuCtxSetCurrent(*before);
+static inline void um_cuda_leave(struct um_cuda_visit *visit) {
+    if (visit->restores) um_cu.cuCtxSetCurrent(visit->before);
 }
 
 // While the program captures a stream, the driver refuses most calls that query, wait, allocate or load, also on
@@ -41,7 +51,7 @@ static inline void um_cuda_restore_mode(unsigned *mode) {
 // change of mode, and allows only what no capture forbids: launching, and making, recording and following events.
 #define UM_RELAXED __attribute__((cleanup(um_cuda_restore_mode), unused)) unsigned mode_ = um_cuda_relax()
 #define UM_CONTEXT_ONLY(context) \
-    __attribute__((cleanup(um_cuda_leave), unused)) cu_context before_ = um_cuda_enter(context)
+    __attribute__((cleanup(um_cuda_leave), unused)) struct um_cuda_visit visit_ = um_cuda_enter(context)
 #define UM_IN_CONTEXT(context) \
     UM_CONTEXT_ONLY(context);  \
     UM_RELAXED

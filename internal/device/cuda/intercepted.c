@@ -1,27 +1,41 @@
 #include "intercepted.h"
 
-#include <string.h>
-
-// A wait takes an event as it is recorded then, so one event serves again and again.
-static cu_result order(cu_event *event, cu_stream first, cu_stream then) {
-    if (!*event) TRY(um_cu.cuEventCreate(event, UM_CU_EVENT_DISABLE_TIMING));
-    TRY(um_cu.cuEventRecord(*event, first));
-    return um_cu.cuStreamWaitEvent(then, *event, 0);
+static cu_result locate(struct um_cuda_work *work) {
+    cu_stream stream = (cu_stream)work->stream;
+    unsigned status;
+    // The legacy stream cannot be used while a blocking stream is captured, which the program's own call will find too.
+    cu_result result = um_cu.cuStreamIsCapturing(stream, &status);
+    if (result && result != UM_CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return result;
+    work->captured = result || status;
+    cu_context context;
+    TRY(result ? um_cu.cuCtxGetCurrent(&context) : um_cu.cuStreamGetCtx(stream, &context));
+    work->context = (uintptr_t)context;
+    if (!work->captured) TRY(um_cu.cuStreamGetId(stream, &work->stream_id));
+    UM_CONTEXT_ONLY(context);
+    return um_cu.cuCtxGetDevice(&work->gpu);
 }
 
-// The kernel runs on the program's stream, between two points of ours.
-cu_result um_cuda_launch_intercepted(cu_stream own, cu_event *bridge, const void *params) {
-    struct um_intercepted_launch f;
-    memcpy(&f, params, sizeof f);
-    TRY(order(bridge, own, (cu_stream)f.stream));
-    ((void (*)(void *))f.launch)((void *)f.arg);
-    // The kernel is queued, so this must not be taken for a refusal. If our stream cannot wait for the kernel,
-    // the host does. That fails only with the context, as the fence then does.
-    if (order(bridge, (cu_stream)f.stream, own)) {
-        UM_RELAXED;
-        um_cu.cuStreamSynchronize((cu_stream)f.stream);
-    }
-    return 0;
+// The CUDA runtime gives a thread its context only when a call fails for the lack of one. So these errors go to it.
+cu_result um_cuda_locate(struct um_cuda_work *work) {
+    work->result = locate(work);
+    return work->result;
+}
+
+cu_result um_cuda_run(struct um_cuda_work *work) {
+    work->result = work->queue(work);
+    return work->result;
+}
+
+cu_result um_cuda_await_stream(uintptr_t stream) {
+    UM_RELAXED;
+    return um_cu.cuStreamSynchronize((cu_stream)stream);
+}
+
+cu_result um_cuda_await_context(uintptr_t context) { return um_cuda_synchronize((cu_context)context); }
+
+bool um_cuda_is_idle(uintptr_t stream) {
+    UM_RELAXED;
+    return um_cu.cuStreamQuery((cu_stream)stream) == 0;
 }
 
 // An event of a capturing stream would draw ours into the capture. For the legacy stream, the driver's answer is
@@ -36,9 +50,11 @@ cu_result um_cuda_order(cu_context context, uintptr_t first, uintptr_t then) {
     UM_IN_CONTEXT(context);
     TRY(refuse_capture((cu_stream)first));
     TRY(refuse_capture((cu_stream)then));
-    cu_event event = NULL;
-    cu_result result = order(&event, (cu_stream)first, (cu_stream)then);
-    if (event) um_cu.cuEventDestroy(event);
+    cu_event event;
+    TRY(um_cu.cuEventCreate(&event, UM_CU_EVENT_DISABLE_TIMING));
+    cu_result result = um_cu.cuEventRecord(event, (cu_stream)first);
+    if (!result) result = um_cu.cuStreamWaitEvent((cu_stream)then, event, 0);
+    um_cu.cuEventDestroy(event);
     return result;
 }
 
@@ -49,18 +65,32 @@ int um_cuda_current_device(void) {
     return um_cu.cuCtxGetDevice(&device) ? -1 : device;
 }
 
-// Turns a CUkernel into its function. Returns NULL if the driver cannot describe it.
-const char *um_cuda_describe_intercepted(cu_context context, uintptr_t *function, bool is_kernel) {
-    UM_IN_CONTEXT(context);
+// A launch takes a CUfunction or a CUkernel, and only the driver can tell them apart. This turns the second into the
+// first, and returns its symbol, or NULL if the driver cannot describe it.
+const char *um_cuda_describe_intercepted(uintptr_t context, uintptr_t *function) {
+    UM_IN_CONTEXT((cu_context)context);
     const char *name = NULL;
-    if (!*function || !um_cu.cuKernelGetFunction || !um_cu.cuFuncGetName || !um_cu.cuFuncGetParamInfo) return NULL;
-    if (is_kernel && um_cu.cuKernelGetFunction((cu_function *)function, (struct CUkern_st *)*function)) return NULL;
+    if (!*function || !um_cu.cuFuncGetName || !um_cu.cuFuncGetParamInfo) return NULL;
+    size_t offset, size;
+    cu_result first = um_cu.cuFuncGetName(&name, (cu_function)*function);
+    if (!first) first = um_cu.cuFuncGetParamInfo((cu_function)*function, 0, &offset, &size);
+    if (!first) return name;
+    cu_function loaded;
+    if (um_cu.cuKernelGetFunction && um_cu.cuKernelGetFunction(&loaded, (struct CUkern_st *)*function) == 0)
+        *function = (uintptr_t)loaded;
     return um_cu.cuFuncGetName(&name, (cu_function)*function) ? NULL : name;
 }
 
 // Returns 0 past the last.
-size_t um_cuda_intercepted_param(cu_context context, uintptr_t function, size_t index) {
-    UM_IN_CONTEXT(context);
+size_t um_cuda_intercepted_param(uintptr_t context, uintptr_t function, size_t index) {
+    UM_IN_CONTEXT((cu_context)context);
     size_t offset, size;
     return um_cu.cuFuncGetParamInfo((cu_function)function, index, &offset, &size) ? 0 : size;
+}
+
+// Returns -1 for an address that the driver does not know.
+int um_cuda_pointer_attribute(uintptr_t addr, unsigned attribute) {
+    UM_RELAXED;
+    int value;
+    return um_cu.cuPointerGetAttribute(&value, attribute, addr) ? -1 : value;
 }

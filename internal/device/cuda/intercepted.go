@@ -9,22 +9,73 @@ import (
 	"github.com/unimem/unimem/internal/device"
 )
 
-// InterceptedFunction stands for any kernel that the program launches by itself. What that prints is left to CUDA.
-var InterceptedFunction = device.Function{Handle: C.UM_INTERCEPTED_KERNEL}
+// These stand for the kernels and the copies that the program queues by itself. What a kernel prints is left to CUDA.
+var (
+	InterceptedLaunch = device.Function{Handle: C.UM_INTERCEPTED_KERNEL}
+	InterceptedCopy   = device.Function{Handle: C.UM_INTERCEPTED_KERNEL, Copies: true}
+)
 
-// InterceptedParams returns its parameters. launch is a C function that takes arg, and launches on stream.
-func InterceptedParams(stream, launch, arg uintptr) []byte {
-	f := C.struct_um_intercepted_launch{C.uintptr_t(stream), C.uintptr_t(launch), C.uintptr_t(arg)}
-	return unsafe.Slice((*byte)(unsafe.Pointer(&f)), unsafe.Sizeof(f))
+// ServeCProgram comes first in a process whose program may use CUDA itself. Such a process has one PE at most, for which
+// the driver's default number of connections is enough.
+func ServeCProgram() {
+	WantsConnections = false
+	C.um_cuda_leaves_no_context = true
 }
 
-// DescribeIntercepted returns the symbol and the parameters' sizes of a CUfunction or a CUkernel. It reports
+// A Work is a call of the program's that puts something on one of its streams. It lies in the caller's C memory.
+type Work C.struct_um_cuda_work
+
+func (w *Work) c() *C.struct_um_cuda_work { return (*C.struct_um_cuda_work)(w) }
+
+// Locate finds out about the work's stream, and comes before all other methods.
+func (w *Work) Locate() error {
+	if _, err := Load(); err != nil {
+		return err
+	}
+	return check("find the stream", C.um_cuda_locate(w.c()))
+}
+
+// GPU returns the driver's number for the stream's GPU.
+func (w *Work) GPU() int { return int(w.gpu) }
+
+// Captured reports whether the work goes into a graph, and does not run now.
+func (w *Work) Captured() bool { return bool(w.captured) }
+
+// Params returns the parameters with which a queue takes the work. Ordered work comes after all of the queue's earlier
+// work. Other work may overtake what the program has put on its other streams.
+func (w *Work) Params(ordered bool) []byte {
+	w.ordered = C.bool(ordered)
+	return unsafe.Slice((*byte)(unsafe.Pointer(w)), unsafe.Sizeof(*w))
+}
+
+// Run puts the work on its stream, with no regard to any queue.
+func (w *Work) Run() error { return check("the driver refused", C.um_cuda_run(w.c())) }
+
+// Await waits for all that is on the work's stream.
+func (w *Work) Await() error {
+	w.result = C.um_cuda_await_stream(w.stream)
+	return check("wait for the stream", w.result)
+}
+
+// Context returns the CUcontext of the work's stream.
+func (w *Work) Context() uintptr { return uintptr(w.context) }
+
+// AwaitContext waits for all work in a CUcontext, as cudaDeviceSynchronize does. It needs no Locate.
+func (w *Work) AwaitContext(context uintptr) error {
+	w.result = C.um_cuda_await_context(C.uintptr_t(context))
+	return check("wait for the GPU", w.result)
+}
+
+// StreamIsIdle reports whether Await would return at once.
+func (w *Work) StreamIsIdle() bool { return bool(C.um_cuda_is_idle(w.stream)) }
+
+// Describe returns the symbol and the parameters' sizes of a CUfunction or a CUkernel that the work launches. It reports
 // false for a driver before CUDA 12.4.
-func (d *Device) DescribeIntercepted(handle uintptr, isKernel bool) (symbol string, sizes []int, ok bool) {
+func (w *Work) Describe(handle uintptr) (symbol string, sizes []int, ok bool) {
 	function := C.uintptr_t(handle)
-	name := C.um_cuda_describe_intercepted(d.context, &function, C.bool(isKernel))
+	name := C.um_cuda_describe_intercepted(w.context, &function)
 	for name != nil {
-		size := C.um_cuda_intercepted_param(d.context, function, C.size_t(len(sizes)))
+		size := C.um_cuda_intercepted_param(w.context, function, C.size_t(len(sizes)))
 		if size == 0 {
 			break
 		}
@@ -64,6 +115,9 @@ func (d *Device) MakeCurrent() error {
 	return check("choose the GPU", C.um_cuda_make_current(d.context))
 }
 
+// Context returns the GPU's primary context, or 0 if it has not been started.
+func (d *Device) Context() uintptr { return uintptr(unsafe.Pointer(d.contextIfStarted())) }
+
 // Ordinal returns the driver's number for the GPU.
 func (d *Device) Ordinal() int { return int(d.handle) }
 
@@ -73,4 +127,19 @@ func Current() int {
 		return -1
 	}
 	return int(C.um_cuda_current_device())
+}
+
+// OwnerOf returns the number of the GPU whose memory has an address, or -1.
+func OwnerOf(addr uintptr) int {
+	if _, err := Load(); err != nil {
+		return -1
+	}
+	return int(C.um_cuda_pointer_attribute(C.uintptr_t(addr), C.UM_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL))
+}
+
+// Forget has the next Find describe the GPU anew. It comes when no Runtime has the GPU, and its context is to be reset.
+func (d *Device) Forget() {
+	gpusMu.Lock()
+	defer gpusMu.Unlock()
+	delete(gpus, d.Ordinal())
 }

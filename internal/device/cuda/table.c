@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "intercepted.h"
 #include "table.h"
 
 // After an error the pager takes all work to be over. An error that leaves the context alive has not
@@ -42,7 +41,7 @@ static void free_queue(struct gpu *gpu, struct queue *q) {
     UM_IN_CONTEXT(gpu->context);
     for (int i = 0; i < UM_FENCE_RING; i++)
         if (q->events[i]) um_cu.cuEventDestroy(q->events[i]);
-    if (q->bridge) um_cu.cuEventDestroy(q->bridge);
+    um_cuda_free_guests(q);
     um_cuda_stop_timing(q);
     if (q->stream) um_cu.cuStreamDestroy(q->stream);
     free(q);
@@ -81,6 +80,8 @@ static void close_queue(struct um_device *device, void *queue) {
 
 // Returns the stream on which to queue a piece of work.
 static cu_stream start_work(struct queue *q) {
+    um_cuda_join_guests(q);
+    um_cuda_lead_guests(q);
     if (q->timing) um_cuda_time_work(q);
     return q->stream;
 }
@@ -106,8 +107,10 @@ static int zero(struct um_device *device, void *queue, uintptr_t dst, size_t byt
     return check(gpu, um_cu.cuMemsetD8Async(dst, 0, bytes, start_work(queue)));
 }
 
-static cu_result launch_own(cu_stream stream, const struct um_kernel *kernel, const struct um_grid *grid,
-                            const void *params) {
+static cu_result launch_own(struct gpu *gpu, struct queue *q, const struct um_kernel *kernel,
+                            const struct um_grid *grid, const void *params) {
+    UM_CONTEXT_ONLY(gpu->context);
+    cu_stream stream = start_work(q);
     void *pointers[kernel->param_count + 1];
     for (uint32_t i = 0; i < kernel->param_count; i++) pointers[i] = (char *)params + kernel->param_offsets[i];
     return um_cu.cuLaunchKernel((cu_function)kernel->handle, grid->blocks[0], grid->blocks[1], grid->blocks[2],
@@ -118,16 +121,15 @@ static cu_result launch_own(cu_stream stream, const struct um_kernel *kernel, co
 static int launch(struct um_device *device, void *queue, const struct um_kernel *kernel, const struct um_grid *grid,
                   const void *params) {
     struct gpu *gpu = (struct gpu *)device;
-    UM_CONTEXT_ONLY(gpu->context);
-    cu_stream stream = start_work(queue);
+    struct queue *q = queue;
     cu_result result = kernel->handle == UM_INTERCEPTED_KERNEL
-                           ? um_cuda_launch_intercepted(stream, &((struct queue *)queue)->bridge, params)
-                           : launch_own(stream, kernel, grid, params);
+                           ? um_cuda_run_intercepted(gpu, q, (struct um_cuda_work *)params)
+                           : launch_own(gpu, q, kernel, grid, params);
     if (result == 0) return UM_OK;
+    UM_IN_CONTEXT(gpu->context);
     if (um_cuda_is_sticky(result)) return check(gpu, result);
     // The error was about this launch, unless the stream has it too.
-    UM_RELAXED;
-    cu_result state = um_cu.cuStreamQuery(stream);
+    cu_result state = um_cu.cuStreamQuery(q->stream);
     return state == 0 || state == UM_CUDA_ERROR_NOT_READY ? -(int)result : check(gpu, state);
 }
 
@@ -136,6 +138,7 @@ static int fence(struct um_device *device, void *queue, uint64_t seq) {
     if (!gpu->context) return UM_OK;
     UM_CONTEXT_ONLY(gpu->context);
     struct queue *q = queue;
+    um_cuda_join_guests(q);
     cu_event *event = &q->events[seq % UM_FENCE_RING];
     cu_result result = *event ? 0 : um_cu.cuEventCreate(event, q->timing ? 0 : UM_CU_EVENT_DISABLE_TIMING);
     if (q->timing) {
@@ -153,6 +156,7 @@ static int follow(struct um_device *device, void *queue, void *other, uint64_t s
     UM_CONTEXT_ONLY(gpu->context);
     struct queue *q = queue;
     if (q->timing) q->timing->followed = true;
+    um_cuda_note_follow(q, other, seq);
     return check(gpu, um_cu.cuStreamWaitEvent(q->stream, event, 0));
 }
 

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "driver.h"
+#include "intercepted.h"
 
 // An event whose time the host knows. lock guards every other field.
 struct clock {
@@ -49,15 +49,22 @@ struct queue {
     bool timed;
     struct timing *timing; // NULL unless timed and started
     LIST_ENTRY(queue) link;
-    int borrowers;                  // guarded by the GPU's lock: calls of Stream.Do that have the stream now
-    cu_event bridge;                // to other streams; made on first use
-    cu_event events[UM_FENCE_RING]; // made on first use
+    int borrowers;                   // guarded by the GPU's lock: calls of Stream.Do that have the stream now
+    _Atomic(struct guests *) guests; // NULL until it has had intercepted work
+    cu_event events[UM_FENCE_RING];  // made on first use
 };
 
 static inline cu_event um_cuda_event(const struct queue *q, uint64_t seq) { return q->events[seq % UM_FENCE_RING]; }
 
 // gather.c. It expects the context to be current.
 cu_result um_cuda_gather(cu_function kernel, cu_stream, const uintptr_t *pages, size_t count, uintptr_t shift);
+
+// guests.c. All but the first expect the GPU's context to be current.
+cu_result um_cuda_run_intercepted(struct gpu *, struct queue *, struct um_cuda_work *);
+void um_cuda_join_guests(struct queue *); // the queue's later work comes after what its guests have now
+void um_cuda_lead_guests(struct queue *); // the guests' later work comes after what the queue has by then
+void um_cuda_note_follow(struct queue *, const struct queue *other, uint64_t seq);
+void um_cuda_free_guests(struct queue *);
 
 // waits.c. The first expects UM_IN_CONTEXT.
 cu_result um_cuda_await_queues(struct gpu *);

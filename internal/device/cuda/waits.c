@@ -11,14 +11,21 @@ uintptr_t um_cuda_lend_stream(struct um_device *device, void *queue) {
     pthread_mutex_lock(&gpu->lock);
     q->borrowers++;
     pthread_mutex_unlock(&gpu->lock);
+    um_cuda_join_guests(q);
     return (uintptr_t)q->stream;
 }
 
 void um_cuda_return_stream(struct um_device *device, void *queue) {
     struct gpu *gpu = (struct gpu *)device;
+    um_cuda_lead_guests(queue);
     pthread_mutex_lock(&gpu->lock);
     ((struct queue *)queue)->borrowers--;
     pthread_mutex_unlock(&gpu->lock);
+}
+
+static cu_result query(struct queue *q) {
+    um_cuda_join_guests(q);
+    return um_cu.cuStreamQuery(q->stream);
 }
 
 bool um_cuda_busy(struct um_device *device) {
@@ -27,14 +34,14 @@ bool um_cuda_busy(struct um_device *device) {
     UM_IN_CONTEXT(gpu->context);
     pthread_mutex_lock(&gpu->lock);
     struct queue *q = LIST_FIRST(&gpu->queues);
-    while (q && !q->borrowers && um_cu.cuStreamQuery(q->stream) != UM_CUDA_ERROR_NOT_READY) q = LIST_NEXT(q, link);
+    while (q && !q->borrowers && query(q) != UM_CUDA_ERROR_NOT_READY) q = LIST_NEXT(q, link);
     pthread_mutex_unlock(&gpu->lock);
     return q;
 }
 
 // Gives an event behind a queue's unfinished work, or none if there is no such work.
 static cu_result mark_end(struct queue *q, cu_event *end) {
-    cu_result state = q->borrowers ? 0 : um_cu.cuStreamQuery(q->stream);
+    cu_result state = q->borrowers ? 0 : query(q);
     if (state != UM_CUDA_ERROR_NOT_READY) return state;
     if (um_cu.cuEventCreate(end, UM_CU_EVENT_DISABLE_TIMING) == 0 && um_cu.cuEventRecord(*end, q->stream) == 0)
         return 0;

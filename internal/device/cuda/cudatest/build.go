@@ -31,9 +31,12 @@ import (
 // A Driver is a stand-in that has been built.
 type Driver struct{ folder string }
 
+// Library returns the path of the stand-in, for a C program to link.
+func (d Driver) Library() string { return filepath.Join(d.folder, "libcuda.so.1") }
+
 // Environment returns the variables with which a process takes the stand-in, and its GPUs by default.
 func (d Driver) Environment() []string {
-	return []string{"UNIMEM_LIBCUDA=" + filepath.Join(d.folder, "libcuda.so.1"), "UNIMEM_DEVICES="}
+	return []string{"UNIMEM_LIBCUDA=" + d.Library(), "UNIMEM_DEVICES="}
 }
 
 // Build builds a stand-in that lasts until the test ends. It can load the code of these sources and of no other. It
@@ -72,7 +75,7 @@ func (d Driver) compile(testdata, include string) error {
 		return err
 	}
 	// As one unit the files compile several times faster.
-	library := []string{"-shared", "-fPIC", "-Wl,-Bsymbolic,--version-script=exports.map", "-isystem", include, "-xc++", os.DevNull}
+	library := []string{"-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libcuda.so.1,--version-script=exports.map", "-isystem", include, "-xc++", os.DevNull}
 	for _, file := range files {
 		if filepath.Base(file) != "runner.cpp" {
 			library = append(library, "-include", file)

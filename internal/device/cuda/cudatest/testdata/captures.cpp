@@ -91,6 +91,19 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long) {
+    ENTER(CONTEXT);
+    *exec = (CUgraphExec) new CUgraph_st(*graph);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    TRY(find_stream(&stream));
+    for (Work &work : ((CUgraph)exec)->work) TRY(enqueue(stream, work));
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphDestroy(CUgraph graph) {
     ENTER(CAPTURE_SAFE);
     delete graph;

@@ -141,3 +141,10 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
     current->stack_bytes = value;
     return await_context(lock, current);
 }
+
+// It only waits. What the context has stays.
+CUresult cuDevicePrimaryCtxReset(CUdevice gpu) {
+    ENTER(0);
+    if (!is_gpu(gpu)) return CUDA_ERROR_INVALID_DEVICE;
+    return driver.contexts[gpu] ? await_context(lock, driver.contexts[gpu]) : CUDA_SUCCESS;
+}

@@ -1,4 +1,6 @@
 // Copies and fills. They look their addresses up when they run, so one whose memory is gone by then ends the context.
+#include <algorithm>
+
 #include "driver.h"
 
 // A piece of a range that lies in one mapping, which it keeps alive.
@@ -132,11 +134,75 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream st
     return copy(lock, (CUdeviceptr)to, from, bytes, stream);
 }
 
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t bytes, CUstream stream) {
-    ENTER(CONTEXT | CAPTURE_SAFE);
+static CUresult copy_and_wait(Lock &lock, CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+    CUstream stream = nullptr;
     TRY(find_stream(&stream));
-    REQUIRE(is_mapped(to, bytes));
-    return enqueue(stream, [=](Lock &lock) {
-        return each_piece(lock, to, bytes, [=](const Piece &piece, size_t) { memset(piece.data, byte, piece.bytes); });
-    });
+    TRY(copy(lock, to, from, bytes, stream));
+    return await(lock, end_of(stream));
+}
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+    ENTER(CONTEXT);
+    return copy_and_wait(lock, to, from, bytes);
+}
+
+// Both sides must be unified addresses with no offsets.
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *c, CUstream stream) {
+    ENTER(CONTEXT);
+    if (c->srcMemoryType != CU_MEMORYTYPE_UNIFIED || c->dstMemoryType != CU_MEMORYTYPE_UNIFIED)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    REQUIRE(!c->srcXInBytes && !c->srcY && !c->srcZ && !c->dstXInBytes && !c->dstY && !c->dstZ);
+    for (size_t z = 0; z < c->Depth; z++)
+        for (size_t y = 0; y < c->Height; y++)
+            TRY(copy(lock, c->dstDevice + (z * c->dstHeight + y) * c->dstPitch,
+                     c->srcDevice + (z * c->srcHeight + y) * c->srcPitch, c->WidthInBytes, stream));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *, CUarray) { return CUDA_ERROR_INVALID_HANDLE; }
+
+template <class T>
+static CUresult fill(CUdeviceptr to, size_t pitch, T value, size_t count, size_t rows, CUstream stream) {
+    TRY(find_stream(&stream));
+    REQUIRE(to % sizeof value == 0);
+    for (size_t y = 0; y < rows; y++) {
+        REQUIRE(is_mapped(to + y * pitch, count * sizeof value));
+        TRY(enqueue(stream, [=](Lock &lock) {
+            return each_piece(lock, to + y * pitch, count * sizeof value, [=](const Piece &piece, size_t) {
+                if (sizeof value == 1)
+                    memset(piece.data, value, piece.bytes);
+                else
+                    std::fill_n((T *)piece.data, piece.bytes / sizeof value, value);
+            });
+        }));
+    }
+    return CUDA_SUCCESS;
+}
+
+#define FILLS(bits, T)                                                                                  \
+    CUresult cuMemsetD##bits##Async(CUdeviceptr to, T value, size_t count, CUstream stream) {           \
+        ENTER(CONTEXT | CAPTURE_SAFE);                                                                  \
+        return fill(to, 0, value, count, 1, stream);                                                    \
+    }                                                                                                   \
+    CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, T value, size_t count, size_t rows, \
+                                      CUstream stream) {                                                \
+        ENTER(CONTEXT | CAPTURE_SAFE);                                                                  \
+        return fill(to, pitch, value, count, rows, stream);                                             \
+    }
+
+FILLS(8, unsigned char)
+FILLS(16, unsigned short)
+FILLS(32, unsigned)
+
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr addr) {
+    ENTER(CAPTURE_SAFE);
+    Piece piece = piece_at(addr, 1);
+    REQUIRE(piece.memory);
+    int gpu = piece.memory->gpu;
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: *(int *)value = gpu < 0 ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE; break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)value = std::max(gpu, 0); break;
+    default: return CUDA_ERROR_NOT_SUPPORTED;
+    }
+    return CUDA_SUCCESS;
 }

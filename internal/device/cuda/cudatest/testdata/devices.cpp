@@ -43,6 +43,7 @@ static CUresult planned_failure(const char *function) {
 }
 
 CUresult admit(const char *function, int rules) {
+    if (is_in_callback) return CUDA_ERROR_NOT_PERMITTED;
     if (!(rules & ANY_TIME) && !driver.initialized) return CUDA_ERROR_NOT_INITIALIZED;
     if (rules & CONTEXT) TRY(current ? current->sticky : CUDA_ERROR_INVALID_CONTEXT);
     if (!(rules & CAPTURE_SAFE)) TRY(check_unsafe_call());

@@ -50,6 +50,7 @@ struct Capture {
 struct CUstream_st {
     CUcontext context;
     bool blocking;
+    unsigned long long id;
     std::deque<Work> work; // unfinished
     uint64_t finished = 0;
     std::shared_ptr<Capture> capture;
@@ -98,6 +99,7 @@ struct Driver {
 // It is never destroyed, since streams may be at work while the process exits.
 inline Driver &driver = *new Driver;
 inline thread_local CUcontext current;
+inline thread_local bool is_in_callback;
 
 // What a call needs. Unless it is known to be harmless beside a stream capture, it counts as unsafe.
 enum Rules { ANY_TIME = 1, CONTEXT = 2, CAPTURE_SAFE = 4 };

@@ -333,3 +333,9 @@ CUresult cuMemFreeHost(void *memory) {
     free(memory);
     return CUDA_SUCCESS;
 }
+
+// No test may let a real driver do this, so here it shows.
+CUresult cuMemAllocManaged(CUdeviceptr *, size_t, unsigned) {
+    fputs("stand-in: the driver was asked for managed memory\n", stderr);
+    return CUDA_ERROR_NOT_SUPPORTED;
+}

@@ -19,6 +19,8 @@ CUstream new_stream(CUcontext context, bool blocking) {
     auto stream = std::make_shared<CUstream_st>();
     stream->context = context;
     stream->blocking = blocking;
+    static unsigned long long streams;
+    stream->id = ++streams;
     return (driver.streams[stream.get()] = stream).get();
 }
 
@@ -115,6 +117,34 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 CUresult cuStreamDestroy(CUstream stream) {
     ENTER(CONTEXT);
     return driver.streams.erase(stream) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    TRY(find_stream(&stream));
+    *id = stream->id;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    TRY(find_stream(&stream));
+    *context = stream->context;
+    return CUDA_SUCCESS;
+}
+
+// Unlike the real driver, this calls nothing after the end of the context.
+CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *data, unsigned) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    TRY(find_stream(&stream));
+    return enqueue(stream, [=](Lock &lock) {
+        lock.unlock();
+        is_in_callback = true;
+        callback(stream, CUDA_SUCCESS, data);
+        is_in_callback = false;
+        lock.lock();
+        return CUDA_SUCCESS;
+    });
 }
 
 CUresult cuStreamQuery(CUstream stream) {

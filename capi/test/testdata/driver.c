@@ -1,0 +1,290 @@
+// Launches, graphs, callbacks and managed memory, as a program sees them that uses the driver itself.
+#include "driver_rig.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+enum { N = 3 * PAGE / 4, LAST = N - 1 };
+
+static void look_ups(void) {
+    start();
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    CHECK(is_ours(cuLaunchKernel) && is_ours(dlsym(driver, "cuLaunchKernel")) && is_ours(look_up("cuLaunchKernel")));
+    CHECK(is_ours(dlsym(driver, "cuMemcpyHtoDAsync_v2")) && is_ours(look_up("cuMemcpyHtoDAsync")) && !dlerror());
+    CHECK(dlsym(driver, "cuInit") == (void *)cuInit && look_up("cuInit") == (void *)cuInit && !is_ours(cuInit));
+    CHECK(!dlsym(driver, "cuNothing") && strstr(dlerror(), "cuNothing"));
+
+    // The CUDA runtime asks each form of cuGetProcAddress for the other.
+    CUresult (*first)(const char *, void **, int, cuuint64_t) = dlsym(driver, "cuGetProcAddress");
+    __typeof__(&cuGetProcAddress) second;
+    void *found;
+    CHECK(!first("cuGetProcAddress", (void **)&second, 12000, 0) && second == cuGetProcAddress);
+    CHECK(!second("cuGetProcAddress", &found, 11030, 0, NULL) && found == (void *)first);
+    CHECK(!first("cuGraphLaunch", &found, 12000, 0) && is_ours(found));
+
+    // Only `unimem run` takes managed memory away from the driver.
+    CHECK(is_ours(look_up("cuMemAllocManaged")) == is_managed());
+    CHECK(is_ours(dlsym(driver, "cuMemAllocManaged")) == is_managed());
+
+    // What comes next after the program is the library, and not what comes after that.
+    CHECK(is_ours(dlsym(RTLD_NEXT, "read")) && is_ours(dlsym(RTLD_NEXT, "gmacMalloc")));
+}
+
+static void *launch_on_another_thread(void *x) {
+    CHECK(!cuCtxSetCurrent(context));
+    launch_add(NULL, x, 100, N);
+    return NULL;
+}
+
+static void launches(void) {
+    start();
+    int *x = shared(N * sizeof *x), **where = shared(sizeof *where), wanted = 0;
+    CUstream streams[] = {NULL, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD, new_stream()};
+    for (int i = 0; i < 4; i++) {
+        x[0] = x[LAST] = wanted += 10;
+        launch_add(streams[i], x, 1, N);
+        CHECK(x[0] == wanted + 1 && x[LAST] == wanted + 1);
+    }
+
+    *where = &x[7];
+    x[7] = 40;
+    CHECK(!cuLaunchKernel(add_through, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&where, &(int){2}}, NULL) && x[7] == 42);
+
+    pthread_t thread;
+    x[LAST] = 1;
+    CHECK(!pthread_create(&thread, NULL, launch_on_another_thread, x) && !pthread_join(thread, NULL) && x[LAST] == 101);
+
+    // A launch that is refused leaves the data alone.
+    x[0] = 5;
+    CHECK(cuLaunchKernel(add, 1, 1, 1, 4096, 1, 1, 0, NULL, (void *[]){&x, &wanted, &wanted}, NULL) ==
+          CUDA_ERROR_INVALID_VALUE);
+    CHECK(x[0] == 5);
+
+    // Each of many streams may be gone before its result is read.
+    for (int i = 0; i < 100; i++) {
+        CUstream stream = new_stream();
+        launch_add(stream, &x[i], -x[100], 1);
+        CHECK(!cuStreamDestroy(stream));
+    }
+    for (int i = 8; i < 100; i++) CHECK(x[i] == 0);
+}
+
+static void arguments_in_shared_memory(void) {
+    start();
+    struct state {
+        int *x, k, n;
+        void *args[3];
+    } *s = shared(sizeof *s);
+    *s = (struct state){shared(sizeof(int)), 3, 1, {&s->x, &s->k, &s->n}};
+    for (int i = 0; i < 3; i++) CHECK(!cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, NULL, s->args, NULL));
+    CHECK(*s->x == 9);
+}
+
+static void *allocate_one(void *unused) {
+    (void)unused;
+    CHECK(!cuCtxSetCurrent(context));
+    return shared(4);
+}
+
+// Nothing moves while nothing changes, and each allocation counts each launch. With GMAC, another thread's allocation
+// makes the launches list theirs.
+static void many_allocations(void) {
+    enum { COUNT = 3000 };
+    static int *all[COUNT];
+    start();
+    pthread_t thread;
+    void *others;
+    CHECK(!pthread_create(&thread, NULL, allocate_one, NULL) && !pthread_join(thread, &others));
+    for (int i = 0; i < COUNT; i++) *(all[i] = shared(i % 7 ? 4 : 5000)) = i;
+    launch_add(NULL, all[0], 1, 1);
+    int64_t moved = stats_of(NULL).bytes_to_device;
+    for (int i = 1; i < COUNT; i++) launch_add(NULL, all[i], 1, 1);
+    CHECK(stats_of(NULL).bytes_to_device == moved && stats_of(all[77]).launches == COUNT);
+    CHECK(stats_of(others).launches == (is_managed() ? COUNT : 0));
+    for (int i = 0; i < COUNT; i += 3) release(all[i]);
+    *all[1] = 50;
+    launch_add(NULL, all[1], 1, 1);
+    CHECK(*all[1] == 51);
+    for (int i = 2; i < COUNT; i++) CHECK(i % 3 == 0 || *all[i] == i + 1);
+}
+
+// The memory limit is 64 MiB here. A graph's copies must keep their memory when all else has to make room.
+static void graphs(void) {
+    enum { LARGE = 100 * MIB };
+    start();
+    int *x = shared(N * sizeof *x), *y = shared(N * sizeof *y), *count = shared(sizeof *count);
+    CUstream stream = new_stream();
+    CUgraph graph;
+    CUgraphExec exec;
+    *count = 77;
+    CHECK(!cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(!cuMemsetD32Async(AT(count), 5, 1, stream));
+    launch_add(stream, x, 1, N);
+    launch_add(stream, count, 1, 1);
+    CHECK(!cuMemcpyAsync(AT(y), AT(x), N * sizeof *x, stream));
+    CHECK(!cuStreamEndCapture(stream, &graph) && !cuGraphInstantiate(&exec, graph, 0));
+    CHECK(*count == 77 && stats_of(NULL).bytes_to_device == 0 && stats_of(NULL).launches == 0);
+
+    char *large = shared(LARGE);
+    for (int round = 1; round <= 3; round++) {
+        x[LAST] = y[0] = *count = 10 * round;
+        CHECK(!unimem_prefetch(large, LARGE, 0, NULL));
+        CHECK(!cuGraphLaunch(exec, stream) && !cuGraphLaunch(exec, stream));
+        CHECK(y[LAST] == 10 * round + 2 && y[0] == 2 * round && *count == 6);
+    }
+
+    // What cannot stay on the GPU is refused, and the capture goes on.
+    CHECK(!cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuMemsetD8Async(AT(large), 1, 1, stream) == CUDA_ERROR_NOT_SUPPORTED);
+    SAYS("no room");
+    CHECK(!cuStreamEndCapture(stream, &graph) && large[0] == 0);
+}
+
+static void doubles(void *x) {
+    usleep(20000);
+    ((int *)x)[LAST] *= 2;
+}
+
+static void doubles_with_status(CUstream stream, CUresult status, void *x) {
+    CHECK(stream && status == CUDA_SUCCESS);
+    doubles(x);
+}
+
+static void callbacks(void) {
+    start();
+    int *x = shared(N * sizeof *x);
+    CUstream stream = new_stream();
+    launch_add(stream, x, 1, N);
+    CHECK(!cuLaunchHostFunc(stream, doubles, x));
+    launch_add(stream, x, 1, N);
+    CHECK(!cuStreamAddCallback(stream, doubles_with_status, x, 0));
+    CHECK(!cuMemcpyAsync(AT(x), AT(&x[LAST]), sizeof *x, stream) && !cuStreamSynchronize(stream));
+    CHECK(x[LAST] == 6 && x[0] == 6);
+}
+
+static void launch_meet(CUstream stream, int *mine, int *others, int *met) {
+    CHECK(!cuLaunchKernel(meet, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&mine, &others, &met}, NULL));
+}
+
+// The rest is for managed memory.
+
+static void kernels_side_by_side(void) {
+    start();
+    int *x = shared(N * sizeof *x);
+    CUstream a = new_stream(), b = new_stream();
+    for (int round = 0; round < 3; round++) {
+        memset(x, 0, N * sizeof *x);
+        launch_meet(a, &x[0], &x[1], &x[2]);
+        launch_meet(b, &x[1], &x[0], &x[3]);
+        CHECK(x[2] && x[3]);
+    }
+}
+
+static void host_beside_a_kernel(void) {
+    start();
+    int *large = shared(N * sizeof *large), *flags = &large[LAST - 1], *met = shared(sizeof *met);
+    large[0] = 1;
+    launch_add(NULL, large, 1, 1);
+    CHECK(!advise(flags, 2 * sizeof *flags, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_MEM_LOCATION_TYPE_HOST));
+    launch_meet(NULL, &flags[0], &flags[1], met);
+    for (int i = 0; i < 5000 && !((volatile int *)flags)[0]; i++) usleep(1000);
+    ((volatile int *)flags)[1] = flags[0];
+    CHECK(*met && large[0] == 2);
+    CHECK(!advise(large, N * sizeof *large, CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, CU_MEM_LOCATION_TYPE_HOST));
+    launch_add(NULL, flags, 1, 1);
+    CHECK(flags[0] == 2);
+}
+
+static int range_attribute(CUmem_range_attribute attribute, void *p, size_t bytes) {
+    int value;
+    CHECK(!cuMemRangeGetAttribute(&value, sizeof value, attribute, AT(p), bytes));
+    return value;
+}
+
+static void hints(void) {
+    enum { BYTES = 4 * PAGE };
+    start();
+    char *x = shared(BYTES);
+    CUmemLocation gpu = {CU_MEM_LOCATION_TYPE_DEVICE, 0}, host = {CU_MEM_LOCATION_TYPE_HOST, 0};
+    memset(x, 1, BYTES);
+    CHECK(range_attribute(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, x, BYTES) == CU_DEVICE_INVALID);
+    CHECK(!cuMemPrefetchAsync(AT(x), BYTES, gpu, 0, NULL) && stats_of(x).bytes_to_device == BYTES);
+    CHECK(range_attribute(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, x, BYTES) == 0);
+    launch_add(NULL, (int *)x, 1, 1);
+    CHECK(!cuMemPrefetchAsync(AT(x), PAGE, host, 0, NULL) && x[0] == 2 && stats_of(x).bytes_to_host == PAGE);
+    CHECK(range_attribute(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, x, PAGE) == CU_DEVICE_CPU);
+    CHECK(range_attribute(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, x, PAGE + 1) == CU_DEVICE_INVALID);
+
+    CHECK(!advise(x + 5000, 1, CU_MEM_ADVISE_SET_READ_MOSTLY, CU_MEM_LOCATION_TYPE_INVALID));
+    CHECK(range_attribute(CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY, x + 4096, 4096) &&
+          !range_attribute(CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY, x, 8192));
+    CHECK(!advise(x, BYTES, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_MEM_LOCATION_TYPE_DEVICE));
+    CHECK(range_attribute(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION, x, BYTES) == 0);
+    CHECK(range_attribute(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE, x, BYTES) == CU_MEM_LOCATION_TYPE_DEVICE);
+    int devices[3];
+    CHECK(!advise(x, BYTES, CU_MEM_ADVISE_SET_ACCESSED_BY, CU_MEM_LOCATION_TYPE_DEVICE));
+    CHECK(!advise(x, BYTES, CU_MEM_ADVISE_SET_ACCESSED_BY, CU_MEM_LOCATION_TYPE_HOST));
+    CHECK(!cuMemRangeGetAttribute(devices, sizeof devices, CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY, AT(x), BYTES));
+    CHECK(devices[0] == CU_DEVICE_CPU && devices[1] == 0 && devices[2] == CU_DEVICE_INVALID);
+    CHECK(!cuStreamAttachMemAsync(new_stream(), AT(x), 0, CU_MEM_ATTACH_SINGLE));
+
+    // No advice changes a result.
+    x[5000] = 7;
+    launch_add(NULL, (int *)(x + 5000), 1, 1);
+    CHECK(x[5000] == 8);
+
+    CHECK(advise(x, BYTES + 1, CU_MEM_ADVISE_SET_READ_MOSTLY, CU_MEM_LOCATION_TYPE_HOST) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(advise(x, BYTES, 99, CU_MEM_LOCATION_TYPE_HOST) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(cuMemPrefetchAsync(AT(x), BYTES, (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, 99}, 0, NULL) ==
+          CUDA_ERROR_INVALID_VALUE);
+}
+
+static void allocations(void) {
+    start();
+    char *x = shared(1000), *start, *on_host;
+    size_t bytes;
+    CUcontext owner;
+    int managed, ordinal;
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                   CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_HOST_POINTER};
+    CHECK(!cuPointerGetAttributes(4, asked, (void *[]){&managed, &ordinal, &owner, &on_host}, AT(x + 9)));
+    CHECK(managed == 1 && ordinal == 0 && owner == context && on_host == x + 9 && AT(x) % 512 == 0);
+    CHECK(!cuMemGetAddressRange((CUdeviceptr *)&start, &bytes, AT(x + 9)) && start == x && bytes == 1000);
+
+    CUdeviceptr none = 0;
+    CHECK(is_ours(cuMemAllocManaged));
+    CHECK(cuMemAllocManaged(&none, 0, CU_MEM_ATTACH_GLOBAL) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(cuMemAllocManaged(&none, 1, 0) == CUDA_ERROR_INVALID_VALUE && !none);
+    CHECK(cuMemHostRegister(x, 1000, 0) == CUDA_ERROR_INVALID_VALUE &&
+          cuStreamWriteValue32(NULL, AT(x), 1, 0) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(cuMemFree(AT(x + 1)) == CUDA_ERROR_INVALID_VALUE && !cuMemFree(AT(x)) &&
+          cuMemFree(AT(x)) == CUDA_ERROR_INVALID_VALUE);
+    CHECK(cuPointerGetAttribute(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, AT(x)) == CUDA_ERROR_INVALID_VALUE);
+}
+
+static void resets(void) {
+    for (int round = 0; round < 3; round++) {
+        start();
+        int *x = shared(N * sizeof *x);
+        x[LAST] += round;
+        launch_add(NULL, x, 1, N);
+        CHECK(x[LAST] == round + 1 && stats_of(NULL).launches == 1);
+        launch_add(NULL, x, 1, N);
+        CHECK(!cuDevicePrimaryCtxReset(0));
+    }
+}
+
+int main(int argc, char **argv) {
+    CASE(look_ups);
+    CASE(launches);
+    CASE(arguments_in_shared_memory);
+    CASE(many_allocations);
+    CASE(graphs);
+    CASE(callbacks);
+    CASE(kernels_side_by_side);
+    CASE(host_beside_a_kernel);
+    CASE(hints);
+    CASE(allocations);
+    CASE(resets);
+    return 2;
+}
