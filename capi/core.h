@@ -57,6 +57,7 @@ extern bool um_forked;
 extern __thread volatile int um_calls; // how many calls into Go this thread is inside
 void um_set_error(char *text);
 int um_fail(int status, const char *text);
+void um_note_started(void);
 void um_note_shared(uintptr_t base, size_t bytes);
 bool um_any_shared(void);
 bool um_is_shared_address(uintptr_t);

@@ -31,10 +31,12 @@ import (
 
 func main() {}
 
+// This runs after all other packages' initialisers, and the program waits for it.
 func init() {
 	cuda.ServeCProgram()
 	worker.Orphans = true
 	pager.ServeCProgram()
+	C.um_note_started()
 }
 
 // The library has one Runtime, from the first call that needs it until the process ends or resets the GPU.

@@ -1,10 +1,13 @@
 // What the library knows of its process and its threads without asking Go.
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core.h"
@@ -124,20 +127,27 @@ static void in_child(void) {
 // they would get it when the program blocks it for sigwait, and the process would die.
 static sigset_t programs_mask;
 
+// Go also raises the limit on open files, which the program's children would inherit.
+static struct rlimit programs_file_limit;
+
+static sem_t go_has_started;
+
+void um_note_started(void) { sem_post(&go_has_started); }
+
 __attribute__((constructor(101))) static void before_go(void) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
     sigset_t others;
     sigfillset(&others);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&others, faults[i]);
     pthread_sigmask(SIG_BLOCK, &others, &programs_mask);
+    getrlimit(RLIMIT_NOFILE, &programs_file_limit);
+    sem_init(&go_has_started, 0, 0);
 }
-
-// This is of runtime/cgo, and every call of an exported function starts with it.
-uintptr_t _cgo_wait_runtime_init_done(void);
 
 __attribute__((constructor)) static void at_load(void) {
     // Go opens files as it starts, and must not take a descriptor that main has just closed in order to reuse it.
-    _cgo_wait_runtime_init_done();
+    TEMP_FAILURE_RETRY(sem_wait(&go_has_started));
+    setrlimit(RLIMIT_NOFILE, &programs_file_limit);
     pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
     if (pthread_key_create(&error_key, free) || pthread_key_create(&note_key, leave_note) ||
         pthread_atfork(NULL, NULL, in_child)) {

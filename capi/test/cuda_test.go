@@ -29,7 +29,9 @@ func TestCUDAExamples(t *testing.T) {
 		"pipeline": func(t *testing.T, program string) {
 			wantOutput(t, command(t, program), "cuda", "0 elements are wrong; the stages moved 64 MiB to the GPU and 0 back")
 		},
-		"launches": func(t *testing.T, program string) { wantOutput(t, command(t, program, "1"), "cuda", "two threads: a bare launch") },
+		"launches": func(t *testing.T, program string) {
+			wantOutput(t, command(t, program, "1"), "cuda", "two threads: a bare launch")
+		},
 		"managed": func(t *testing.T, program string) {
 			wantOutput(t, command(t, underRun(t, program, "8", "1")...), "cuda", "k-means, a later run")
 			wantOutput(t, command(t, underRun(t, "--memory-limit=64MiB", program, "scan", "64", "1")...), "cuda", "a pass and its floor")

@@ -43,17 +43,25 @@ func compile(t *testing.T, output string, command ...string) string {
 	return path
 }
 
+const driverKernels = "testdata/driver_kernels.cu"
+
+func kernelVariables(t *testing.T) []string {
+	return []string{"KERNELS=" + compile(t, "kernels.ptx", nvcc(t), "-ptx", driverKernels), fmt.Sprint("SEED=", testmode.Seed(t))}
+}
+
 // findDriver returns the GPU's if there is one, and else the stand-in.
 func findDriver(t *testing.T) driver {
-	const source = "testdata/driver_kernels.cu"
-	variables := []string{"KERNELS=" + compile(t, "kernels.ptx", nvcc(t), "-ptx", source), fmt.Sprint("SEED=", testmode.Seed(t))}
-	if findGPU() == nil {
-		return driver{[]string{"-L" + filepath.Join(cudaInclude(t), "..", "lib64", "stubs"), "-lcuda"}, variables}
+	if findGPU() != nil {
+		return standIn(t)
 	}
-	text, err := os.ReadFile(source)
+	return driver{[]string{"-L" + filepath.Join(cudaInclude(t), "..", "lib64", "stubs"), "-lcuda"}, kernelVariables(t)}
+}
+
+func standIn(t *testing.T) driver {
+	text, err := os.ReadFile(driverKernels)
 	must.Succeed(t, err)
-	standIn := cudatest.Build(t, kernel.Source{Text: string(text)})
-	return driver{[]string{standIn.Library()}, append(variables, "LD_LIBRARY_PATH="+filepath.Dir(standIn.Library()))}
+	library := cudatest.Build(t, kernel.Source{Text: string(text)}).Library()
+	return driver{[]string{library}, append(kernelVariables(t), "LD_LIBRARY_PATH="+filepath.Dir(library))}
 }
 
 // build compiles a source with the libraries in the given order.

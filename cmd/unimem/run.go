@@ -64,6 +64,7 @@ func (f *runFlags) run(args []string) error {
 	}
 	program, err := exec.LookPath(args[0])
 	if err == nil {
+		restoreIgnoredSignals()
 		err = &fs.PathError{Op: "run", Path: program, Err: syscall.Exec(program, args, os.Environ())}
 	}
 	return cannotRun{err}

@@ -181,29 +181,11 @@ void um_learn_dirtying(struct um_history *h, struct um_run run) {
 
 // Sweeps.
 
-// Each sweep that is wasted doubles the number of those that are left out afterwards.
-static void learn_of_wasted_sweep(const struct um_paging *p, struct um_sweep_history *sweeps) {
-    if (!p->rules.respite) return;
-    int64_t doubled = 2 * sweeps->respite;
-    uint32_t respite = UM_MIN(UM_MAX(doubled, p->first_respite), p->longest_respite);
-    sweeps->respite = respite;
-    sweeps->to_skip = respite;
-}
-
-uintptr_t um_learn_writing(struct um_history *h, struct um_sweep_history *sweeps, uintptr_t base) {
-    if (h->swept) learn_of_wasted_sweep(h->paging, sweeps);
-    h->swept = false;
+uintptr_t um_learn_writing(struct um_history *h, _Atomic uintptr_t *last_region, uintptr_t base) {
     if (!h->paging->rules.sweep || h->slab || h->being_written) return 0;
     h->being_written = true;
-    uintptr_t last = atomic_exchange(&sweeps->last_region, base);
+    uintptr_t last = atomic_exchange(last_region, base);
     return last == base ? 0 : last;
-}
-
-bool um_skip_sweep(struct um_sweep_history *sweeps) {
-    uint32_t left = sweeps->to_skip;
-    while (left && !atomic_compare_exchange_weak(&sweeps->to_skip, &left, left - 1)) {
-    }
-    return left;
 }
 
 // A sweep takes all dirty blocks or none.

@@ -43,14 +43,6 @@ struct um_history {
     uint8_t scattered_writes; // the score of that habit
     bool looks_back;          // a writer has returned to the block that it had just left
     bool being_written;       // the host has written the region since its last job
-    bool swept;               // it has been swept, and neither written nor used by a job since
-};
-
-// The history of a space's sweeps. All its regions share it, with no lock.
-struct um_sweep_history {
-    _Atomic uintptr_t last_region; // the one that the host began to write last
-    _Atomic uint32_t respite;      // how many sweeps were left out after the last one that was wasted
-    _Atomic uint32_t to_skip;      // how many of those are still to come
 };
 
 // What to do about a fault on a block.
@@ -87,11 +79,10 @@ bool um_worth_uploading_early(const struct um_history *, size_t block);
 void um_learn_dirtying(struct um_history *, struct um_run); // before the blocks' flags say that they are dirty
 
 // Sweeps. um_learn_writing notes a write fault in the region at base, and returns the base of another region that is
-// due for a sweep, or 0. If that region still exists, um_skip_sweep is asked, and then um_worth_sweeping.
-uintptr_t um_learn_writing(struct um_history *, struct um_sweep_history *, uintptr_t base);
-bool um_skip_sweep(struct um_sweep_history *);
+// due for a sweep, or 0. If that region still exists, um_worth_sweeping is asked. last_region
+// is the region that the host began to write last. All regions of a space share it, with no lock.
+uintptr_t um_learn_writing(struct um_history *, _Atomic uintptr_t *last_region, uintptr_t base);
 bool um_worth_sweeping(const struct um_history *);
-static inline void um_learn_sweep(struct um_history *h) { h->swept = true; }
 
 // The blocks become an allocation. Without upload_early, its first contents wait for a launch.
 void um_reset_history(struct um_history *, struct um_run, bool upload_early);
@@ -99,7 +90,6 @@ void um_reset_history(struct um_history *, struct um_run, bool upload_early);
 // These two are on the path of every launch.
 static inline void um_learn_job(struct um_history *h) {
     h->being_written = false;
-    h->swept = false;
 }
 
 static inline void um_end_streaks(struct um_history *h, struct um_run run) {

@@ -104,7 +104,7 @@ struct um_space {
     _Atomic uint64_t tickets; // the number of the last ticket
     char *staging;            // UM_STAGING_BYTES of the transfer view, through which twins are transferred
     struct um_lock staging_lock;
-    struct um_sweep_history sweeps;
+    _Atomic uintptr_t last_region; // see um_learn_writing
     struct um_trace *trace; // NULL unless traced
     struct um_flusher flusher;
 };

@@ -17,7 +17,6 @@ static void sweep(struct um_region *r) {
     struct um_obstacle unused;
     if (um_check_uses(r, um_whole(r), UM_ALL_USES, &unused) || um_any(r, um_whole(r), LOST)) return;
     if (um_lower(r, um_whole(r), READABLE, 0)) return;
-    um_learn_sweep(&r->history);
     struct um_fence fence = um_begin(home->uploads);
     UM_EACH_RUN(dirty, r, um_whole(r), DIRTY, 0) {
         if (um_upload(r, dirty, fence, UM_FOR_ROLLING)) break;
@@ -29,9 +28,9 @@ static void sweep(struct um_region *r) {
 // The other region's lock is only tried, since it may come before this one's in the order.
 void um_sweep_after_write(struct um_region *r) {
     struct um_space *space = r->space;
-    uintptr_t base = um_learn_writing(&r->history, &space->sweeps, r->base);
+    uintptr_t base = um_learn_writing(&r->history, &space->last_region, r->base);
     struct um_region *other = base ? um_region_at(space, base) : NULL;
-    if (!other || other == r || um_skip_sweep(&space->sweeps)) return;
+    if (!other || other == r) return;
     if (!um_try_lock_region(other)) return;
     if (um_region_at(space, base) == other) sweep(other);
     um_unlock_region(other);

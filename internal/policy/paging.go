@@ -41,10 +41,6 @@ type Paging struct {
 	// RewriteGuesses is how many rewrites are guessed in a row before one fault checks that the write still comes.
 	RewriteGuesses int
 
-	// After a sweep whose blocks were written again, FirstRespite sweeps are left out. That number doubles each further
-	// time, up to LongestRespite.
-	FirstRespite, LongestRespite int
-
 	// FewQueues is the most queues that a device may have for Rules.FetchBehindWriter to apply. More of them share
 	// the hardware's queues, where a fetch that waits for a kernel would hold up other streams.
 	FewQueues int
@@ -66,7 +62,6 @@ var defaults = Paging{
 	WriteRun: 8, ReadRun: 2, FetchAhead: 2, Taper: 4, MaxWasted: 2,
 	ScatteredWrites: 16, LoneReads: 2, Rewrites: 2, HabitDepth: 4,
 	MaxDirtyPages: 4, FetchedPages: 16, FetchedPagesBehind: 4, MaxRewriteBytes: 64 << 10, RewriteGuesses: 16,
-	FirstRespite: 16, LongestRespite: 4096,
 	FewQueues: 8, FewestGathered: 4, MaxSkippedFences: 32,
 	Grace: 30 * time.Microsecond, LeaseTimeout: 100 * time.Millisecond,
 }

@@ -31,8 +31,6 @@ type Rules struct {
 
 	// Sweep uploads the rest of an allocation when the host begins to write another.
 	Sweep bool
-	// Respite leaves sweeps out after one was wasted.
-	Respite bool
 
 	// BackOff stops the early uploads of a block that keeps being written again.
 	BackOff bool
@@ -59,7 +57,6 @@ func (r *Rules) byName() map[string]*bool {
 		"lone-reads":          &r.LoneReads,
 		"rewrites":            &r.Rewrites,
 		"sweep":               &r.Sweep,
-		"respite":             &r.Respite,
 		"back-off":            &r.BackOff,
 		"open-dirty":          &r.OpenDirty,
 		"fetch-behind-writer": &r.FetchBehindWriter,

@@ -41,7 +41,7 @@ static void free_queue(struct gpu *gpu, struct queue *q) {
     UM_IN_CONTEXT(gpu->context);
     for (int i = 0; i < UM_FENCE_RING; i++)
         if (q->events[i]) um_cu.cuEventDestroy(q->events[i]);
-    um_cuda_free_guests(q);
+    um_cuda_free_adoptions(q);
     um_cuda_stop_timing(q);
     if (q->stream) um_cu.cuStreamDestroy(q->stream);
     free(q);
@@ -80,8 +80,8 @@ static void close_queue(struct um_device *device, void *queue) {
 
 // Returns the stream on which to queue a piece of work.
 static cu_stream start_work(struct queue *q) {
-    um_cuda_join_guests(q);
-    um_cuda_lead_guests(q);
+    um_cuda_join_adopted(q);
+    um_cuda_lead_adopted(q);
     if (q->timing) um_cuda_time_work(q);
     return q->stream;
 }
@@ -138,7 +138,7 @@ static int fence(struct um_device *device, void *queue, uint64_t seq) {
     if (!gpu->context) return UM_OK;
     UM_CONTEXT_ONLY(gpu->context);
     struct queue *q = queue;
-    um_cuda_join_guests(q);
+    um_cuda_join_adopted(q);
     cu_event *event = &q->events[seq % UM_FENCE_RING];
     cu_result result = *event ? 0 : um_cu.cuEventCreate(event, q->timing ? 0 : UM_CU_EVENT_DISABLE_TIMING);
     if (q->timing) {

@@ -50,7 +50,7 @@ struct queue {
     struct timing *timing; // NULL unless timed and started
     LIST_ENTRY(queue) link;
     int borrowers;                   // guarded by the GPU's lock: calls of Stream.Do that have the stream now
-    _Atomic(struct guests *) guests; // NULL until it has had intercepted work
+    _Atomic(struct adoptions *) adoptions; // NULL until it has had intercepted work
     cu_event events[UM_FENCE_RING];  // made on first use
 };
 
@@ -59,12 +59,12 @@ static inline cu_event um_cuda_event(const struct queue *q, uint64_t seq) { retu
 // gather.c. It expects the context to be current.
 cu_result um_cuda_gather(cu_function kernel, cu_stream, const uintptr_t *pages, size_t count, uintptr_t shift);
 
-// guests.c. All but the first expect the GPU's context to be current.
+// adopted.c. All but the first expect the GPU's context to be current.
 cu_result um_cuda_run_intercepted(struct gpu *, struct queue *, struct um_cuda_work *);
-void um_cuda_join_guests(struct queue *); // the queue's later work comes after what its guests have now
-void um_cuda_lead_guests(struct queue *); // the guests' later work comes after what the queue has by then
+void um_cuda_join_adopted(struct queue *); // the queue's later work comes after what its adopted streams have now
+void um_cuda_lead_adopted(struct queue *); // the adopted streams' later work comes after what the queue has by then
 void um_cuda_note_follow(struct queue *, const struct queue *other, uint64_t seq);
-void um_cuda_free_guests(struct queue *);
+void um_cuda_free_adoptions(struct queue *);
 
 // waits.c. The first expects UM_IN_CONTEXT.
 cu_result um_cuda_await_queues(struct gpu *);

@@ -11,20 +11,20 @@ uintptr_t um_cuda_lend_stream(struct um_device *device, void *queue) {
     pthread_mutex_lock(&gpu->lock);
     q->borrowers++;
     pthread_mutex_unlock(&gpu->lock);
-    um_cuda_join_guests(q);
+    um_cuda_join_adopted(q);
     return (uintptr_t)q->stream;
 }
 
 void um_cuda_return_stream(struct um_device *device, void *queue) {
     struct gpu *gpu = (struct gpu *)device;
-    um_cuda_lead_guests(queue);
+    um_cuda_lead_adopted(queue);
     pthread_mutex_lock(&gpu->lock);
     ((struct queue *)queue)->borrowers--;
     pthread_mutex_unlock(&gpu->lock);
 }
 
 static cu_result query(struct queue *q) {
-    um_cuda_join_guests(q);
+    um_cuda_join_adopted(q);
     return um_cu.cuStreamQuery(q->stream);
 }
 

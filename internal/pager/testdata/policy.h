@@ -22,8 +22,6 @@ static inline struct um_paging eager_paging(void) {
         .fetched_pages_behind = 4,
         .max_rewrite_bytes = 128 << 10,
         .rewrite_guesses = 16,
-        .first_respite = 16,
-        .longest_respite = 4096,
         .few_queues = 16,
         .fewest_gathered = 2,
         .max_skipped_fences = 32,

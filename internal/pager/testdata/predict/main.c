@@ -84,10 +84,6 @@ static const struct test tests[] = {
     {"no sweep", "R w0 X", "w0", OFF(sweep)},
     {"a launch comes first", "R w0 R X", "w0"},
     {"a slab is not swept", "R w0 X", "w0", .slab_bytes = 8},
-    {"a wasted sweep is followed by 16 that are left out", "R w0 X w0 (R w0 X)*8 | R w0 X", "w0 S"},
-    {"and none of those is made", "R w0 X w0 (R w0 X)*7 | R w0 X", "w0"},
-    {"a second one by 32", "R w0 X w0 (R w0 X)*9 w0 (R w0 X)*15 | (R w0 X)*2", "w0 w0 S"},
-    {"no respite", "R w0 X w0 | R w0 X", "w0 S", OFF(respite)},
 };
 
 static struct model {
@@ -96,7 +92,7 @@ static struct model {
     um_flags flags[MOST_BLOCKS], other_flags;
     struct um_block_history blocks[MOST_BLOCKS], other_block;
     struct um_history history, other;
-    struct um_sweep_history sweeps;
+    _Atomic uintptr_t last_region;
     char text[4096];
 } m;
 
@@ -126,10 +122,9 @@ static void upload_behind(size_t fault) {
 }
 
 static void note_writing(struct um_history *h, uintptr_t base) {
-    uintptr_t due = um_learn_writing(h, &m.sweeps, base);
-    if (!due || um_skip_sweep(&m.sweeps) || due != BASE || !um_worth_sweeping(&m.history)) return;
+    uintptr_t due = um_learn_writing(h, &m.last_region, base);
+    if (!due || due != BASE || !um_worth_sweeping(&m.history)) return;
     say(" S");
-    um_learn_sweep(&m.history);
     for (size_t b = 0; b < m.history.block_count; b++)
         if (m.flags[b] & DIRTY) upload_early(b);
 }

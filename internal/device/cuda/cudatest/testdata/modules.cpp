@@ -218,3 +218,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_
         return context->sticky;
     });
 }
+
+// Programs can link these, which a test expects libunimem to answer.
+CUresult cuModuleLoad(CUmodule *, const char *) { return CUDA_ERROR_FILE_NOT_FOUND; }
+CUresult cuModuleLoadData(CUmodule *, const void *) { return CUDA_ERROR_INVALID_IMAGE; }
