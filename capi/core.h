@@ -38,7 +38,8 @@ struct um_device_info {
 // The thread that queues some work.
 struct um_caller {
     uintptr_t thread;
-    bool is_seen; // set if a wait for the streams of the thread's virtual GPU will be enough for the work
+    bool others_have_exited; // um_exited_thread has some to tell of
+    bool is_seen;            // set if a wait for the streams of the thread's virtual GPU will be enough for the work
 };
 
 // A launch that the program has asked of the driver.
@@ -54,10 +55,10 @@ struct um_launch {
 
 // process.c
 extern bool um_forked;
+extern volatile bool um_has_gpus;      // the library has opened one, so the driver is loaded
 extern __thread volatile int um_calls; // how many calls into Go this thread is inside
 void um_set_error(char *text);
 int um_fail(int status, const char *text);
-void um_note_started(void);
 void um_note_shared(uintptr_t base, size_t bytes);
 bool um_any_shared(void);
 bool um_is_shared_address(uintptr_t);
@@ -66,14 +67,24 @@ void um_note_allocations(bool any);
 bool um_any_allocation(void);
 bool um_is_own_code(const void *);
 uintptr_t um_thread(void);
+struct um_caller um_caller(void);
 bool um_take_unseen_work(void); // returns um_has_unseen_work, and clears it
 void um_watch_thread(void);
 uintptr_t um_exited_thread(void); // 0 if there is no other
 char *um_library_path(void);
 char **um_environment(void);
 
+// start.c
+void um_start_go(void);
+bool um_has_started(void);
+void um_note_ready(void);
+bool um_keeps_back(void *(*function)(void *), void *argument); // a thread that Go's constructor makes
+
 // driver_launches.c. Whether the thread has queued work that its virtual GPU's streams may not come after.
 extern __thread bool um_has_unseen_work;
+
+// driver_callbacks.c
+void um_await_callbacks(void);
 
 // driver_managed.c
 bool um_serves_managed(void);
@@ -86,16 +97,17 @@ int um_set_selves(void *self);
 void um_note_remote_peers(bool any);
 bool um_has_remote_peers(void);
 
-// A child of fork has no Go runtime, and none of the shared memory. A thread cancelled inside Go would keep its locks.
-#define GO(call)                                                                                                 \
-    ({                                                                                                           \
-        int um_cancel;                                                                                           \
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &um_cancel);                                              \
-        um_calls++;                                                                                              \
-        int um_status = um_forked ? um_fail(UNIMEM_FAILED, "unimem cannot be used in a child of fork") : (call); \
-        um_calls--;                                                                                              \
-        pthread_setcancelstate(um_cancel, NULL);                                                                 \
-        um_status;                                                                                               \
+// A child of fork has lost any Go runtime, and the shared memory. A thread cancelled inside Go would keep its locks.
+#define GO(call)                                                                                                      \
+    ({                                                                                                                \
+        int um_cancel;                                                                                                \
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &um_cancel);                                                   \
+        um_calls++;                                                                                                   \
+        int um_status =                                                                                               \
+            um_forked ? um_fail(UNIMEM_FAILED, "unimem cannot be used in a child of fork") : (um_start_go(), (call)); \
+        um_calls--;                                                                                                   \
+        pthread_setcancelstate(um_cancel, NULL);                                                                      \
+        um_status;                                                                                                    \
     })
 
 int um_go_alloc(uintptr_t *addr, size_t bytes, int kind, int device);
@@ -123,7 +135,9 @@ int um_go_close_stream(uintptr_t stream);
 int um_go_sync(uintptr_t stream);
 int um_go_launch(uintptr_t kernel, unimem_grid *grid, uintptr_t args, size_t count, uintptr_t stream, unsigned flags);
 
-int um_go_locate(struct um_cuda_work *work);
+int um_go_expect_callback(uintptr_t *pass, struct um_cuda_work *work);
+int um_go_end_callback(uintptr_t pass);
+int um_go_give_room(bool *evicted, size_t bytes);
 int um_go_await_stream(struct um_cuda_work *work);
 int um_go_intercepted_launch(struct um_launch *launch);
 int um_go_intercepted_copy(struct um_cuda_copy *copy, struct um_caller *caller);

@@ -9,7 +9,7 @@
 // and the Go files export. Such a function runs its body through serve, which opens the process's one Runtime if need
 // be, and turns an error into a status and the thread's last error.
 //
-// The Go side then calls package unimem as any program would. It adds what C needs and Go does not:
+// Go itself starts only at the first of those calls (start.c). The Go side then calls package unimem as any program would. It adds what C needs and Go does not:
 //
 //   - a list of allocations, since a C pointer has no length (allocations.go);
 //   - a virtual GPU for each thread, which tells what a launch with unknown arguments may reach (threads.go, reach.go);

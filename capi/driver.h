@@ -74,8 +74,9 @@ cu_result um_work_result(int status, const struct um_cuda_work *);
 // Prints why a call that CUDA would take is refused.
 cu_result um_refuse(const char *reason);
 
-// driver_callbacks.c
-void um_await_callbacks(void);
+// driver_callbacks.c. Work that may touch shared memory is queued between these two.
+void um_begin_queuing(void);
+void um_end_queuing(void);
 
 // driver_copies.c
 struct cu_side um_side_at(cu_address, size_t pitch);

@@ -5,9 +5,10 @@
 // the function. So launches and copies wait, before they are queued, for the functions that have been queued before
 // them.
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 #include "driver.h"
 
@@ -20,6 +21,7 @@ struct callback {
     void *data;
     cu_stream stream; // as the program has named it
     cu_result status;
+    uintptr_t pass; // from um_go_expect_callback
 
     // Guarded by lock.
     TAILQ_ENTRY(callback) link;
@@ -33,6 +35,7 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static TAILQ_HEAD(, callback) awaited = TAILQ_HEAD_INITIALIZER(awaited); // by number
 static unsigned long queued;
 static atomic_bool any_awaited;
+static __thread bool is_in_function; // which must not wait for itself
 
 static void unlist_locked(struct callback *c) {
     if (c->awaited) TAILQ_REMOVE(&awaited, c, link);
@@ -42,28 +45,32 @@ static void unlist_locked(struct callback *c) {
 }
 
 static void finish(struct callback *c) {
+    (void)GO(um_go_end_callback(c->pass));
     pthread_mutex_lock(&lock);
     unlist_locked(c);
     pthread_mutex_unlock(&lock);
     free(c);
 }
 
+#define PATIENCE (10 * UM_SECOND)
+
 // A function that does not return may be waiting for the thread that waits here, and what is behind it then cannot
 // start.
 static bool give_up_locked(void) {
-    const int64_t patience = 10 * UM_SECOND;
     struct callback *c;
     TAILQ_FOREACH(c, &awaited, link)
-        if (c->started && um_now() - c->started > patience) break;
+        if (c->started && um_now() - c->started > PATIENCE) break;
     if (!c) return false;
     while (!TAILQ_EMPTY(&awaited)) unlist_locked(TAILQ_FIRST(&awaited));
     return true;
 }
 
+static void say(const char *line) { (void)!write(STDERR_FILENO, line, strlen(line)); }
+
 void um_await_callbacks(void) {
-    if (!any_awaited) return;
+    if (!any_awaited || um_forked || is_in_function) return;
     int cancel;
-    bool gave_up = false;
+    int64_t report_at = um_now() + PATIENCE + 2 * UM_SECOND;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
     pthread_mutex_lock(&lock);
     for (unsigned long last = queued; !TAILQ_EMPTY(&awaited) && TAILQ_FIRST(&awaited)->number <= last;) {
@@ -71,19 +78,32 @@ void um_await_callbacks(void) {
         clock_gettime(CLOCK_REALTIME, &soon);
         soon.tv_sec++;
         pthread_cond_timedwait(&changed, &lock, &soon);
-        gave_up = give_up_locked();
+        if (give_up_locked()) {
+            say("unimem: a call has waited 10 s for a stream's host function, and goes on; that function must not "
+                "touch "
+                "shared memory any more\n");
+        } else if (um_now() > report_at) {
+            say("unimem: a call has waited 10 s for a stream to get to its host function, and goes on waiting\n");
+            report_at = INT64_MAX;
+        }
     }
     pthread_mutex_unlock(&lock);
-    if (gave_up)
-        fputs(
-            "unimem: a launch has waited 10 s for a stream's host function, and goes on; that function must not touch "
-            "shared memory any more\n",
-            stderr);
     pthread_setcancelstate(cancel, NULL);
 }
 
+// It keeps a function from being queued between a launch's wait and the launch, which would then be behind it.
+static pthread_rwlock_t queuing = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+void um_begin_queuing(void) {
+    pthread_rwlock_rdlock(&queuing);
+    um_await_callbacks();
+}
+
+void um_end_queuing(void) { pthread_rwlock_unlock(&queuing); }
+
 static void *run(void *arg) {
     const struct callback *c = arg;
+    is_in_function = true;
     sigset_t faults;
     sigemptyset(&faults);
     sigaddset(&faults, SIGSEGV);
@@ -92,6 +112,7 @@ static void *run(void *arg) {
         c->with_status(c->stream, c->status, c->data);
     else if (c->status == 0)
         c->function(c->data);
+    is_in_function = false;
     return NULL;
 }
 
@@ -115,33 +136,42 @@ static cu_result add_callback(cu_stream, stream_callback *, void *);
 // Unlike a host function, a callback is also called after a kernel has failed. So nobody waits for it for ever.
 static cu_result queue(struct callback described, uintptr_t stream) {
     struct callback *c = malloc(sizeof *c);
-    if (!c) return UM_CUDA_ERROR_OUT_OF_MEMORY;
+    if (!c) {
+        (void)GO(um_go_end_callback(described.pass));
+        return UM_CUDA_ERROR_OUT_OF_MEMORY;
+    }
     *c = described;
+    pthread_rwlock_wrlock(&queuing);
     pthread_mutex_lock(&lock);
     c->number = ++queued;
     c->awaited = true;
     TAILQ_INSERT_TAIL(&awaited, c, link);
     any_awaited = true;
     pthread_mutex_unlock(&lock);
+    pthread_rwlock_unlock(&queuing);
     cu_result result = add_callback((cu_stream)stream, on_drivers_thread, c);
     if (result) finish(c);
     return result;
 }
 
-// A graph calls its functions by itself.
-static bool needs_care(uintptr_t stream) {
-    struct um_cuda_work work = {.stream = stream};
-    return um_any_allocation() && GO(um_go_locate(&work)) == UNIMEM_OK && !work.captured;
+// Returns 0 if the function needs no care, or is for a graph, which calls its functions by itself.
+static uintptr_t pass_for(uintptr_t stream) {
+    uintptr_t pass = 0;
+    if (um_any_allocation()) (void)GO(um_go_expect_callback(&pass, &(struct um_cuda_work){.stream = stream}));
+    return pass;
 }
 
 ASYNC_ENTRY(cuLaunchHostFunc, , 10000, (cu_stream stream, host_function *function, void *data), {
-    if (!function || !needs_care(STREAM(stream))) return REAL(stream, function, data);
-    return queue((struct callback){.function = function, .data = data}, STREAM(stream));
+    uintptr_t pass = function ? pass_for(STREAM(stream)) : 0;
+    if (!pass) return REAL(stream, function, data);
+    return queue((struct callback){.function = function, .data = data, .pass = pass}, STREAM(stream));
 })
 
 ASYNC_ENTRY(cuStreamAddCallback, , 5000, (cu_stream stream, stream_callback *function, void *data, unsigned flags), {
-    if (!function || flags || !needs_care(STREAM(stream))) return REAL(stream, function, data, flags);
-    return queue((struct callback){.with_status = function, .data = data, .stream = stream}, STREAM(stream));
+    uintptr_t pass = function && !flags ? pass_for(STREAM(stream)) : 0;
+    if (!pass) return REAL(stream, function, data, flags);
+    return queue((struct callback){.with_status = function, .data = data, .stream = stream, .pass = pass},
+                 STREAM(stream));
 })
 
 static cu_result add_callback(cu_stream stream, stream_callback *function, void *data) {

@@ -14,9 +14,10 @@ bool um_names_shared(const struct cu_copy *shape) { return is_shared(&shape->fro
 
 cu_result um_copy_shared(struct um_cuda_copy *c, uintptr_t stream) {
     c->work = (struct um_cuda_work){.queue = um_cuda_queue_copy, .stream = stream};
-    um_await_callbacks();
-    struct um_caller caller = {um_thread(), false};
+    struct um_caller caller = um_caller();
+    um_begin_queuing();
     int status = GO(um_go_intercepted_copy(c, &caller));
+    um_end_queuing();
     if (!caller.is_seen) um_has_unseen_work = true;
     return um_work_result(status, &c->work);
 }
@@ -109,15 +110,16 @@ struct um_cuda_copy um_fill_of(cu_address to, size_t pitch, unsigned value, unsi
                                  .fill_bytes = bytes};
 }
 
-#define FILL(pitch, rows, stream, ...)                                               \
+#define FILL(pitch, rows, stream, is_synchronous, ...)                               \
     if (!um_is_shared_address(to)) return REAL(__VA_ARGS__);                         \
     struct um_cuda_copy c = um_fill_of(to, pitch, value, sizeof value, count, rows); \
+    c.synchronous = is_synchronous;                                                  \
     return um_copy_shared(&c, stream);
 
-#define FILL_FORMS(name, params, pitch, rows, args)                                           \
-    SYNC_ENTRY(name, _v2, 3020, params, FILL(pitch, rows, default_stream, UM_ARGUMENTS args)) \
-    ASYNC_ENTRY(name##Async, , 3020, (UM_ARGUMENTS params, cu_stream stream),                 \
-                FILL(pitch, rows, STREAM(stream), UM_ARGUMENTS args, stream))
+#define FILL_FORMS(name, params, pitch, rows, args)                                                 \
+    SYNC_ENTRY(name, _v2, 3020, params, FILL(pitch, rows, default_stream, true, UM_ARGUMENTS args)) \
+    ASYNC_ENTRY(name##Async, , 3020, (UM_ARGUMENTS params, cu_stream stream),                       \
+                FILL(pitch, rows, STREAM(stream), false, UM_ARGUMENTS args, stream))
 
 #define FILLS(bits, type)                                                                                            \
     FILL_FORMS(cuMemsetD##bits, (cu_address to, type value, size_t count), 0, 1, (to, value, count))                 \

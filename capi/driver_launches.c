@@ -1,4 +1,6 @@
 // The entry points that launch kernels and graphs.
+#include <string.h>
+
 #include "driver.h"
 
 struct call {
@@ -42,11 +44,13 @@ static cu_result launch(struct call *c, cu_result (*queue)(struct um_cuda_work *
     }
     l->work.queue = queue;
     l->work.stream = stream;
-    l->caller.thread = um_thread();
+    l->caller = um_caller();
     l->unloads = um_unloads;
     find_buffer(c);
-    um_await_callbacks();
+    if (um_has_gpus) TRY(um_cuda_locate(&l->work)); // which spares Go a call of C
+    um_begin_queuing();
     int status = GO(um_go_intercepted_launch(l));
+    um_end_queuing();
     if (!l->caller.is_seen) um_has_unseen_work = true;
     if (status && !l->work.result) um_note_launch_failure(status);
     return um_work_result(status == UNIMEM_INVALID ? UNIMEM_FAILED : status, &l->work);
@@ -85,10 +89,20 @@ static cu_result queue_configured(struct um_cuda_work *work) {
     return real(&c->config, (cu_function)c->launch.function, (void **)c->launch.args, EXTRA(c));
 }
 
+// The driver must not read shared memory during the call.
+static cu_result launch_configured(struct call *c, uintptr_t stream) {
+    enum { MOST_ATTRIBUTES = 64 }; // CUDA has far fewer kinds
+    if (!um_is_shared(c->config.attrs) || c->config.numAttrs > MOST_ATTRIBUTES)
+        return launch(c, queue_configured, stream);
+    struct cu_launch_attribute attributes[c->config.numAttrs + 1];
+    c->config.attrs = memcpy(attributes, c->config.attrs, c->config.numAttrs * sizeof *attributes);
+    return launch(c, queue_configured, stream);
+}
+
 ASYNC_ENTRY(
     cuLaunchKernelEx, , 11060, (const struct cu_launch_config *config, cu_function f, void **args, void **extra), {
         if (!config) return REAL(config, f, args, extra);
-        return launch(&(struct call){KERNEL(f, args), REAL, *config, extra}, queue_configured, STREAM(config->hStream));
+        return launch_configured(&(struct call){KERNEL(f, args), REAL, *config, extra}, STREAM(config->hStream));
     })
 
 // The rest show no arguments, so their work may reach all shared memory.

@@ -31,22 +31,6 @@ MANAGED_ENTRY(cuMemAllocManaged, , 6000, (cu_address * addr, size_t bytes, unsig
     return 0;
 })
 
-// Programs count on cudaFree to wait for the GPU. It also shows what their kernels have printed.
-static cu_result free_after_all_work(cu_address addr) {
-    struct um_cuda_work wait = {.stream = UM_LEGACY_STREAM};
-    return um_work_result(GO(um_go_free_managed(addr, &wait)), &wait);
-}
-
-ENTRY(cuMemFree, _v2, 3020, (cu_address addr),
-      return um_is_shared_address(addr) ? free_after_all_work(addr) : REAL(addr);)
-
-// Freeing never waits, and the memory is not used again before the work on it has finished.
-ASYNC_ENTRY(cuMemFreeAsync, , 11020, (cu_address addr, cu_stream stream), {
-    if (!um_is_shared_address(addr)) return REAL(addr, stream);
-    um_await_callbacks();
-    return um_driver_result(GO(um_go_free(addr, UM_MANAGED)));
-})
-
 static struct cu_location location_of(int device) {
     if (device == UM_CU_DEVICE_CPU) return (struct cu_location){UM_CU_MEM_LOCATION_TYPE_HOST, 0};
     return (struct cu_location){UM_CU_MEM_LOCATION_TYPE_DEVICE, device};
@@ -64,7 +48,7 @@ ENTRY(cuMemAdvise, _v2, 12020, (cu_address addr, size_t bytes, unsigned advice, 
 
 static cu_result prefetch(cu_address addr, size_t bytes, struct cu_location to, uintptr_t stream) {
     struct um_cuda_work work = {.stream = stream};
-    struct um_caller caller = {um_thread(), false};
+    struct um_caller caller = um_caller();
     return um_work_result(GO(um_go_prefetch_managed(addr, bytes, to, &work, &caller)), &work);
 }
 
@@ -128,12 +112,14 @@ ASYNC_ENTRY(cuStreamAttachMemAsync, , 6000, (cu_stream stream, cu_address addr, 
 // The end of a context frees the managed memory that was made in it.
 ENTRY(cuCtxDestroy, _v2, 4000, (cu_context context), {
     um_unloads++;
+    um_await_callbacks();
     if (um_any_allocation()) TRY(um_driver_result(GO(um_go_end_context((uintptr_t)context))));
     return REAL(context);
 })
 
 static cu_result before_reset(int gpu) {
     um_unloads++;
+    um_await_callbacks();
     return um_serves_managed() && um_any_shared() ? um_driver_result(GO(um_go_reset(gpu))) : 0;
 }
 

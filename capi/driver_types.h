@@ -77,6 +77,10 @@ struct CUDA_TEXTURE_DESC_st;
 struct CUDA_RESOURCE_VIEW_DESC_st;
 struct CUDA_ARRAY_DESCRIPTOR_st;
 
+struct cu_launch_attribute {
+    uint64_t words[9];
+};
+
 struct cu_launch_config {
     unsigned sizes[7];
     cu_stream hStream;

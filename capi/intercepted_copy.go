@@ -141,7 +141,8 @@ func (t *transfer) onDevice(s *unimem.Stream) (queued bool, err error) {
 		accesses = append(accesses, mem.Access{Span: t.Span(cuda.To), Mode: mode})
 	}
 	queued, err = (*engine.Stream)(s).CopyIntercepted(copyKernel(), t.Work().Params(t.ordered), accesses)
-	if queued && t.Synchronous() && t.blocks() {
+	// With managed memory, CUDA's call is synchronous whatever the other side is. Ordered work needs no such wait.
+	if queued && t.Synchronous() && (t.blocks() || !t.ordered) {
 		err = t.Work().Await()
 	}
 	return queued, err

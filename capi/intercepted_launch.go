@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+	"runtime/cgo"
 	"unsafe"
 
 	"github.com/ianlancetaylor/demangle"
@@ -16,14 +17,35 @@ import (
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/device/cuda"
 	"github.com/unimem/unimem/internal/engine"
+	"github.com/unimem/unimem/internal/gate"
 	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/pager"
 )
 
 func workOf(w *C.struct_um_cuda_work) *cuda.Work { return (*cuda.Work)(unsafe.Pointer(w)) }
 
-//export um_go_locate
-func um_go_locate(work *C.struct_um_cuda_work) C.int { return guard(workOf(work).Locate) }
+// um_go_expect_callback comes before a host function is queued on a stream that is not being captured. The function may
+// wait for a fault, and so for the driver. Until um_go_end_callback the heap thus unpins nothing, as beside a kernel that
+// waits for the host.
+//
+//export um_go_expect_callback
+func um_go_expect_callback(pass *C.uintptr_t, work *C.struct_um_cuda_work) C.int {
+	return serve(func(l *library) error {
+		w := workOf(work)
+		if err := w.Locate(); err != nil || w.Captured() {
+			return err
+		}
+		*pass = C.uintptr_t(cgo.NewHandle((*engine.Runtime)(l.rt).Heap().EnterGates()))
+		return nil
+	})
+}
+
+//export um_go_end_callback
+func um_go_end_callback(pass C.uintptr_t) C.int {
+	cgo.Handle(pass).Value().(gate.Pass).Leave()
+	cgo.Handle(pass).Delete()
+	return C.UNIMEM_OK
+}
 
 // um_go_await_stream does nothing to a stream that is being captured.
 //

@@ -58,6 +58,7 @@ static int create_from_the_top(pthread_t *thread, const pthread_attr_t *attribut
 // The library's threads are Go's, the pager's, and those that a driver or MPI starts for them.
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *), void *arg) {
     bool runs_our_code = um_is_own_code((const void *)function);
+    if (runs_our_code && um_keeps_back(function, arg)) return 0;
     if (is_passing_on || !(runs_our_code || is_own || um_calls))
         return NEXT(pthread_create)(thread, attributes, function, arg);
     struct start *start = malloc(sizeof *start);

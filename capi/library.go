@@ -36,7 +36,7 @@ func init() {
 	cuda.ServeCProgram()
 	worker.Orphans = true
 	pager.ServeCProgram()
-	C.um_note_started()
+	C.um_note_ready()
 }
 
 // The library has one Runtime, from the first call that needs it until the process ends or resets the GPU.
@@ -123,6 +123,7 @@ func newLibrary(devices []string) (*library, error) {
 		inner := (*engine.Device)(d).Backend()
 		gpu, _ := inner.(*cuda.Device)
 		if gpu != nil {
+			C.um_has_gpus = true
 			// The Runtime is never closed, and the program may reset the GPU or exit whenever it is in none of our calls.
 			(*engine.Device)(d).KeepQueues()
 		}

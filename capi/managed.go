@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/unimem/unimem/internal/device/cuda"
+	"github.com/unimem/unimem/internal/engine"
 )
 
 // Managed memory is shared memory that the program has asked of the driver, under `unimem run`.
@@ -30,7 +33,8 @@ func um_go_alloc_managed(addr *C.uintptr_t, bytes C.size_t, where *C.struct_um_c
 	})
 }
 
-// um_go_free_managed first waits for the allocation's context.
+// um_go_free_managed first waits for the allocation's context, since programs count on cudaFree to do so. That also shows
+// what their kernels have printed.
 //
 //export um_go_free_managed
 func um_go_free_managed(addr C.uintptr_t, wait *C.struct_um_cuda_work) C.int {
@@ -45,6 +49,19 @@ func um_go_free_managed(addr C.uintptr_t, wait *C.struct_um_cuda_work) C.int {
 			return err
 		}
 		return l.freeAt(uintptr(addr), C.UM_MANAGED)
+	})
+}
+
+//export um_go_give_room
+func um_go_give_room(evicted *C.bool, bytes C.size_t) C.int {
+	return serve(func(l *library) error {
+		d := l.gpuNumbered(cuda.Current())
+		if d == nil {
+			return nil
+		}
+		some, err := (*engine.Device)(d.Device).GiveRoom(spanAt(0, bytes).Bytes)
+		*evicted = C.bool(some)
+		return err
 	})
 }
 

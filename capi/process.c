@@ -1,18 +1,15 @@
 // What the library knows of its process and its threads without asking Go.
 #include <dlfcn.h>
-#include <errno.h>
 #include <pthread.h>
-#include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core.h"
 
 bool um_forked;
+volatile bool um_has_gpus;
 __thread volatile int um_calls;
 static _Atomic uintptr_t shared_base, shared_end;
 static atomic_bool any_allocation;
@@ -86,6 +83,10 @@ static void leave_note(void *value) {
 
 uintptr_t um_thread(void) { return pthread_self(); }
 
+struct um_caller um_caller(void) {
+    return (struct um_caller){um_thread(), exited, false};
+}
+
 bool um_take_unseen_work(void) {
     bool had = um_has_unseen_work;
     um_has_unseen_work = false;
@@ -118,37 +119,12 @@ char *um_library_path(void) {
 char **um_environment(void) { return environ; }
 
 static void in_child(void) {
-    um_forked = true;
+    um_forked = um_has_started();
     shared_end = 0;
     any_allocation = false;
 }
 
-// Go starts between these two constructors, and its threads keep the mask that it finds. Were a signal open in them,
-// they would get it when the program blocks it for sigwait, and the process would die.
-static sigset_t programs_mask;
-
-// Go also raises the limit on open files, which the program's children would inherit.
-static struct rlimit programs_file_limit;
-
-static sem_t go_has_started;
-
-void um_note_started(void) { sem_post(&go_has_started); }
-
-__attribute__((constructor(101))) static void before_go(void) {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
-    sigset_t others;
-    sigfillset(&others);
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&others, faults[i]);
-    pthread_sigmask(SIG_BLOCK, &others, &programs_mask);
-    getrlimit(RLIMIT_NOFILE, &programs_file_limit);
-    sem_init(&go_has_started, 0, 0);
-}
-
 __attribute__((constructor)) static void at_load(void) {
-    // Go opens files as it starts, and must not take a descriptor that main has just closed in order to reuse it.
-    TEMP_FAILURE_RETRY(sem_wait(&go_has_started));
-    setrlimit(RLIMIT_NOFILE, &programs_file_limit);
-    pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
     if (pthread_key_create(&error_key, free) || pthread_key_create(&note_key, leave_note) ||
         pthread_atfork(NULL, NULL, in_child)) {
         // Going on would overwrite another library's thread-specific data, or let a child call into Go.

@@ -88,7 +88,7 @@ func (l *library) reachOfAllLocked() *reach {
 }
 
 func (l *library) newReachLocked(isAll, ordered bool, includes func(*allocation) bool) *reach {
-	r := &reach{version: l.reaches.version, isAll: isAll, ordered: ordered}
+	r := &reach{Footprint: heap.Footprint{Reachable: true}, version: l.reaches.version, isAll: isAll, ordered: ordered}
 	if isAll && l.reaches.irregular == 0 {
 		r.Zones = heap.AllZones
 		return r
@@ -121,7 +121,7 @@ func (l *library) widen(r *reach, gpu *virtualGPU, words []uintptr) *reach {
 		listed = a.appendAccesses(listed, mem.ReadsAndWrites)
 	}
 	slices.SortFunc(listed, byAddress)
-	return &reach{Footprint: heap.Footprint{Listed: listed}, ordered: true}
+	return &reach{Footprint: heap.Footprint{Listed: listed, Reachable: true}, ordered: true}
 }
 
 func byAddress(a, b mem.Access) int { return cmp.Compare(a.Addr, b.Addr) }

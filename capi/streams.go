@@ -66,6 +66,7 @@ func um_go_sync(handle C.uintptr_t) C.int {
 		l.mu.Unlock()
 		// The thread may have launched before it had a virtual GPU, or while there was no shared memory.
 		if d.gpu != nil && C.um_take_unseen_work() {
+			C.um_await_callbacks()
 			err = errors.Join(err, d.gpu.Finish())
 		}
 		for _, s := range streams {

@@ -52,7 +52,7 @@ func (l *library) forgetExitedLocked() {
 // interceptingGPULocked returns the virtual GPU that takes a thread's intercepted work. A thread gets none for that, since
 // it may be a library's, and have a context that must stay current.
 func (l *library) interceptingGPULocked(caller *C.struct_um_caller) *virtualGPU {
-	if len(l.threads) > 0 {
+	if caller.others_have_exited {
 		l.forgetExitedLocked()
 	}
 	if t := l.threads[uintptr(caller.thread)]; t != nil && t.gpu != nil {

@@ -95,8 +95,11 @@ func TestAtTheDriver(t *testing.T) {
 	ours := flags(t, "unimem")
 	for source, cases := range map[string]struct{ all, managed []string }{
 		"driver.c": {
-			all:     []string{"look_ups", "launches", "arguments_in_shared_memory", "many_allocations", "graphs", "callbacks"},
-			managed: []string{"kernels_side_by_side", "host_beside_a_kernel", "hints", "allocations", "resets"},
+			all: []string{
+				"look_ups", "launches", "arguments_in_shared_memory", "many_allocations", "graphs", "callbacks", "callbacks_beside_launches",
+				"synchronous_calls",
+			},
+			managed: []string{"kernels_side_by_side", "host_beside_a_kernel", "hints", "allocations", "free_in_a_capture", "forked_child", "resets"},
 		},
 		"driver_copies.c": {all: []string{"shapes", "sides", "stream_order", "refusals"}},
 	} {
@@ -129,4 +132,12 @@ func TestAtTheDriver(t *testing.T) {
 		plugin := d.build(t, "driver_plugin.c", []string{"-shared", "-fPIC"}, ours, d.link)
 		d.passes(t, d.command(t, d.build(t, "driver_host.c"), plugin))
 	})
+}
+
+func TestOtherMachinesAtTheDriver(t *testing.T) {
+	t.Parallel()
+	d := standIn(t)
+	program := d.build(t, "driver_machines.c", flags(t, "unimem"), d.link)
+	wantOutput(t, d.command(t, underRun(t, program, "small_gpu")...), "cuda", "passed")
+	wantOutput(t, d.command(t, underRun(t, program, "two_gpus")...), "cuda:0,cuda:1", "passed")
 }

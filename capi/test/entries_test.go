@@ -59,14 +59,15 @@ func listEntries(t *testing.T) (entries []entry) {
 // theirStructs has cuda.h's name for each of ours that an entry point takes, and the fields that the library uses. A field
 // that has another name there is written ours=theirs.
 var theirStructs = map[string][]string{
-	"struct cu_location":        {"CUmemLocation"},
-	"struct cu_copy":            {"CUDA_MEMCPY3D"},
-	"struct cu_launch_config":   {"CUlaunchConfig", "hStream", "attrs", "numAttrs"},
-	"struct cu_copy_attributes": {"CUmemcpyAttributes", "srcAccessOrder"},
-	"struct cu_fill":            {"CUDA_MEMSET_NODE_PARAMS", "dst", "pitch", "value", "elementSize", "width", "height"},
-	"struct cu_node_params":     {"CUgraphNodeParams", "type", "memcpy.copyParams", "memset.dst", "memset.elementSize", "memset.height"},
-	"struct cu_resource":        {"CUDA_RESOURCE_DESC", "resType", "res.linear.devPtr", "res.pitch2D.devPtr"},
-	"union cu_stream_operation": {"CUstreamBatchMemOpParams", "waitValue.operation", "waitValue.address", "writeValue.address"},
+	"struct cu_location":         {"CUmemLocation"},
+	"struct cu_copy":             {"CUDA_MEMCPY3D"},
+	"struct cu_launch_config":    {"CUlaunchConfig", "hStream", "attrs", "numAttrs"},
+	"struct cu_launch_attribute": {"CUlaunchAttribute"},
+	"struct cu_copy_attributes":  {"CUmemcpyAttributes", "srcAccessOrder"},
+	"struct cu_fill":             {"CUDA_MEMSET_NODE_PARAMS", "dst", "pitch", "value", "elementSize", "width", "height"},
+	"struct cu_node_params":      {"CUgraphNodeParams", "type", "memcpy.copyParams", "memset.dst", "memset.elementSize", "memset.height"},
+	"struct cu_resource":         {"CUDA_RESOURCE_DESC", "resType", "res.linear.devPtr", "res.pitch2D.devPtr"},
+	"union cu_stream_operation":  {"CUstreamBatchMemOpParams", "waitValue.operation", "waitValue.address", "writeValue.address"},
 	"struct cu_flat_copy": {
 		"CUDA_MEMCPY2D", "from.x=srcXInBytes", "from.y=srcY", "from.type=srcMemoryType", "from.host=srcHost", "from.device=srcDevice",
 		"from.array=srcArray", "from.pitch=srcPitch", "to.x=dstXInBytes", "to.pitch=dstPitch", "width=WidthInBytes", "height=Height",

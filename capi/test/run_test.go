@@ -46,6 +46,16 @@ func TestRunPassesAllOn(t *testing.T) {
 	must.Equal(t, "exit status", status.ExitStatus(), 0)
 }
 
+// What a shell script starts must find its process as it would without the library.
+func TestRunLeavesOtherProgramsAlone(t *testing.T) {
+	t.Parallel()
+	const script = `grep -E 'Threads|SigIgn|SigBlk' /proc/self/status; ls /proc/self/fd/; cat; echo $?`
+	start := []string{"env", "--ignore-signal=PIPE,TERM", "--block-signal=USR1", "sh", "-c", `exec "$@" <&-`, "sh"}
+	_, want := statusOf(t, command(t, append(start, "env", "sh", "-c", script)...))
+	_, got := statusOf(t, command(t, append(start, underRun(t, "env", "sh", "-c", script)...)...))
+	must.Equal(t, "what the script sees", got, want)
+}
+
 func TestRunRefusals(t *testing.T) {
 	t.Parallel()
 	folder := filepath.Join(t.TempDir(), "a b")
@@ -60,6 +70,7 @@ func TestRunRefusals(t *testing.T) {
 		{[]string{"testdata/check.h"}, 126, "permission denied"},
 		{[]string{"--memory-limit", "much", "true"}, 1, "--memory-limit"},
 		{[]string{"--trace", "no/such/folder", "true"}, 1, "--trace"},
+		{[]string{"--trace", "testdata", "true"}, 1, "is a folder"},
 		{[]string{"--library", "nowhere.so", "true"}, 1, "make install"},
 		{[]string{"--library", "/bin/sh", "true"}, 1, "is another file"},
 		{[]string{"--library", filepath.Join(folder, "libunimem.so"), "true"}, 1, "has a space"},

@@ -63,11 +63,14 @@ func (f *runFlags) run(args []string) error {
 		}
 	}
 	program, err := exec.LookPath(args[0])
-	if err == nil {
-		restoreIgnoredSignals()
-		err = &fs.PathError{Op: "run", Path: program, Err: syscall.Exec(program, args, os.Environ())}
+	if err != nil && !errors.Is(err, exec.ErrDot) { // a shell takes what $PATH finds in the current folder
+		return cannotRun{err}
 	}
-	return cannotRun{err}
+	err = replaceProcess(program, args)
+	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ENOEXEC) {
+		return cannotRun{fmt.Errorf("run %q: %w; if it is a script, its first line must be #! and an interpreter, with no carriage return", program, err)}
+	}
+	return cannotRun{fmt.Errorf("run %q: %w", program, err)}
 }
 
 // cannotRun is an error that ends the command as it would end a shell's.
@@ -87,10 +90,11 @@ func (f *runFlags) variables() (map[string]string, error) {
 		return nil, err
 	}
 	variables := map[string]string{"UNIMEM_MANAGED": "1", "LD_PRELOAD": library}
-	// A sanitizer's library must stay the first.
 	if others := os.Getenv("LD_PRELOAD"); others != "" {
 		variables["LD_PRELOAD"] = others + ":" + library
 	}
+	// AddressSanitizer would refuse to come after the library, which passes on all that it intercepts.
+	variables["ASAN_OPTIONS"] = strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":")
 	if f.stats {
 		variables["UNIMEM_STATS"] = "1"
 	}
@@ -108,6 +112,9 @@ func (f *runFlags) variables() (map[string]string, error) {
 		if _, err := os.Stat(filepath.Dir(variables["UNIMEM_TRACE"])); err != nil {
 			return nil, fmt.Errorf("--trace: %w", err)
 		}
+		if info, err := os.Stat(f.trace); err == nil && info.IsDir() {
+			return nil, fmt.Errorf("--trace: %q is a folder", f.trace)
+		}
 	}
 	return variables, nil
 }
@@ -121,6 +128,9 @@ func (f *runFlags) findLibrary() (string, error) {
 			return "", err
 		}
 		path = filepath.Join(filepath.Dir(self), "..", "lib", libraryName)
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, libraryName)
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {

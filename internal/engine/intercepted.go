@@ -67,3 +67,12 @@ func (rt *Runtime) HostHasNewest(span mem.Span) bool {
 	defer l.end()
 	return rt.heap.Space.NewestOn(span) == pager.Host
 }
+
+// GiveRoom is [heap.Heap.GiveRoom].
+func (d *Device) GiveRoom(bytes int64) (evicted bool, err error) {
+	if err := d.rt.enter(); err != nil {
+		return false, err
+	}
+	defer d.rt.leave()
+	return d.rt.heap.GiveRoom(d.index, bytes)
+}

@@ -40,7 +40,7 @@ func (h *Heap) Anchor(a *Allocation, device int) (inPlace bool, err error) {
 
 // fixLocked changes the class of a region that is resident on d.
 func (h *Heap) fixLocked(r *region, d *deviceState) {
-	h.forgetImpliedLocked()
+	h.forgetListLocked()
 	isVacant := len(r.free) > 0
 	if isVacant {
 		h.unlistVacantLocked(r)

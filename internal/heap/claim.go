@@ -146,8 +146,8 @@ func (h *Heap) countLaunchLocked(c *Claim) {
 			h.countOnceLocked(a, 1)
 		}
 	}
-	if id := c.request.ListID; id != 0 && id == h.lastImplied.scope.list && len(named) == 0 {
-		h.lastImplied.uncounted++
+	if id := c.request.ListID; id != 0 && id == h.lastList.id && len(named) == 0 {
+		h.lastList.uncounted++
 	} else {
 		h.countListedLocked(c.request.Listed, 1)
 	}

@@ -18,6 +18,8 @@ type Footprint struct {
 	Listed []mem.Access
 	// ListID names the contents of Listed, so that work with the same list again need not look at it. It may be 0.
 	ListID uint64
+	// Reachable leaves out the implied memory that is fixed where the device cannot reach it, instead of failing.
+	Reachable bool
 	// Relocatable says that the work follows no stored pointer, and takes the address of each named access from
 	// [Claim.Shift]. Such work can read a replica.
 	Relocatable bool

@@ -48,6 +48,7 @@ type Heap struct {
 	plans       int64       // counts the plans, which gives each its id
 	launches    int64       // counts the claims that have ended with a kernel queued
 	lastImplied lastImplied
+	lastList    lastList
 	deferred    deferredWork
 	held        int  // how many loans are Held
 	closed      bool // all is released but the user's view

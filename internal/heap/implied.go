@@ -32,10 +32,7 @@ type lastImplied struct {
 
 	// scope is zero unless a claim on the same scope and device may take granted as it is.
 	scope  scope
-	listed []mem.Access // if the scope is a list
-	faults int64        // of all devices, before that was found
-
-	uncounted int64 // launches that the allocations in listed do not show yet
+	faults int64 // of all devices, before that was found
 
 	// The claims that have done so, of which the placement policies have not been told yet.
 	repeats     int64
@@ -66,11 +63,7 @@ func (h *Heap) resolveImpliedLocked(c *Claim, d *deviceState) {
 		return
 	}
 	h.forgetImpliedLocked()
-	for _, access := range c.request.Listed {
-		if a, err := h.findLocked(access.Span); err == nil {
-			h.implyListedLocked(c, a, access, d)
-		}
-	}
+	h.resolveListedLocked(c, d)
 	if c.request.Zones == 0 {
 		return
 	}
@@ -79,30 +72,6 @@ func (h *Heap) resolveImpliedLocked(c *Claim, d *deviceState) {
 			h.implyRegionLocked(c, r, d)
 		}
 	}
-}
-
-func (h *Heap) implyListedLocked(c *Claim, a *Allocation, access mem.Access, d *deviceState) {
-	if a.region.fixedTo >= policy.FirstDevice {
-		access.Mode &^= mem.Concurrent // it cannot leave its device
-	}
-	c.concurrent = c.concurrent || access.Mode&mem.Concurrent != 0
-	h.implyLocked(c, a, access)
-	last := len(c.uses) - 1
-	if last > len(c.request.Named) && !d.itemises && c.uses[last].continues(&c.uses[last-1]) {
-		run := &c.uses[last-1]
-		run.Bytes = int64(access.End() - run.Addr)
-		c.uses = c.uses[:last]
-	}
-}
-
-// continues reports whether u can join a run of uses, because it is the same use of the next slot of their slab.
-func (u *use) continues(run *use) bool {
-	r := u.allocation.region
-	if r != run.allocation.region || u.Mode != run.Mode || u.held || run.held || u.Span != u.allocation.span {
-		return false
-	}
-	slot := r.slotAt(u.Addr)
-	return slot > 0 && r.slots[slot-1].span.End() == run.End()
 }
 
 func (h *Heap) implyRegionLocked(c *Claim, r *region, d *deviceState) {
@@ -171,7 +140,7 @@ func (r *region) liveRuns() []mem.Span {
 // slotsChangedLocked comes whenever an allocation has appeared in a region, or has gone from it.
 func (h *Heap) slotsChangedLocked(r *region) {
 	r.runs = r.runs[:0]
-	h.forgetImpliedLocked()
+	h.forgetListLocked()
 }
 
 // grantImpliedLocked comes once the claim's plan has been carried out.
@@ -194,7 +163,6 @@ func (h *Heap) grantImpliedLocked(c *Claim, d *deviceState) {
 	// A plan is carried out with the heap unlocked, so the claim's uses may be out of date after one.
 	if c.isPlain() && !c.moved && settled(implied, d) {
 		last.scope, last.faults = c.request.scope(), c.faults
-		last.listed = c.request.Listed
 	}
 }
 
@@ -202,19 +170,7 @@ func (h *Heap) grantImpliedLocked(c *Claim, d *deviceState) {
 // result: of the allocations, their holds and their advice, and of where any chunk is mapped.
 func (h *Heap) forgetImpliedLocked() {
 	h.flushRepeatsLocked()
-	h.flushLaunchesLocked()
 	h.lastImplied.scope = scope{}
-	h.lastImplied.listed = nil
-}
-
-// flushLaunchesLocked brings the counters of the last list's allocations up to date.
-func (h *Heap) flushLaunchesLocked() {
-	last := &h.lastImplied
-	if last.uncounted > 0 {
-		h.launches++
-		h.countListedLocked(last.listed, last.uncounted)
-		last.uncounted = 0
-	}
 }
 
 func (last *lastImplied) noteRepeat(now policy.Tick, threads int64) {

@@ -240,9 +240,9 @@ func (h *Heap) checkDiscards() error {
 // checkLastImplied checks that a claim which repeats the last one gets what it would get by a look at every region.
 func (h *Heap) checkLastImplied() error {
 	last := &h.lastImplied
-	for _, access := range last.listed {
-		if _, err := h.findLocked(access.Span); err == nil && !mem.AnyOverlaps(last.granted.Accesses, access.Span) {
-			return fmt.Errorf("the listed bytes %x are missing from what a claim may repeat", access.Span)
+	for _, access := range h.lastList.listed {
+		if _, err := h.findLocked(access.Span); (err == nil) != mem.AnyOverlaps(h.lastList.uses, access.Span) {
+			return fmt.Errorf("the uses that are kept for a list are wrong about the bytes %x", access.Span)
 		}
 	}
 	for _, r := range h.regions {

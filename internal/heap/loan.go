@@ -26,7 +26,7 @@ func (h *Heap) Borrow(span mem.Span, kind LoanKind) (*Allocation, error) {
 	if kind == Held {
 		h.held++
 		a.region.heldLoans++
-		h.forgetImpliedLocked()
+		h.forgetListLocked()
 	}
 	return a, nil
 }
@@ -42,7 +42,7 @@ func (h *Heap) Return(a *Allocation, kind LoanKind) {
 	if kind == Held {
 		h.held--
 		a.region.heldLoans--
-		h.forgetImpliedLocked()
+		h.forgetListLocked()
 		h.unmapIfUnusedLocked()
 	}
 }

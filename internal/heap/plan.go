@@ -124,6 +124,9 @@ func (h *Heap) planUseLocked(p *plan, c *Claim, u *use, required policy.Requirem
 		ch.planned = p.id
 		facts := h.factsLocked(p, ch, c.request.Purpose, required)
 		m, err := h.decideLocked(p, ch, &facts)
+		if err != nil && c.request.Reachable && u.Mode&mem.Implied != 0 {
+			continue
+		}
 		if err != nil {
 			return err
 		}

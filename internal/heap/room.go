@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/unimem/unimem/internal/policy"
+	"github.com/unimem/unimem/internal/trace"
 )
 
 // When a device has no room for a chunk, the plan looks for victims among the chunks that are resident there.
@@ -96,4 +97,35 @@ func (h *Heap) candidatesLocked(d *deviceState, evenClaimed bool) []*chunk {
 		return cmp.Or(cmp.Compare(a.rankOn(d), b.rankOn(d)), cmp.Compare(a.history.Touched, b.history.Touched))
 	})
 	return candidates
+}
+
+// GiveRoom evicts chunks until a device has some bytes free for the program's own use. It reports whether it has evicted
+// any, which it does not if even all would not be enough.
+func (h *Heap) GiveRoom(device int, bytes int64) (evicted bool, err error) {
+	d := h.devices[device]
+	lacking := max(bytes-d.Info().Free, 1)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if lacking > d.record.DeviceBytes.Load() {
+		return false, nil
+	}
+	// Evicting waits for kernels, and those may be waiting for the caller.
+	for lacking > 0 && err == nil && !h.gates.Own().Occupied() {
+		candidates := h.candidatesLocked(d, true)
+		if len(candidates) == 0 {
+			break
+		}
+		victim := candidates[0]
+		c := h.claimExclusiveLocked(victim.Span)
+		if victim.home == d && !victim.fixed() {
+			h.mu.Unlock()
+			err = h.evict(victim, trace.Limit, nil)
+			h.mu.Lock()
+			lacking -= victim.Bytes
+			evicted = true
+			d.budget.RanOut(h.now(), d.record.DeviceBytes.Load())
+		}
+		h.endLocked(c)
+	}
+	return evicted, err
 }

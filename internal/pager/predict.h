@@ -88,9 +88,7 @@ bool um_worth_sweeping(const struct um_history *);
 void um_reset_history(struct um_history *, struct um_run, bool upload_early);
 
 // These two are on the path of every launch.
-static inline void um_learn_job(struct um_history *h) {
-    h->being_written = false;
-}
+static inline void um_learn_job(struct um_history *h) { h->being_written = false; }
 
 static inline void um_end_streaks(struct um_history *h, struct um_run run) {
     for (size_t b = run.lo; b < run.hi; b++) {

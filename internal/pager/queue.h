@@ -105,7 +105,7 @@ struct um_space {
     char *staging;            // UM_STAGING_BYTES of the transfer view, through which twins are transferred
     struct um_lock staging_lock;
     _Atomic uintptr_t last_region; // see um_learn_writing
-    struct um_trace *trace; // NULL unless traced
+    struct um_trace *trace;        // NULL unless traced
     struct um_flusher flusher;
 };
 

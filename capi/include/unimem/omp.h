@@ -1,6 +1,5 @@
-/* LLVM's OpenMP target allocators, for compilers whose omp.h lacks them. Devices are numbered as by OpenMP if its runtime
- * offloads, and else as in unimem.h.
- * A failed allocation returns NULL, and unimem_last_error says why. */
+/* LLVM's OpenMP target allocators, for compilers whose omp.h lacks them. Devices are numbered as by OpenMP if its
+ * runtime offloads, and else as in unimem.h. A failed allocation returns NULL, and unimem_last_error says why. */
 #ifndef UNIMEM_OMP_H
 #define UNIMEM_OMP_H
 

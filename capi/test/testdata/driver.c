@@ -2,6 +2,8 @@
 #include "driver_rig.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { N = 3 * PAGE / 4, LAST = N - 1 };
@@ -162,6 +164,43 @@ static void callbacks(void) {
     CHECK(x[LAST] == 6 && x[0] == 6);
 }
 
+static atomic_bool stops;
+
+static void *keep_launching(void *x) {
+    CHECK(!cuCtxSetCurrent(context));
+    while (!stops) {
+        launch_add(NULL, x, 1, 1);
+        CHECK(!cuStreamSynchronize(NULL));
+    }
+    return NULL;
+}
+
+static void increment(void *x) { ++*(int *)x; }
+
+static void callbacks_beside_launches(void) {
+    start();
+    int *x = shared(sizeof *x);
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, keep_launching, shared(sizeof *x)));
+    for (int i = 0; i < 300; i++) CHECK(!cuLaunchHostFunc(NULL, increment, x) && !cuStreamSynchronize(NULL));
+    stops = true;
+    CHECK(!pthread_join(thread, NULL) && *x == 300);
+}
+
+// These calls have no Async in their names, so a kernel on another stream comes after them.
+static void synchronous_calls(void) {
+    start();
+    int *x = shared(sizeof *x), *y = shared(sizeof *y);
+    CUstream stream = new_stream();
+    *y = 50;
+    for (int round = 0; round < 2; round++) {
+        CHECK(!cuLaunchKernel(nap, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
+        CHECK(!(round ? cuMemcpy(AT(x), AT(y), sizeof *x) : cuMemsetD32(AT(x), 100, 1)));
+        launch_add(stream, x, 1, 1);
+        CHECK(*x == (round ? 51 : 101));
+    }
+}
+
 static void launch_meet(CUstream stream, int *mine, int *others, int *met) {
     CHECK(!cuLaunchKernel(meet, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&mine, &others, &met}, NULL));
 }
@@ -175,6 +214,7 @@ static void kernels_side_by_side(void) {
     for (int round = 0; round < 3; round++) {
         memset(x, 0, N * sizeof *x);
         launch_meet(a, &x[0], &x[1], &x[2]);
+        if (round > 0) *(int *)shared(64) = 1; // which the second launch must upload
         launch_meet(b, &x[1], &x[0], &x[3]);
         CHECK(x[2] && x[3]);
     }
@@ -262,6 +302,26 @@ static void allocations(void) {
     CHECK(cuPointerGetAttribute(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, AT(x)) == CUDA_ERROR_INVALID_VALUE);
 }
 
+static void free_in_a_capture(void) {
+    start();
+    int *x = shared(sizeof *x), *y = shared(sizeof *y);
+    CUstream stream = new_stream();
+    CUgraph graph;
+    CHECK(!cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    launch_add(stream, x, 1, 1);
+    CHECK(!cuMemFree(AT(y)) && !cuStreamEndCapture(stream, &graph));
+}
+
+// The parent has not used the library.
+static void forked_child(void) {
+    int status;
+    if (fork() == 0) {
+        launches();
+        exit(0);
+    }
+    CHECK(wait(&status) > 0 && status == 0);
+}
+
 static void resets(void) {
     for (int round = 0; round < 3; round++) {
         start();
@@ -270,6 +330,7 @@ static void resets(void) {
         launch_add(NULL, x, 1, N);
         CHECK(x[LAST] == round + 1 && stats_of(NULL).launches == 1);
         launch_add(NULL, x, 1, N);
+        CHECK(!cuLaunchHostFunc(NULL, doubles, x));
         CHECK(!cuDevicePrimaryCtxReset(0));
     }
 }
@@ -286,5 +347,9 @@ int main(int argc, char **argv) {
     CASE(hints);
     CASE(allocations);
     CASE(resets);
+    CASE(forked_child);
+    CASE(callbacks_beside_launches);
+    CASE(synchronous_calls);
+    CASE(free_in_a_capture);
     return 2;
 }

@@ -12,3 +12,7 @@ extern "C" __global__ void meet(volatile int *mine, volatile int *others, int *m
     for (long long start = clock64(); !*others && clock64() - start < 8000000000;) __nanosleep(1000);
     *met = *others;
 }
+
+extern "C" __global__ void nap() {
+    for (long long start = clock64(); clock64() - start < 200000000;) __nanosleep(1000);
+}

@@ -12,7 +12,7 @@
 #define AT(p) ((CUdeviceptr)(p))
 
 static CUcontext context;
-static CUfunction add, add_through, meet;
+static CUfunction add, add_through, meet, nap;
 
 static inline bool is_managed(void) { return getenv("UNIMEM_MANAGED"); }
 
@@ -27,15 +27,18 @@ static inline void *look_up(const char *name) {
     return function;
 }
 
-static inline void start(void) {
+static inline void start_gpu(int ordinal) {
     static char text[1 << 20];
     FILE *file = fopen(getenv("KERNELS"), "r");
     CHECK(file && fread(text, 1, sizeof text - 1, file) && !fclose(file));
     CUmodule module;
-    CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) && !cuCtxSetCurrent(context));
+    CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, ordinal) && !cuCtxSetCurrent(context));
     CHECK(!cuModuleLoadDataEx(&module, text, 0, NULL, NULL) && !cuModuleGetFunction(&add, module, "add"));
     CHECK(!cuModuleGetFunction(&add_through, module, "add_through") && !cuModuleGetFunction(&meet, module, "meet"));
+    CHECK(!cuModuleGetFunction(&nap, module, "nap"));
 }
+
+static inline void start(void) { start_gpu(0); }
 
 static inline void *shared(size_t bytes) {
     void *p;

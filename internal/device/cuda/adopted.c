@@ -1,33 +1,39 @@
 // Work that runs on the program's own streams, and counts as the work of one of our queues.
 //
-// The queue adopts such a stream. Two events keep the stream's work in its place in the queue's order. The stream
-// waits for the queue's lead, which stands behind the queue's own work, such as uploads. And the queue joins the stream
-// before its next own work or fence, by an event behind the stream's work.
+// The queue adopts such a stream, and events keep the stream's work in its place in the queue's order. The queue joins
+// the stream before its next own work or fence, by an event behind the stream's work. That event is recorded at once:
+// later the stream may be gone, be captured, or have work that waits for the host.
 //
-// A lead is renewed only when the queue has had work of its own. So while nothing has to move, streams do not wait for
-// each other, and a launch costs one event. That event is recorded at once: later the stream may be gone, be captured,
-// or have work that waits for the host.
+// In turn the stream waits for two leads. One stands behind the queue's own work. The other stands behind the fences
+// that the queue has followed, such as those of uploads, and has a stream to itself: on the queue's it would also stand
+// behind the streams that were joined. A lead is renewed only when it has more to stand behind. So adopted streams wait
+// for each other only if the queue has had work of its own, and a launch for which nothing has to move costs one event.
 #include <stdlib.h>
 
 #include "table.h"
 
 enum { MOST_ADOPTED = 32 }; // a further one takes the place of an earlier one
 
+enum { OWN_WORK, FOLLOWED, LEADS };
+
+struct lead {
+    cu_stream stream;
+    cu_event event;
+    uint64_t number; // how often the event has been recorded
+    bool is_outdated;
+};
+
 struct adopted {
     unsigned long long stream_id;
-    uint64_t lead; // the number of the last that it has waited for, or 0
-    cu_event done; // made on first use
-    bool unjoined; // the queue has not waited for done
+    uint64_t waited_for[LEADS]; // the number of each lead when the stream last did so
+    cu_event done;              // made on first use
+    bool unjoined;              // the queue has not waited for done
 };
 
 // A fence can be placed during a launch, so the pager's lock on the queue is not enough.
 struct adoptions {
     pthread_mutex_t lock; // guards the rest, and is not held during the program's call
-    cu_event lead;
-    uint64_t leads;
-    bool lead_is_outdated;
-    const struct queue *followed; // with followed_seq, the last fence that the queue has followed
-    uint64_t followed_seq;
+    struct lead leads[LEADS];
     struct adopted all[MOST_ADOPTED], *last;
     unsigned arrivals;
 };
@@ -58,21 +64,18 @@ void um_cuda_lead_adopted(struct queue *q) {
     struct adoptions *a = q->adoptions;
     if (!a) return;
     pthread_mutex_lock(&a->lock);
-    a->lead_is_outdated = true;
+    a->leads[OWN_WORK].is_outdated = true;
     pthread_mutex_unlock(&a->lock);
 }
 
-// Each launch follows an unfinished upload again, and a new lead would also stand behind the streams that were joined.
-void um_cuda_note_follow(struct queue *q, const struct queue *other, uint64_t seq) {
+cu_result um_cuda_follow_for_adopted(struct queue *q, cu_event event) {
     struct adoptions *a = q->adoptions;
-    if (!a) return;
+    if (!a) return 0;
     pthread_mutex_lock(&a->lock);
-    if (other != a->followed || seq > a->followed_seq) {
-        a->lead_is_outdated = true;
-        a->followed = other;
-        a->followed_seq = seq;
-    }
+    cu_result result = um_cu.cuStreamWaitEvent(a->leads[FOLLOWED].stream, event, 0);
+    a->leads[FOLLOWED].is_outdated = true;
     pthread_mutex_unlock(&a->lock);
+    return result;
 }
 
 void um_cuda_free_adoptions(struct queue *q) {
@@ -80,16 +83,25 @@ void um_cuda_free_adoptions(struct queue *q) {
     if (!a) return;
     for (int i = 0; i < MOST_ADOPTED; i++)
         if (a->all[i].done) um_cu.cuEventDestroy(a->all[i].done);
-    if (a->lead) um_cu.cuEventDestroy(a->lead);
+    for (int i = 0; i < LEADS; i++)
+        if (a->leads[i].event) um_cu.cuEventDestroy(a->leads[i].event);
+    um_cu.cuStreamDestroy(a->leads[FOLLOWED].stream);
     free(a);
 }
 
-static struct adoptions *adoptions_of(struct queue *q) {
-    if (q->adoptions) return q->adoptions;
+// The first lead also stands behind all that the queue has followed so far.
+static cu_result start_adopting(struct gpu *gpu, struct queue *q) {
+    UM_IN_CONTEXT(gpu->context);
     struct adoptions *a = malloc(sizeof *a);
-    if (a) *a = (struct adoptions){.lock = PTHREAD_MUTEX_INITIALIZER, .lead_is_outdated = true};
-    q->adoptions = a;
-    return a;
+    if (!a) return UM_CUDA_ERROR_OUT_OF_MEMORY;
+    *a = (struct adoptions){.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .leads[OWN_WORK] = {.stream = q->stream, .is_outdated = true}};
+    cu_result result = um_cu.cuStreamCreate(&a->leads[FOLLOWED].stream, UM_CU_STREAM_NON_BLOCKING);
+    if (result)
+        free(a);
+    else
+        q->adoptions = a;
+    return result;
 }
 
 static struct adopted *find_locked(struct queue *q, struct adoptions *a, unsigned long long stream_id) {
@@ -106,29 +118,38 @@ static cu_result make_event(cu_event *event) {
     return *event ? 0 : um_cu.cuEventCreate(event, UM_CU_EVENT_DISABLE_TIMING);
 }
 
-// Makes the work's stream the last one, and renews the lead if the stream needs that.
+static cu_result renew(struct lead *lead) {
+    if (!lead->is_outdated) return 0;
+    TRY(make_event(&lead->event));
+    TRY(um_cu.cuEventRecord(lead->event, lead->stream));
+    lead->number++;
+    lead->is_outdated = false;
+    return 0;
+}
+
+// Makes the work's stream the last one, and renews the leads.
 static cu_result admit_locked(struct gpu *gpu, struct queue *q, struct adoptions *a, const struct um_cuda_work *work) {
+    bool is_same = a->last && a->last->stream_id == work->stream_id;
+    if (is_same && !q->timing && !a->leads[OWN_WORK].is_outdated && !a->leads[FOLLOWED].is_outdated) return 0;
     UM_CONTEXT_ONLY(gpu->context);
     if (q->timing) um_cuda_time_work(q);
     struct adopted *stream = find_locked(q, a, work->stream_id);
     TRY(make_event(&stream->done));
-    if (work->ordered && stream != a->last) {
+    if (work->ordered && !is_same) {
         join_locked(q, a);
-        a->lead_is_outdated = true;
+        a->leads[OWN_WORK].is_outdated = true;
     }
     a->last = stream;
-    if (!a->lead_is_outdated) return 0;
-    TRY(make_event(&a->lead));
-    TRY(um_cu.cuEventRecord(a->lead, q->stream));
-    a->leads++;
-    a->lead_is_outdated = false;
-    return 0;
+    TRY(renew(&a->leads[OWN_WORK]));
+    return renew(&a->leads[FOLLOWED]);
 }
 
-static cu_result follow_lead_locked(struct adoptions *a, const struct um_cuda_work *work) {
-    if (a->last->lead == a->leads) return 0;
-    TRY(um_cu.cuStreamWaitEvent((cu_stream)work->stream, a->lead, 0));
-    a->last->lead = a->leads;
+static cu_result follow_leads_locked(struct adoptions *a, const struct um_cuda_work *work) {
+    for (int i = 0; i < LEADS; i++) {
+        if (a->last->waited_for[i] == a->leads[i].number) continue;
+        TRY(um_cu.cuStreamWaitEvent((cu_stream)work->stream, a->leads[i].event, 0));
+        a->last->waited_for[i] = a->leads[i].number;
+    }
     return 0;
 }
 
@@ -156,11 +177,11 @@ static cu_result mark_done_locked(struct gpu *gpu, struct queue *q, struct adopt
 
 // The thread has the program's context, and the pager's lock on the queue.
 cu_result um_cuda_run_intercepted(struct gpu *gpu, struct queue *q, struct um_cuda_work *work) {
-    struct adoptions *a = adoptions_of(q);
-    if (!a) return UM_CUDA_ERROR_OUT_OF_MEMORY;
+    if (!q->adoptions) TRY(start_adopting(gpu, q));
+    struct adoptions *a = q->adoptions;
     pthread_mutex_lock(&a->lock);
     cu_result result = admit_locked(gpu, q, a, work);
-    if (!result) result = follow_lead_locked(a, work);
+    if (!result) result = follow_leads_locked(a, work);
     pthread_mutex_unlock(&a->lock);
     if (result) return result;
 

@@ -9,10 +9,11 @@ static cu_result locate(struct um_cuda_work *work) {
     work->captured = result || status;
     cu_context context;
     TRY(result ? um_cu.cuCtxGetCurrent(&context) : um_cu.cuStreamGetCtx(stream, &context));
-    work->context = (uintptr_t)context;
     if (!work->captured) TRY(um_cu.cuStreamGetId(stream, &work->stream_id));
     UM_CONTEXT_ONLY(context);
-    return um_cu.cuCtxGetDevice(&work->gpu);
+    TRY(um_cu.cuCtxGetDevice(&work->gpu));
+    work->context = (uintptr_t)context;
+    return 0;
 }
 
 // The CUDA runtime gives a thread its context only when a call fails for the lack of one. So these errors go to it.
@@ -31,7 +32,13 @@ cu_result um_cuda_await_stream(uintptr_t stream) {
     return um_cu.cuStreamSynchronize((cu_stream)stream);
 }
 
-cu_result um_cuda_await_context(uintptr_t context) { return um_cuda_synchronize((cu_context)context); }
+// Freeing some memory is exactly the wait that a program expects of cudaFree. Unlike the driver's own wait for a
+// context, it leaves stream captures valid.
+cu_result um_cuda_await_context(uintptr_t context) {
+    UM_IN_CONTEXT((cu_context)context);
+    cu_address byte;
+    return um_cu.cuMemAlloc(&byte, 1) ? um_cu.cuCtxSynchronize() : um_cu.cuMemFree(byte);
+}
 
 bool um_cuda_is_idle(uintptr_t stream) {
     UM_RELAXED;

@@ -29,6 +29,9 @@ func (w *Work) c() *C.struct_um_cuda_work { return (*C.struct_um_cuda_work)(w) }
 
 // Locate finds out about the work's stream, and comes before all other methods.
 func (w *Work) Locate() error {
+	if w.context != 0 {
+		return nil // C has done it
+	}
 	if _, err := Load(); err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func (w *Work) Await() error {
 // Context returns the CUcontext of the work's stream.
 func (w *Work) Context() uintptr { return uintptr(w.context) }
 
-// AwaitContext waits for all work in a CUcontext, as cudaDeviceSynchronize does. It needs no Locate.
+// AwaitContext waits for all work in a CUcontext, as cudaFree does. It needs no Locate.
 func (w *Work) AwaitContext(context uintptr) error {
 	w.result = C.um_cuda_await_context(C.uintptr_t(context))
 	return check("wait for the GPU", w.result)

@@ -156,8 +156,8 @@ static int follow(struct um_device *device, void *queue, void *other, uint64_t s
     UM_CONTEXT_ONLY(gpu->context);
     struct queue *q = queue;
     if (q->timing) q->timing->followed = true;
-    um_cuda_note_follow(q, other, seq);
-    return check(gpu, um_cu.cuStreamWaitEvent(q->stream, event, 0));
+    cu_result result = um_cu.cuStreamWaitEvent(q->stream, event, 0);
+    return check(gpu, result ? result : um_cuda_follow_for_adopted(q, event));
 }
 
 // The driver has no wait with a timeout. A few threads spin, as its own waits do, and the rest nap,

@@ -49,9 +49,9 @@ struct queue {
     bool timed;
     struct timing *timing; // NULL unless timed and started
     LIST_ENTRY(queue) link;
-    int borrowers;                   // guarded by the GPU's lock: calls of Stream.Do that have the stream now
+    int borrowers;                         // guarded by the GPU's lock: calls of Stream.Do that have the stream now
     _Atomic(struct adoptions *) adoptions; // NULL until it has had intercepted work
-    cu_event events[UM_FENCE_RING];  // made on first use
+    cu_event events[UM_FENCE_RING];        // made on first use
 };
 
 static inline cu_event um_cuda_event(const struct queue *q, uint64_t seq) { return q->events[seq % UM_FENCE_RING]; }
@@ -63,7 +63,7 @@ cu_result um_cuda_gather(cu_function kernel, cu_stream, const uintptr_t *pages, 
 cu_result um_cuda_run_intercepted(struct gpu *, struct queue *, struct um_cuda_work *);
 void um_cuda_join_adopted(struct queue *); // the queue's later work comes after what its adopted streams have now
 void um_cuda_lead_adopted(struct queue *); // the adopted streams' later work comes after what the queue has by then
-void um_cuda_note_follow(struct queue *, const struct queue *other, uint64_t seq);
+cu_result um_cuda_follow_for_adopted(struct queue *, cu_event); // their later work comes after the event
 void um_cuda_free_adoptions(struct queue *);
 
 // waits.c. The first expects UM_IN_CONTEXT.
