@@ -51,12 +51,17 @@ struct um_launch {
     bool hides_arguments; // as a graph does
     struct um_caller caller;
     unsigned long unloads; // the value of um_unloads
+
+    // What Go finds out.
+    size_t argument_count;
+    bool reaches_all; // it has been queued, and may reach all shared memory
 };
 
 // process.c
 extern bool um_forked;
-extern volatile bool um_has_gpus;      // the library has opened one, so the driver is loaded
-extern __thread volatile int um_calls; // how many calls into Go this thread is inside
+extern volatile bool um_has_gpus;          // the library has opened one, so the driver is loaded
+extern __thread volatile int um_calls;     // how many calls into Go this thread is inside
+extern _Atomic unsigned long um_crossings; // rises when a call into Go begins, and when one ends
 void um_set_error(char *text);
 int um_fail(int status, const char *text);
 void um_note_shared(uintptr_t base, size_t bytes);
@@ -83,6 +88,9 @@ bool um_keeps_back(void *(*function)(void *), void *argument); // a thread that 
 // driver_launches.c. Whether the thread has queued work that its virtual GPU's streams may not come after.
 extern __thread bool um_has_unseen_work;
 
+// driver_shortcut.c. Go counts these launches for the allocations.
+long um_take_uncounted_launches(void);
+
 // driver_callbacks.c
 void um_await_callbacks(void);
 
@@ -103,8 +111,10 @@ bool um_has_remote_peers(void);
         int um_cancel;                                                                                                \
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &um_cancel);                                                   \
         um_calls++;                                                                                                   \
+        um_crossings++;                                                                                               \
         int um_status =                                                                                               \
             um_forked ? um_fail(UNIMEM_FAILED, "unimem cannot be used in a child of fork") : (um_start_go(), (call)); \
+        um_crossings++;                                                                                               \
         um_calls--;                                                                                                   \
         pthread_setcancelstate(um_cancel, NULL);                                                                      \
         um_status;                                                                                                    \

@@ -1,7 +1,7 @@
 // Capi is libunimem, the C library, which the Makefile builds.
 //
 // It offers several interfaces, each in a C file of its name: GMAC's (gmac.c), GMEM's (gmem.c), OpenMP's allocators
-// (omp.c), NVSHMEM's (nvshmem.c) and unimem's own (unimem.c). io.c, stdio.c, signals.c and last_thread.c take the place
+// (omp.c), NVSHMEM's (nvshmem.c) and unimem's own (unimem.c). io.c, stdio.c, signals.c, exit.c and last_thread.c take the place
 // of functions of the system's C library. The driver*.c files do so for NVIDIA's driver, which driver.h explains. They lead
 // to intercepted_*.go for launches and copies, and to managed.go, hints.go and queries.go for managed memory.
 //

@@ -25,6 +25,8 @@ struct um_entry {
 // Returns the driver's function. If the driver has none, the result is a function that says so.
 void *um_find_real(struct um_entry *);
 
+bool um_is_driver(const char *path);
+
 // Returns our function for a symbol of the driver's, or NULL.
 void *um_entry_named(const char *symbol);
 
@@ -86,6 +88,11 @@ struct um_cuda_copy um_fill_of(cu_address, size_t pitch, unsigned value, unsigne
 
 // driver_modules.c
 extern _Atomic unsigned long um_unloads; // how often kernels' handles have become free for other kernels
+
+// driver_shortcut.c. The first returns whether the driver has had the launch, which must have been located. The second
+// comes after Go has made a launch, with the value that um_crossings has then if no other call has begun or ended.
+bool um_take_shortcut(struct um_launch *);
+void um_open_shortcut(const struct um_launch *, unsigned long crossings);
 
 // driver_rebind.c
 void um_rebind(void *dlsym);

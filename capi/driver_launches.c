@@ -36,6 +36,13 @@ static void find_buffer(struct call *c) {
 
 __thread bool um_has_unseen_work;
 
+static int launch_through_go(struct um_launch *l) {
+    unsigned long crossings = um_crossings + 2;
+    int status = GO(um_go_intercepted_launch(l));
+    if (status == UNIMEM_OK) um_open_shortcut(l, crossings);
+    return status;
+}
+
 static cu_result launch(struct call *c, cu_result (*queue)(struct um_cuda_work *), uintptr_t stream) {
     struct um_launch *l = &c->launch;
     if (!um_any_allocation()) {
@@ -47,9 +54,9 @@ static cu_result launch(struct call *c, cu_result (*queue)(struct um_cuda_work *
     l->caller = um_caller();
     l->unloads = um_unloads;
     find_buffer(c);
-    if (um_has_gpus) TRY(um_cuda_locate(&l->work)); // which spares Go a call of C
+    if (um_has_gpus) TRY(um_cuda_locate(&l->work));
     um_begin_queuing();
-    int status = GO(um_go_intercepted_launch(l));
+    int status = um_take_shortcut(l) ? UNIMEM_OK : launch_through_go(l);
     um_end_queuing();
     if (!l->caller.is_seen) um_has_unseen_work = true;
     if (status && !l->work.result) um_note_launch_failure(status);

@@ -54,10 +54,12 @@ static void *take_place(struct um_entry *e, void *real) {
     return e->ours;
 }
 
+bool um_is_driver(const char *path) { return strncmp(basename(path), "libcuda.so", strlen("libcuda.so")) == 0; }
+
 // Another library may have functions of the same names, which pass calls on to the driver by way of ours.
 static bool is_drivers(void *function) {
     Dl_info info;
-    return dladdr(function, &info) && strncmp(basename(info.dli_fname), "libcuda.so", strlen("libcuda.so")) == 0;
+    return dladdr(function, &info) && um_is_driver(info.dli_fname);
 }
 
 static void *look_up_in_library(void *library, const char *symbol) {

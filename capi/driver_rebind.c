@@ -81,7 +81,7 @@ static int rebind_object(struct dl_phdr_info *info, size_t size, void *arg) {
     (void)size;
     const struct rebinding *how = arg;
     const Elf64_Phdr *first = info->dlpi_phdr, *end = first + info->dlpi_phnum;
-    if (um_is_own_code(first) || strncmp(basename(info->dlpi_name), "libcuda.so", strlen("libcuda.so")) == 0) return 0;
+    if (um_is_own_code(first) || um_is_driver(info->dlpi_name)) return 0;
     struct object o = {.info = info};
     for (const Elf64_Phdr *p = first; p < end; p++) {
         if (p->p_type != PT_GNU_RELRO) continue;

@@ -107,8 +107,23 @@ func (l *library) launchIntercepted(launch *C.struct_um_launch, f *function) err
 	if !r.isAll {
 		var few [16]uintptr
 		r = l.widen(r, gpu, l.pointersIn(launch, f, few[:0]))
+	} else {
+		launch.reaches_all, launch.argument_count = true, C.size_t(len(f.sizes))
+		l.extendedReach.Store(r)
 	}
 	return (*engine.Stream)(s).LaunchIntercepted(f.kernel, w.Params(r.ordered), &r.Footprint)
+}
+
+// countExtendedLaunches adds the launches of driver_shortcut.c to the allocations' counters. It comes first in each call,
+// while the allocations are as those launches have found them.
+func (l *library) countExtendedLaunches() {
+	r := l.extendedReach.Load()
+	if r == nil {
+		return
+	}
+	if count := C.um_take_uncounted_launches(); count > 0 {
+		(*engine.Runtime)(l.rt).Heap().CountLaunches(&r.Footprint, int64(count))
+	}
 }
 
 // streamFor returns the stream of ours whose work an intercepted call becomes, or nil if its GPU is not one of ours.

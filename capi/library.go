@@ -47,6 +47,8 @@ type library struct {
 	handles handles
 	symbols sync.Map // of pager.Kernel, for the program's own kernels
 
+	extendedReach atomic.Pointer[reach] // of the last launch that C may extend
+
 	mu          sync.Mutex
 	allocations []*allocation       // guarded by mu: by address
 	serial      uint64              // guarded by mu: the last number that an allocation or a list has got

@@ -25,6 +25,7 @@ func um_go_alloc_managed(addr *C.uintptr_t, bytes C.size_t, where *C.struct_um_c
 		if err != nil {
 			return err
 		}
+		l.countExtendedLaunches()
 		d := l.gpuNumbered(w.GPU())
 		if d == nil {
 			return errLeftOut(w.GPU())

@@ -9,6 +9,7 @@
 #include "core.h"
 
 bool um_forked;
+_Atomic unsigned long um_crossings;
 volatile bool um_has_gpus;
 __thread volatile int um_calls;
 static _Atomic uintptr_t shared_base, shared_end;

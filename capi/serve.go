@@ -31,6 +31,7 @@ func serve(f func(*library) error) C.int {
 		if err != nil {
 			return err
 		}
+		l.countExtendedLaunches()
 		return f(l)
 	})
 }

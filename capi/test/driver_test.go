@@ -97,7 +97,7 @@ func TestAtTheDriver(t *testing.T) {
 		"driver.c": {
 			all: []string{
 				"look_ups", "launches", "arguments_in_shared_memory", "many_allocations", "graphs", "callbacks", "callbacks_beside_launches",
-				"synchronous_calls",
+				"synchronous_calls", "late_reads", "changes_between_launches",
 			},
 			managed: []string{"kernels_side_by_side", "host_beside_a_kernel", "hints", "allocations", "free_in_a_capture", "forked_child", "resets"},
 		},

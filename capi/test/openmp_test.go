@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -42,9 +43,14 @@ func TestTargetRegionsWithClang(t *testing.T) {
 	run := func(t *testing.T, device string, target ...string) {
 		compiler := append([]string{clang, "-O2", "-fopenmp", "-Wl,-rpath," + libraries}, target...)
 		// The first program checks that a GPU's memory is ours, before the second asks for any that could be managed.
-		if wantOutput(t, command(t, build(t, "unimem", "testdata/omp_alloc.c", compiler...), device), device, "passed"); !t.Failed() {
-			wantOutput(t, command(t, build(t, "unimem", example("c/omp_target.c"), compiler...)), device, targetsRanOn+"the device")
+		text, err := output(command(t, build(t, "unimem", "testdata/omp_alloc.c", compiler...), device), device)
+		if strings.Contains(text, "has no device") {
+			testneed.Missing(t, "clang-offload", errors.New("OpenMP has no device; LLVM 19 needs libcuda.so, and a toolkit of CUDA 12"))
 		}
+		if err != nil || !strings.Contains(text, "passed") {
+			t.Fatalf("got %v and\n%s", err, text)
+		}
+		wantOutput(t, command(t, build(t, "unimem", example("c/omp_target.c"), compiler...)), device, targetsRanOn+"the device")
 	}
 	t.Run("host plug-in", func(t *testing.T) { run(t, "sim", "-fopenmp-targets=x86_64-pc-linux-gnu") })
 	on(t, gpu, func(t *testing.T, device string) {

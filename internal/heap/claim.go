@@ -103,7 +103,7 @@ func (h *Heap) claimExclusiveLocked(span mem.Span) *Claim {
 func (h *Heap) End(c *Claim, launched bool) {
 	h.mu.Lock()
 	if launched {
-		h.countLaunchLocked(c)
+		h.countLaunchesLocked(c.request.Footprint, c.uses[:len(c.request.Named)], 1)
 	}
 	h.endLocked(c)
 	h.mu.Unlock()
@@ -130,26 +130,31 @@ func (h *Heap) endLocked(c *Claim) {
 	h.changed.Broadcast()
 }
 
-// countLaunchLocked counts a launch once for each allocation that it uses. The ledger counts it for whole zones at once,
+// CountLaunches is for launches that were made with no claim, on a footprint that names nothing.
+func (h *Heap) CountLaunches(f *Footprint, count int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.countLaunchesLocked(f, nil, count)
+}
+
+// countLaunchesLocked counts each launch once for each allocation that it uses. The ledger counts for whole zones at once,
 // and launches that repeat a list are added up until somebody asks.
-func (h *Heap) countLaunchLocked(c *Claim) {
-	zones := c.request.Zones
-	for z := Zone(0); zones != 0 && int(z) < len(h.gaps); z++ {
-		if zones.Has(z) {
-			h.ledger.CountLaunch(int(z))
+func (h *Heap) countLaunchesLocked(f *Footprint, named []use, count int64) {
+	for z := Zone(0); f.Zones != 0 && int(z) < len(h.gaps); z++ {
+		if f.Zones.Has(z) {
+			h.ledger.CountLaunches(int(z), count)
 		}
 	}
 	h.launches++
-	named := c.uses[:len(c.request.Named)]
 	for i := range named {
-		if a := named[i].allocation; !zones.Has(a.region.zone) {
-			h.countOnceLocked(a, 1)
+		if a := named[i].allocation; !f.Zones.Has(a.region.zone) {
+			h.countOnceLocked(a, count)
 		}
 	}
-	if id := c.request.ListID; id != 0 && id == h.lastList.id && len(named) == 0 {
-		h.lastList.uncounted++
+	if f.ListID != 0 && f.ListID == h.lastList.id && len(named) == 0 {
+		h.lastList.uncounted += count
 	} else {
-		h.countListedLocked(c.request.Listed, 1)
+		h.countListedLocked(f.Listed, count)
 	}
 }
 

@@ -136,8 +136,8 @@ func (l *Ledger) JoinGroup(r *Record, group int) {
 	r.Group.Store(int64(group) + 1)
 }
 
-// CountLaunch counts a launch for every allocation of a group.
-func (l *Ledger) CountLaunch(group int) { l.file.launches[group].Add(1) }
+// CountLaunches counts launches for every allocation of a group.
+func (l *Ledger) CountLaunches(group int, count int64) { l.file.launches[group].Add(count) }
 
 // Counters returns those of an allocation that has joined a group, with the group's launches.
 func (l *Ledger) Counters(r *Record) Counters {

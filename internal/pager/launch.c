@@ -1,4 +1,5 @@
 // The jobs whose work the pager queues itself: kernels, copies and prefetches.
+#include "extend.h"
 #include "job.h"
 
 // Once the work is queued the call has succeeded, also if the fence then finds the device lost.
@@ -30,14 +31,28 @@ struct launch {
     const void *params;
 };
 
+static __thread struct um_made_launch last_launch;
+
+struct um_made_launch um_threads_launch(void) {
+    return last_launch;
+}
+
+// Returns the device's status. The caller has the queue's lock.
+static int launch_on_device(struct um_queue *q, const struct um_kernel *kernel, const struct um_grid *grid,
+                            const void *params) {
+    if (q->dev->lost) return UM_LOST;
+    um_is_launching = true;
+    int status = q->dev->ops->launch(q->dev->ops, q->native, kernel, grid, params);
+    um_is_launching = false;
+    return status;
+}
+
 static int enqueue_kernel(struct um_job *job) {
     const struct launch *launch = job->work;
     struct um_queue *q = job->queue;
     um_trace_kernel(q, job->kernel->name);
-    um_is_launching = true;
-    int status = UM_QUEUE_WORK(q, launch, job->kernel, launch->grid, launch->params);
-    um_is_launching = false;
-    if (status) return status;
+    UM_TRY(um_device_status(q->dev, launch_on_device(q, job->kernel, launch->grid, launch->params)));
+    last_launch = (struct um_made_launch){q, q->submitted + 1, job->kernel};
     um_count_launch(job);
     if (job->kernel->prints) q->printed = q->submitted + 1;
     return UM_OK;
@@ -55,6 +70,22 @@ int um_launch(struct um_queue *q, const struct um_access *accesses, size_t count
                          .cause = UM_FOR_LAUNCH};
     if (kernel->prints) um_expect_output(q->dev);
     return implied ? um_run_implying_job(job, accesses, attempt) : um_run_job(job, accesses, attempt);
+}
+
+// The lock of the fence keeps it from being placed between the check and the kernel.
+bool um_extend_launch(struct um_made_launch made, const struct um_kernel *kernel, const void *params) {
+    struct um_queue *q = made.queue;
+    um_lock(&q->lock);
+    um_lock(&q->fence_lock);
+    bool is_open = q->submitted == made.seq && q->placed < made.seq;
+    int status = is_open ? launch_on_device(q, kernel, &(struct um_grid){0}, params) : UM_PENDING;
+    if (status == UM_OK) {
+        q->dev->counters->launches++;
+        if (kernel != made.kernel) q->kernels[made.seq % UM_FENCE_RING] = "launched back to back with others";
+    }
+    um_unlock(&q->fence_lock);
+    um_unlock(&q->lock);
+    return um_device_status(q->dev, status) == UM_OK;
 }
 
 struct copy {

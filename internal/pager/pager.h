@@ -38,7 +38,8 @@
 //   region.h                the flags and protection of blocks, their unfinished work, leases, and the host's pages
 //   transfer.h              uploads, fetches and twins, and what it takes for the host to use a block
 //   serve.h                 faults in a space
-//   job.h                   calls that queue work: launches, copies, prefetches and the program's own work
+//   job.h                   calls that queue work: launches, copies, prefetches and the program's own work;
+//                           extend.h adds a kernel to a launch
 //
 // The other calls of this header are small operations on those layers: allocation.c, chunk.c, discard.c, hold.c,
 // prefetch.c and space.c.

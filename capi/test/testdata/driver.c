@@ -201,6 +201,69 @@ static void synchronous_calls(void) {
     }
 }
 
+static int *read_at_exit;
+
+static void check_at_exit(void) {
+    if (read_at_exit[LAST] != 3) _exit(3);
+}
+
+// The handler is registered before the driver's, and so would run after it.
+static void late_reads(void) {
+    atexit(check_at_exit);
+    start();
+    read_at_exit = shared(N * sizeof(int));
+    launch_add(NULL, read_at_exit, 3, N);
+}
+
+static void *keep_reading(void *x) {
+    for (int last = 0; !stops;) {
+        int now = ((volatile int *)x)[0];
+        CHECK(now >= last);
+        last = now;
+        usleep(100);
+    }
+    return NULL;
+}
+
+// Most launches here extend the one before. Each kind of change between two must be noticed.
+static void changes_between_launches(void) {
+    start();
+    int *x = shared(2 * PAGE), *y = x + PAGE / sizeof *x, *zeros = calloc(1, PAGE), wanted = 0, pipes[2];
+    CHECK(!pipe(pipes));
+    pthread_t reader;
+    int *watched = shared(sizeof *watched);
+    CHECK(!pthread_create(&reader, NULL, keep_reading, watched));
+    for (int round = 0; round < 120; round++) {
+        if (round == 60) {
+            stops = true;
+            CHECK(!pthread_join(reader, NULL));
+        }
+        for (int i = 0; i < 5; i++) launch_add(NULL, y, 1, 1), launch_add(NULL, watched, 1, 1);
+        wanted += 5;
+        int *fresh = NULL;
+        switch (round % 6) {
+        case 0: CHECK(*y == wanted); break;
+        case 1: *y = wanted = round; break;
+        case 2:
+            CHECK(!unimem_discard(y, PAGE, NULL));
+            wanted = 0;
+            break;
+        case 3:
+            CHECK(gmacMemcpy(y, zeros, PAGE));
+            wanted = 0;
+            break;
+        case 4:
+            wanted = 77;
+            CHECK(write(pipes[1], &wanted, 4) == 4 && read(pipes[0], y, 4) == 4);
+            break;
+        default: *(fresh = shared(sizeof *fresh)) = round;
+        }
+        launch_add(NULL, fresh ? fresh : y, 1, 1);
+        CHECK(fresh ? *fresh == round + 1 && *y == wanted : *y == ++wanted);
+    }
+    CHECK(*watched == 600 && stats_of(watched).launches == 120 * 11 && stats_of(NULL).launches == 120 * 11);
+}
+
 static void launch_meet(CUstream stream, int *mine, int *others, int *met) {
     CHECK(!cuLaunchKernel(meet, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&mine, &others, &met}, NULL));
 }
@@ -214,7 +277,8 @@ static void kernels_side_by_side(void) {
     for (int round = 0; round < 3; round++) {
         memset(x, 0, N * sizeof *x);
         launch_meet(a, &x[0], &x[1], &x[2]);
-        if (round > 0) *(int *)shared(64) = 1; // which the second launch must upload
+        if (round == 1) *(int *)shared(64) = 1; // which the second launch must upload
+        for (int i = 0; round == 2 && i < 600; i++) launch_add(b, &x[4], 1, 1);
         launch_meet(b, &x[1], &x[0], &x[3]);
         CHECK(x[2] && x[3]);
     }
@@ -347,6 +411,8 @@ int main(int argc, char **argv) {
     CASE(hints);
     CASE(allocations);
     CASE(resets);
+    CASE(late_reads);
+    CASE(changes_between_launches);
     CASE(forked_child);
     CASE(callbacks_beside_launches);
     CASE(synchronous_calls);

@@ -43,6 +43,7 @@ static CUresult planned_failure(const char *function) {
 }
 
 CUresult admit(const char *function, int rules) {
+    if (driver.has_exited) return CUDA_ERROR_DEINITIALIZED;
     if (is_in_callback) return CUDA_ERROR_NOT_PERMITTED;
     if (!(rules & ANY_TIME) && !driver.initialized) return CUDA_ERROR_NOT_INITIALIZED;
     if (rules & CONTEXT) TRY(current ? current->sticky : CUDA_ERROR_INVALID_CONTEXT);
@@ -66,6 +67,11 @@ CUresult cuInit(unsigned flags) {
     ENTER(ANY_TIME | CAPTURE_SAFE);
     REQUIRE(flags == 0);
     if (driver.machine.gpu_count == 0) return CUDA_ERROR_NO_DEVICE;
+    auto shut_down = [] {
+        Lock lock(driver.mutex);
+        driver.has_exited = true;
+    };
+    if (!driver.initialized) atexit(shut_down);
     driver.initialized = true;
     return CUDA_SUCCESS;
 }

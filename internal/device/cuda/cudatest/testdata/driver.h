@@ -85,7 +85,7 @@ struct Driver {
     stand_in_machine machine = {CUDA_VERSION, 1,    {{90, size_t(8) << 30, 0, CU_COMPUTEMODE_DEFAULT, 0}},
                                 true,         true, true};
     std::list<stand_in_failure> failures;
-    bool initialized = false;
+    bool initialized = false, has_exited = false;
     CUcontext contexts[STAND_IN_MOST_GPUS] = {};
     size_t used[STAND_IN_MOST_GPUS] = {};
     std::map<CUdeviceptr, size_t> reservations;
