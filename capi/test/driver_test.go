@@ -122,6 +122,11 @@ func TestAtTheDriver(t *testing.T) {
 		}
 	}
 
+	on(t, gpu, func(t *testing.T, _ string) {
+		program := d.build(t, "driver.c", ours, d.link)
+		d.passes(t, d.command(t, underRun(t, program, "own_contexts")...))
+		d.passes(t, d.command(t, program, "other_launches"))
+	})
 	t.Run("the driver is linked first", func(t *testing.T) {
 		t.Parallel()
 		program := d.build(t, "driver.c", d.link, ours, []string{"-Wl,-z,now"})

@@ -332,10 +332,18 @@ static void hints(void) {
     CHECK(devices[0] == CU_DEVICE_CPU && devices[1] == 0 && devices[2] == CU_DEVICE_INVALID);
     CHECK(!cuStreamAttachMemAsync(new_stream(), AT(x), 0, CU_MEM_ATTACH_SINGLE));
 
+    // The forms of CUDA 8, which Rust's cust uses.
+    CUresult (*old_advise)(CUdeviceptr, size_t, CUmem_advise, CUdevice) = dlsym(RTLD_DEFAULT, "cuMemAdvise");
+    CUresult (*old_prefetch)(CUdeviceptr, size_t, CUdevice, CUstream) = dlsym(RTLD_DEFAULT, "cuMemPrefetchAsync");
+    CHECK(!old_advise(AT(x), BYTES, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_DEVICE_CPU) &&
+          !old_prefetch(AT(x), BYTES, CU_DEVICE_CPU, NULL));
+    CHECK(range_attribute(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION, x, BYTES) == CU_DEVICE_CPU);
+    CHECK(range_attribute(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, x, BYTES) == CU_DEVICE_CPU);
+
     // No advice changes a result.
     x[5000] = 7;
     launch_add(NULL, (int *)(x + 5000), 1, 1);
-    CHECK(x[5000] == 8);
+    CHECK(!cuStreamSynchronize(NULL) && x[5000] == 8);
 
     CHECK(advise(x, BYTES + 1, CU_MEM_ADVISE_SET_READ_MOSTLY, CU_MEM_LOCATION_TYPE_HOST) == CUDA_ERROR_INVALID_VALUE);
     CHECK(advise(x, BYTES, 99, CU_MEM_LOCATION_TYPE_HOST) == CUDA_ERROR_INVALID_VALUE);
@@ -399,6 +407,42 @@ static void resets(void) {
     }
 }
 
+// The stand-in has none of what the rest needs.
+
+static void own_contexts(void) {
+    CHECK(!cuInit(0));
+    __typeof__(&cuCtxCreate) create = look_up("cuCtxCreate");
+    for (int round = 1; round <= 3; round++) {
+        CHECK(!create(&context, NULL, 0, 0));
+        load_kernels();
+        int *x = shared(N * sizeof *x), *in_place = shared(PAGE), copied;
+        CHECK(!advise(in_place, PAGE, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_MEM_LOCATION_TYPE_HOST));
+        CUstream stream = new_stream();
+        x[LAST] = round;
+        for (int i = 0; i < 3; i++) launch_add(stream, x, 1, N), launch_add(stream, in_place, 1, 1);
+        CHECK(!cuMemcpyDtoHAsync(&copied, AT(&x[LAST]), sizeof copied, stream) && !cuStreamSynchronize(stream));
+        CHECK(copied == round + 3 && x[LAST] == copied && *in_place == 3);
+        launch_add(stream, x, 1, N);
+        CHECK(!cuCtxDestroy(context) && cuMemFree(AT(x)) == CUDA_ERROR_INVALID_VALUE);
+    }
+}
+
+static void other_launches(void) {
+    start();
+    struct packed {
+        int *x, k, n;
+    } *args = shared(sizeof *args);
+    CUlaunchAttribute *attribute = shared(sizeof *attribute);
+    *args = (struct packed){shared(sizeof(int)), 3, 1};
+    *attribute = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PRIORITY};
+    CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, NULL, attribute, 1};
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, args, CU_LAUNCH_PARAM_BUFFER_SIZE, &(size_t){sizeof *args}, NULL};
+    for (int i = 0; i < 3; i++)
+        CHECK(!cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, extra) &&
+              !cuLaunchKernelEx(&config, add, NULL, extra));
+    CHECK(*args->x == 18);
+}
+
 int main(int argc, char **argv) {
     CASE(look_ups);
     CASE(launches);
@@ -411,6 +455,8 @@ int main(int argc, char **argv) {
     CASE(hints);
     CASE(allocations);
     CASE(resets);
+    CASE(own_contexts);
+    CASE(other_launches);
     CASE(late_reads);
     CASE(changes_between_launches);
     CASE(forked_child);

@@ -27,15 +27,19 @@ static inline void *look_up(const char *name) {
     return function;
 }
 
-static inline void start_gpu(int ordinal) {
+static inline void load_kernels(void) {
     static char text[1 << 20];
     FILE *file = fopen(getenv("KERNELS"), "r");
     CHECK(file && fread(text, 1, sizeof text - 1, file) && !fclose(file));
     CUmodule module;
-    CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, ordinal) && !cuCtxSetCurrent(context));
     CHECK(!cuModuleLoadDataEx(&module, text, 0, NULL, NULL) && !cuModuleGetFunction(&add, module, "add"));
     CHECK(!cuModuleGetFunction(&add_through, module, "add_through") && !cuModuleGetFunction(&meet, module, "meet"));
     CHECK(!cuModuleGetFunction(&nap, module, "nap"));
+}
+
+static inline void start_gpu(int ordinal) {
+    CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, ordinal) && !cuCtxSetCurrent(context));
+    load_kernels();
 }
 
 static inline void start(void) { start_gpu(0); }

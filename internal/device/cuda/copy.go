@@ -98,7 +98,7 @@ func (c *Copy) normalise(side *C.struct_cu_side) error {
 		}
 		return nil
 	case C.UM_CU_MEMORYTYPE_HOST:
-		addr = C.size_t(side.host)
+		addr = side.host
 	case C.UM_CU_MEMORYTYPE_DEVICE, C.UM_CU_MEMORYTYPE_UNIFIED:
 	default:
 		return errors.New("a memory type is no CUmemorytype")
