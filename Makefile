@@ -20,7 +20,7 @@ root := "$$DESTDIR$$PREFIX"
 all:
 	mkdir -p "$(BUILD)"
 	$(GO) build -buildmode=c-shared -o "$(BUILD)/libunimem.so" \
-		-ldflags="-s -w -extldflags '-Wl,-soname,$(soname) -Wl,--version-script=$(CURDIR)/capi/exports.map'" ./capi
+		-ldflags="-s -w -extldflags '-Wl,-soname,$(soname) -Wl,--version-script=$(CURDIR)/capi/exports.map -Wl,-T,$(CURDIR)/capi/start.ld'" ./capi
 	$(GO) build -ldflags='-s -w' -o "$(BUILD)/unimem" ./cmd/unimem
 
 install: all

@@ -62,6 +62,7 @@ extern bool um_forked;
 extern volatile bool um_has_gpus;          // the library has opened one, so the driver is loaded
 extern __thread volatile int um_calls;     // how many calls into Go this thread is inside
 extern _Atomic unsigned long um_crossings; // rises when a call into Go begins, and when one ends
+void um_prepare_process(void);             // before Go starts
 void um_set_error(char *text);
 int um_fail(int status, const char *text);
 void um_note_shared(uintptr_t base, size_t bytes);
@@ -77,13 +78,10 @@ bool um_take_unseen_work(void); // returns um_has_unseen_work, and clears it
 void um_watch_thread(void);
 uintptr_t um_exited_thread(void); // 0 if there is no other
 char *um_library_path(void);
-char **um_environment(void);
 
 // start.c
 void um_start_go(void);
-bool um_has_started(void);
 void um_note_ready(void);
-bool um_keeps_back(void *(*function)(void *), void *argument); // a thread that Go's constructor makes
 
 // driver_launches.c. Whether the thread has queued work that its virtual GPU's streams may not come after.
 extern __thread bool um_has_unseen_work;

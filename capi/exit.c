@@ -2,7 +2,7 @@
 //
 // The driver registers a handler as it starts, after which it refuses all calls. The destructor of a global object that
 // was constructed earlier runs later than that, and may still read shared memory whose data is on the GPU. So while
-// there is any shared memory, the driver's handlers are put off until this library's own destructor.
+// there is any shared memory, the driver's handlers are put off until the loader finalises the driver.
 #include <link.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ DECLARE_NEXT(__cxa_atexit)
 
 struct handler {
     void (*function)(void *);
-    void *arg;
+    void *arg, *library;
     struct handler *next;
 };
 
@@ -38,12 +38,19 @@ static void run_or_put_off(void *handler) {
     put_off_end = &h->next;
 }
 
-__attribute__((destructor)) static void run_those_put_off(void) {
+static void run_those_put_off(void *unused) {
+    (void)unused;
     is_too_late = true;
     for (struct handler *h = put_off, *next; h; h = next) {
         next = h->next;
         run(h);
     }
+}
+
+// The destructors of the program's other libraries may come after this one. What is registered now runs with the
+// driver's destructors, or last of all if those are over.
+__attribute__((destructor)) static void hand_back(void) {
+    if (!put_off || NEXT(__cxa_atexit)(run_those_put_off, NULL, put_off->library)) run_those_put_off(NULL);
 }
 
 static int has_address(struct dl_phdr_info *object, size_t size, void *addr) {
@@ -66,7 +73,7 @@ static bool is_drivers(void (*function)(void *), void *library) {
 int __cxa_atexit(void (*function)(void *), void *arg, void *library) {
     struct handler *h = is_drivers(function, library) ? malloc(sizeof *h) : NULL;
     if (!h) return NEXT(__cxa_atexit)(function, arg, library);
-    *h = (struct handler){function, arg, NULL};
+    *h = (struct handler){function, arg, library, NULL};
     int failed = NEXT(__cxa_atexit)(run_or_put_off, h, library);
     if (failed) free(h);
     return failed;

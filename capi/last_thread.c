@@ -58,7 +58,6 @@ static int create_from_the_top(pthread_t *thread, const pthread_attr_t *attribut
 // The library's threads are Go's, the pager's, and those that a driver or MPI starts for them.
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *), void *arg) {
     bool runs_our_code = um_is_own_code((const void *)function);
-    if (runs_our_code && um_keeps_back(function, arg)) return 0;
     if (is_passing_on || !(runs_our_code || is_own || um_calls))
         return NEXT(pthread_create)(thread, attributes, function, arg);
     struct start *start = malloc(sizeof *start);
@@ -88,7 +87,7 @@ static void *exit_with_last_thread(void *unused) {
     exit(0);
 }
 
-// The watcher blocks all signals, as the library's other threads do; process.c says why.
+// The watcher blocks all signals, as the library's other threads do; start.c says why.
 static void on_main_thread_end(void *unused) {
     (void)unused;
     if (um_forked) return; // a child has none of the library's threads
@@ -106,8 +105,13 @@ static void on_main_thread_end(void *unused) {
 }
 
 // A key's destructor runs at pthread_exit, and not at a return from main.
+static pthread_key_t key;
+
+static void watch_this_thread(void) { pthread_setspecific(key, &key); }
+
+// The thread that forks is the child's main one.
 __attribute__((constructor)) static void watch_main_thread(void) {
-    static pthread_key_t key;
-    if (syscall(SYS_gettid) == getpid() && pthread_key_create(&key, on_main_thread_end) == 0)
-        pthread_setspecific(key, &key);
+    if (pthread_key_create(&key, on_main_thread_end)) return;
+    if (syscall(SYS_gettid) == getpid()) watch_this_thread();
+    pthread_atfork(NULL, NULL, watch_this_thread);
 }

@@ -15,7 +15,6 @@ static inline void *um_find_next(const char *name) {
 }
 
 // dlsym is not safe in a signal handler, so constructors also use this. Calls may come before those.
-// They run before Go starts, whose threads could not use dlsym while the constructor in process.c waits for them.
 #define NEXT(name) (next_##name ? next_##name : (next_##name = (__typeof__(&name))um_find_next(#name)))
 #define DECLARE_NEXT(name)                         \
     static _Atomic(__typeof__(&name)) next_##name; \

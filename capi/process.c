@@ -18,14 +18,29 @@ static atomic_bool any_allocation;
 // Go puts all our thread-local variables in static storage, of which dlopen has only some hundred bytes to give.
 static pthread_key_t error_key;
 
+// Going on would overwrite another library's thread-specific data, or let a child call into Go.
+static void require_success(int error) {
+    if (!error) return;
+    fputs("unimem: the process is out of memory or of thread-specific keys\n", stderr);
+    abort();
+}
+
+static void make_error_key(void) { require_success(pthread_key_create(&error_key, free)); }
+
+static char *error_buffer(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_error_key);
+    return pthread_getspecific(error_key);
+}
+
 const char *unimem_last_error(void) {
-    const char *text = pthread_getspecific(error_key);
+    const char *text = error_buffer();
     return text ? text : "";
 }
 
 void um_set_error(char *text) {
     enum { ERROR_BYTES = 4096 };
-    char *buffer = pthread_getspecific(error_key);
+    char *buffer = error_buffer();
     if (!buffer) {
         buffer = malloc(ERROR_BYTES);
         if (!buffer) return;
@@ -117,19 +132,13 @@ char *um_library_path(void) {
     return dladdr(&um_forked, &info) ? (char *)info.dli_fname : NULL;
 }
 
-char **um_environment(void) { return environ; }
-
 static void in_child(void) {
-    um_forked = um_has_started();
+    um_forked = true;
     shared_end = 0;
     any_allocation = false;
 }
 
-__attribute__((constructor)) static void at_load(void) {
-    if (pthread_key_create(&error_key, free) || pthread_key_create(&note_key, leave_note) ||
-        pthread_atfork(NULL, NULL, in_child)) {
-        // Going on would overwrite another library's thread-specific data, or let a child call into Go.
-        fputs("unimem: the process is out of memory or of thread-specific keys\n", stderr);
-        abort();
-    }
+void um_prepare_process(void) {
+    require_success(pthread_key_create(&note_key, leave_note));
+    require_success(pthread_atfork(NULL, NULL, in_child));
 }

@@ -7,10 +7,8 @@ import "C"
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/unimem/unimem"
@@ -48,7 +46,6 @@ func guard(f func() error) (status C.int) {
 			status = report(fmt.Errorf("%w: internal error: %v\n%s", errUnusable, value, debug.Stack()))
 		}
 	}()
-	adoptEnvironment()
 	return report(f())
 }
 
@@ -78,26 +75,3 @@ func report(err error) C.int {
 	}
 	return C.UNIMEM_INVALID
 }
-
-// adoptEnvironment brings Go's copy of the environment up to date. Go has copied the one that the process began with,
-// and the program may have changed that before its first call.
-var adoptEnvironment = sync.OnceFunc(func() {
-	current := map[string]string{}
-	for entry := C.um_environment(); entry != nil && *entry != nil; entry = (**C.char)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
-		name, value, _ := strings.Cut(C.GoString(*entry), "=")
-		if _, seen := current[name]; !seen {
-			current[name] = value
-		}
-	}
-	for _, entry := range os.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
-		if _, kept := current[name]; !kept {
-			_ = os.Unsetenv(name)
-		}
-	}
-	for name, value := range current {
-		if os.Getenv(name) != value {
-			_ = os.Setenv(name, value) // it fails only for a name that nobody can ask for
-		}
-	}
-})

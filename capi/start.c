@@ -4,43 +4,25 @@
 // not get Go's threads, files and address space. And a child of fork can use the library if its parent has not started
 // Go.
 //
-// Go's constructor installs some signal handlers, and then leaves all else to a new thread. The library's
-// pthread_create keeps that thread back.
+// The first call may come from another library's constructor, before any of this library's have run.
 #include <errno.h>
 #include <fcntl.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "core.h"
 
-static bool is_loading, ignores_pipes;
-static cpu_set_t cores; // of the process. The thread that makes the first call may be bound to one
-static void *(*gos_function)(void *), *gos_argument;
+// From start.ld. It installs some signal handlers, and leaves all else to a new thread.
+extern void (*const um_gos_constructor)(int argc, char **argv) __attribute__((weak, visibility("hidden")));
 
-__attribute__((constructor(101))) static void before_gos_constructor(void) {
-    struct sigaction action;
-    is_loading = true;
-    ignores_pipes = sigaction(SIGPIPE, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-    sched_getaffinity(0, sizeof cores, &cores);
-}
+static cpu_set_t cores; // of the process, or none. The thread that makes the first call may be bound to one
 
-bool um_keeps_back(void *(*function)(void *), void *argument) {
-    if (!is_loading || gos_function) return false;
-    gos_function = function;
-    gos_argument = argument;
-    return true;
-}
-
-// The program's children inherit that a signal is ignored, but not a handler that ignores it.
-__attribute__((constructor)) static void after_gos_constructor(void) {
-    is_loading = false;
-    if (ignores_pipes) signal(SIGPIPE, SIG_IGN);
-}
+__attribute__((constructor)) static void note_cores(void) { sched_getaffinity(0, sizeof cores, &cores); }
 
 // Go keeps some files open, which must not become a standard stream. This is sysmem.FillStandardStreams.
 static void fill_standard_streams(void) {
@@ -51,46 +33,58 @@ static void fill_standard_streams(void) {
     }
 }
 
-static void *run_go(void *unused) {
-    (void)unused;
-    sched_setaffinity(0, sizeof cores, &cores);
-    return gos_function(gos_argument);
+// Go expects its arguments to be followed by the environment and then by the auxiliary vector, as on a new process's
+// stack. It reads that vector from /proc if it is empty.
+static char **make_arguments(void) {
+    size_t count = 0;
+    while (environ && environ[count]) count++;
+    char **arguments = calloc(2 + count + 3, sizeof *arguments);
+    if (!arguments) return NULL;
+    arguments[0] = program_invocation_name;
+    if (count) memcpy(arguments + 2, environ, count * sizeof *environ);
+    return arguments;
 }
 
 // Go's threads keep the mask that it finds. Were a signal open in them, they would get it when the program blocks it
 // for sigwait, and the process would die.
-static int create_gos_thread(void) {
+static void construct_go(char **arguments) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
-    sigset_t others, programs;
+    sigset_t others, own_mask;
     sigfillset(&others);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&others, faults[i]);
-    pthread_sigmask(SIG_BLOCK, &others, &programs);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, run_go, NULL);
-    pthread_sigmask(SIG_SETMASK, &programs, NULL);
-    return error ? error : pthread_detach(thread);
+    cpu_set_t own_cores;
+    bool widens =
+        sched_getaffinity(0, sizeof own_cores, &own_cores) == 0 && sched_setaffinity(0, sizeof cores, &cores) == 0;
+    pthread_sigmask(SIG_BLOCK, &others, &own_mask);
+    um_gos_constructor(1, arguments);
+    pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
+    if (widens) sched_setaffinity(0, sizeof own_cores, &own_cores);
 }
 
-static atomic_bool has_started;
 static sem_t is_ready;
 
-bool um_has_started(void) { return has_started; }
 void um_note_ready(void) { sem_post(&is_ready); }
 
-// Go raises the limit on open files, which the program's children would inherit.
+// Go raises the limit on open files, and gives SIGPIPE a handler. The program's children would notice both.
 static void start(void) {
     int before = errno;
+    static char **arguments;
     struct rlimit files;
-    has_started = true;
+    struct sigaction pipes;
+    um_prepare_process();
     getrlimit(RLIMIT_NOFILE, &files);
+    sigaction(SIGPIPE, NULL, &pipes);
     fill_standard_streams();
     sem_init(&is_ready, 0, 0);
-    if (!gos_function || create_gos_thread()) {
-        fputs("unimem: cannot start the library's first thread\n", stderr);
+    arguments = make_arguments();
+    if (!arguments || !&um_gos_constructor) {
+        fputs("unimem: the process is out of memory, or the library was not built by its Makefile\n", stderr);
         abort();
     }
+    construct_go(arguments);
     TEMP_FAILURE_RETRY(sem_wait(&is_ready));
     setrlimit(RLIMIT_NOFILE, &files);
+    if (pipes.sa_handler == SIG_IGN) sigaction(SIGPIPE, &pipes, NULL);
     errno = before;
 }
 

@@ -99,7 +99,7 @@ func TestAtTheDriver(t *testing.T) {
 				"look_ups", "launches", "arguments_in_shared_memory", "many_allocations", "graphs", "callbacks", "callbacks_beside_launches",
 				"synchronous_calls", "late_reads", "changes_between_launches",
 			},
-			managed: []string{"kernels_side_by_side", "host_beside_a_kernel", "hints", "allocations", "free_in_a_capture", "forked_child", "resets"},
+			managed: []string{"kernels_side_by_side", "host_beside_a_kernel", "hints", "allocations", "beside_gmac", "free_in_a_capture", "forked_child", "resets"},
 		},
 		"driver_copies.c": {all: []string{"shapes", "sides", "stream_order", "refusals"}},
 	} {
@@ -131,6 +131,12 @@ func TestAtTheDriver(t *testing.T) {
 		t.Parallel()
 		program := d.build(t, "driver.c", d.link, ours, []string{"-Wl,-z,now"})
 		d.passes(t, d.command(t, program, "launches"))
+	})
+	t.Run("another library comes first and goes last", func(t *testing.T) {
+		t.Parallel()
+		library := d.build(t, "driver_global.c", []string{"-shared", "-fPIC", "-I" + filepath.Join(prefix(t), "include")}, d.link)
+		program := d.build(t, "driver_loader.c", []string{library}, d.link)
+		d.passes(t, d.command(t, underRun(t, program, strings.TrimPrefix(d.environment[0], "KERNELS="))...))
 	})
 	t.Run("the library comes by dlopen", func(t *testing.T) {
 		t.Parallel()

@@ -71,6 +71,7 @@ static int place(struct um_queue *q, uint64_t seq) {
 // Places the fence seq, or with 0 that of the queue's last work if it is deferred. Returns the device's status.
 int um_place_fence(struct um_queue *q, uint64_t seq) {
     if (!seq && q->placed >= q->submitted) return UM_OK;
+    if (!seq) atomic_store_explicit(&q->wanted, q->submitted, memory_order_relaxed);
     um_lock(&q->fence_lock);
     int status = place(q, seq ? seq : q->submitted);
     um_unlock(&q->fence_lock);

@@ -75,6 +75,7 @@ int um_launch(struct um_queue *q, const struct um_access *accesses, size_t count
 // The lock of the fence keeps it from being placed between the check and the kernel.
 bool um_extend_launch(struct um_made_launch made, const struct um_kernel *kernel, const void *params) {
     struct um_queue *q = made.queue;
+    if (q->wanted >= made.seq) return false;
     um_lock(&q->lock);
     um_lock(&q->fence_lock);
     bool is_open = q->submitted == made.seq && q->placed < made.seq;

@@ -49,6 +49,7 @@ struct um_queue {
     _Atomic(const char *) kernels[UM_FENCE_RING]; // the kernel before each unfinished fence, if any; written under lock
 
     struct um_lock fence_lock;          // held while the device makes a fence
+    _Atomic uint64_t wanted;            // about to be placed, so a loop of um_extend_launch must leave fence_lock free
     _Atomic uint64_t placed;            // the last fence that the device has made; written under fence_lock
     atomic_bool skipped[UM_FENCE_RING]; // the device has not made this fence
 

@@ -374,6 +374,16 @@ static void allocations(void) {
     CHECK(cuPointerGetAttribute(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, AT(x)) == CUDA_ERROR_INVALID_VALUE);
 }
 
+// Work on GMAC's memory keeps the order of its calls, also after a stream has had work on managed memory.
+static void beside_gmac(void) {
+    start();
+    int *x, *managed = shared(sizeof *managed);
+    CUstream a = new_stream(), b = new_stream();
+    CHECK(!gmacMalloc((void **)&x, sizeof *x) && !cuLaunchKernel(nap, 1, 1, 1, 1, 1, 1, 0, a, NULL, NULL));
+    launch_add(a, x, 1, 1);
+    CHECK(!cuMemsetD32Async(AT(managed), 0, 1, b) && !cuMemsetD32Async(AT(x), 100, 1, b) && *x == 100);
+}
+
 static void free_in_a_capture(void) {
     start();
     int *x = shared(sizeof *x), *y = shared(sizeof *y);
@@ -455,6 +465,7 @@ int main(int argc, char **argv) {
     CASE(hints);
     CASE(allocations);
     CASE(resets);
+    CASE(beside_gmac);
     CASE(own_contexts);
     CASE(other_launches);
     CASE(late_reads);

@@ -35,6 +35,7 @@ struct adoptions {
     pthread_mutex_t lock; // guards the rest, and is not held during the program's call
     struct lead leads[LEADS];
     struct adopted all[MOST_ADOPTED], *last;
+    bool last_is_behind_all; // the other streams' work comes before the later work of the last one
     unsigned arrivals;
 };
 
@@ -130,13 +131,17 @@ static cu_result renew(struct lead *lead) {
 // Makes the work's stream the last one, and renews the leads.
 static cu_result admit_locked(struct gpu *gpu, struct queue *q, struct adoptions *a, const struct um_cuda_work *work) {
     bool is_same = a->last && a->last->stream_id == work->stream_id;
-    if (is_same && !q->timing && !a->leads[OWN_WORK].is_outdated && !a->leads[FOLLOWED].is_outdated) return 0;
+    if (!is_same) a->last_is_behind_all = false;
+    bool joins = work->ordered && !a->last_is_behind_all;
+    bool renews = a->leads[OWN_WORK].is_outdated || a->leads[FOLLOWED].is_outdated;
+    if (is_same && !joins && !renews && !q->timing) return 0;
     UM_CONTEXT_ONLY(gpu->context);
     if (q->timing) um_cuda_time_work(q);
     struct adopted *stream = find_locked(q, a, work->stream_id);
     TRY(make_event(&stream->done));
-    if (work->ordered && !is_same) {
+    if (joins) {
         join_locked(q, a);
+        a->last_is_behind_all = true;
         a->leads[OWN_WORK].is_outdated = true;
     }
     a->last = stream;
