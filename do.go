@@ -25,9 +25,13 @@ type Native struct {
 // On cpu, sim and wasm32 no library can queue work. Do then waits for the stream's earlier work, and f does the work
 // itself, on the host, with the arguments held. Go code in f may then use the slices directly.
 func (s *Stream) Do(f func(Native) error, args ...any) error {
-	var call func(engine.Native) error
-	if f != nil {
-		call = func(native engine.Native) error { return f(Native(native)) }
+	return s.engine().Do(forEngine(f), args)
+}
+
+// forEngine returns nil for nil.
+func forEngine(f func(Native) error) func(engine.Native) error {
+	if f == nil {
+		return nil
 	}
-	return s.engine().Do(call, args)
+	return func(native engine.Native) error { return f(Native(native)) }
 }

@@ -66,9 +66,6 @@
 enum { UM_ENTRY_CONSTANTS(UM_CUDA_CONSTANT) };
 
 typedef struct CUarray_st *cu_array;
-typedef struct CUgraph_st *cu_graph;
-typedef struct CUgraphNode_st *cu_node;
-typedef struct CUgraphExec_st *cu_exec;
 typedef struct CUlib_st *cu_library;
 typedef struct CUtexref_st *cu_texture;
 struct CUgraphEdgeData_st;

@@ -126,5 +126,6 @@ type Function struct {
 	MaxThreads     int  // in a block
 	MaxSharedBytes int  // of dynamic shared memory
 	Prints         bool // its module may call printf, whose text the device keeps until the table's flush
-	Copies         bool // it stands for a copy or a fill, and does not count as a launch
+	Uncounted      bool // it stands for a copy, a fill or a graph, and does not count as a launch
+	Stateless      bool // it is known to write no variable, print nothing and allocate nothing
 }

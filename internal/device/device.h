@@ -30,8 +30,8 @@ struct um_kernel {
     const char *name;
     uint32_t param_bytes, param_count;
     const uint32_t *param_offsets;
-    bool prints; // it may leave text for the device's flush
-    bool copies; // it stands for a copy or a fill, and does not count as a launch
+    bool prints;    // it may leave text for the device's flush
+    bool uncounted; // it stands for a copy, a fill or a graph, and does not count as a launch
 };
 
 struct um_grid {

@@ -27,6 +27,7 @@ type Device struct {
 	lossReported atomic.Bool // some call has returned the device's loss to the program
 	startup      startup
 	queues       queuePool
+	graphs       deviceGraphs
 }
 
 func newDevice(rt *Runtime, index int, opened heap.Device) (*Device, error) {
@@ -34,6 +35,8 @@ func newDevice(rt *Runtime, index int, opened heap.Device) (*Device, error) {
 	d := &Device{rt: rt, index: index, backend: opened, code: can.Code, discrete: can.Discrete}
 	d.checker = rt.checks.addDevice(opened.Device)
 	d.confined, _ = opened.Device.(device.Confined)
+	d.graphs.grapher, _ = opened.Device.(device.Grapher)
+	d.graphs.descriptions = map[graphName]pager.Kernel{}
 	zone := heap.WindowOf(index)
 	d.window = Window{device: d, zone: zone, base: rt.heap.WindowBase(zone)}
 	d.queues.device = d

@@ -32,26 +32,38 @@ func (s *Stream) do(f func(Native) error, args []any) error {
 		return err
 	}
 	defer rt.leave()
-	if f == nil {
-		return errors.New("the function is nil")
-	}
 	w := newWorkspace(s)
 	defer workspaces.Put(w)
-	b := &w.packer.footprintBuilder
-	addresses, err := b.addDoArgs(args)
+	work, err := w.packer.prepareDo(f, args)
 	if err != nil {
 		return err
+	}
+	return s.submitDo(work, &w.claim)
+}
+
+// prepareDo checks a Do. The result shares b's memory.
+func (b *footprintBuilder) prepareDo(f func(Native) error, args []any) (*externalWork, error) {
+	if f == nil {
+		return nil, errors.New("the function is nil")
+	}
+	addresses, err := b.addDoArgs(args)
+	if err != nil {
+		return nil, err
 	}
 	work := &externalWork{function: f, addresses: addresses}
 	b.build(&work.footprint)
 	if work.footprint.Implies() {
 		// All memory would be the function's while it runs, and other goroutines' writes meanwhile be lost.
-		return errors.New("the arguments hold a Ptr, a Ptr32 or a Window; add a Reaches, which names what the work gets at through pointers")
+		return nil, errors.New("the arguments hold a Ptr, a Ptr32 or a Window; add a Reaches, which names what the work gets at through pointers")
 	}
+	return work, nil
+}
+
+func (s *Stream) submitDo(work *externalWork, c *heap.Claim) error {
 	if s.hooks != nil {
-		return s.hooks.Submit(work.footprint.work(), func() error { return s.submitExternal(work, &w.claim) })
+		return s.hooks.Submit(work.footprint.work(), func() error { return s.submitExternal(work, c) })
 	}
-	return s.submitExternal(work, &w.claim)
+	return s.submitExternal(work, c)
 }
 
 // externalWork is a Do whose arguments have been checked.
@@ -59,6 +71,17 @@ type externalWork struct {
 	function  func(Native) error
 	addresses []uintptr // the host's, of each argument but for Reaches
 	footprint footprint
+}
+
+// shiftedAddresses adds to the address of each named access what shiftOf gives for its index.
+func (work *externalWork) shiftedAddresses(shiftOf func(int) uintptr) []uintptr {
+	addresses := slices.Clone(work.addresses)
+	for i, from := range work.footprint.origins {
+		if from.addressAt != inReaches {
+			addresses[from.addressAt] += shiftOf(i)
+		}
+	}
+	return addresses
 }
 
 // addDoArgs returns the arguments' own addresses.
@@ -104,12 +127,7 @@ func (s *Stream) submitExternal(work *externalWork, c *heap.Claim) error {
 	f := &work.footprint
 	var failure error
 	err := s.submit(c, heap.Request{Footprint: &f.Footprint, Purpose: policy.ToUse}, func() (launched bool, err error) {
-		addresses := slices.Clone(work.addresses)
-		for i, from := range f.origins {
-			if from.addressAt != inReaches {
-				addresses[from.addressAt] += c.Shift(i)
-			}
-		}
+		addresses := work.shiftedAddresses(c.Shift)
 		err = s.queue.External(c.Named(), func(queue unsafe.Pointer) {
 			launched = true
 			exposer.Expose(queue, func(stream uintptr) { failure = s.device.rt.callDoFunction(work.function, Native{stream, addresses}) })
@@ -133,7 +151,7 @@ func (s *Stream) doOnHost(work *externalWork, c *heap.Claim) error {
 	err := s.submit(c, heap.Request{Footprint: &f.Footprint, Purpose: policy.AsPlaced}, func() (launched bool, err error) {
 		err = s.queue.External(accesses, func(unsafe.Pointer) {
 			launched = true
-			failure = s.holding(accesses, func() error { return rt.callDoFunction(work.function, Native{Args: work.addresses}) })
+			failure = s.holding(accesses, func() error { return rt.callDoFunction(work.function, Native{Args: slices.Clone(work.addresses)}) })
 		})
 		return launched, err
 	})

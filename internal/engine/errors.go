@@ -16,6 +16,7 @@ var (
 	errInsideDo       = errors.New("called inside the function of a Do, which may only queue work with another library")
 	errNegativeLength = errors.New("the length is negative")
 	errNoDevice       = errors.New("the Device is nil; get one from Devices")
+	errNoKernel       = errors.New("the Kernel is nil; get one from a Module")
 	errNoStream       = errors.New("the Stream is nil; get one from a Device")
 )
 

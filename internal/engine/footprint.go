@@ -134,16 +134,7 @@ func (b *footprintBuilder) build(f *footprint) {
 	f.Relocatable = !b.followsPointers() && !b.hasReaches && len(b.listed) == 0
 	f.origins = b.origins
 	f.ofVariables = len(b.targets) > 0
-	if f.Zones == 0 {
-		return
-	}
-	// A footprint has zones or a list, so the zones must take in what is listed.
-	for _, access := range f.Listed {
-		if !f.Zones.Has(b.device.rt.heap.ZoneAt(access.Addr)) {
-			f.Zones = heap.AllZones
-		}
-	}
-	f.Listed = nil
+	b.device.rt.heap.FoldListed(&f.Footprint)
 }
 
 // checkSeenBy refuses named memory for which a 32-bit device has no address.

@@ -112,6 +112,9 @@ func (m *Module) apply(name string, value any, settings []setting) error {
 			return s.device.explainLoss(err)
 		}
 	}
-	m.targets.set(m.rt, name, pointedAt)
+	if len(m.targets) > 0 || len(pointedAt.allocations) > 0 {
+		m.targets.set(m.rt, name, pointedAt)
+		m.targetsVersion.Add(1)
+	}
 	return nil
 }

@@ -49,7 +49,7 @@ func (s *Stream) LaunchRaw(k *Kernel, g *Grid, raw *RawArgs) error { return s.la
 // launch takes the arguments from raw instead, unless that is nil.
 func (s *Stream) launch(k *Kernel, g *Grid, args []any, raw *RawArgs) error {
 	if k == nil || k.rt == nil {
-		return Failed("launch", errors.New("the Kernel is nil; get one from a Module"))
+		return Failed("launch", errNoKernel)
 	}
 	if err := s.prepareAndSubmit(k, g, args, raw); err != nil {
 		return Failed("launch "+k.name, err)
@@ -109,17 +109,33 @@ func (l *launch) prepare(p *packer, k *Kernel, g *Grid, args []any, raw *RawArgs
 	if err != nil {
 		return err
 	}
-	if raw == nil && len(k.module.targets) > 0 {
-		p.addTargets(k.module.targets, f.Signature.Variables)
-	}
 	l.kernel = k
 	l.function = f
 	l.params = p.params
-	p.build(&l.footprint)
+	if raw == nil {
+		l.buildFootprint(p, k.module.targets)
+	} else {
+		l.buildFootprint(p, nil)
+	}
 	if d.confined != nil && g.Blocks[0] > 0 {
 		return l.footprint.checkSeenBy(d)
 	}
 	return nil
+}
+
+// buildFootprint adds what the module's variables point at to what the arguments say. It may be called again, when the
+// variables have changed.
+func (l *launch) buildFootprint(p *packer, variables variableTargets) {
+	if len(variables) == 0 {
+		p.targets = p.targets[:0]
+		p.build(&l.footprint)
+		return
+	}
+	all := p.footprintBuilder
+	all.targets = all.targets[:0]
+	all.addTargets(variables, l.function.Signature.Variables)
+	all.build(&l.footprint)
+	p.targets = all.targets // for its memory
 }
 
 func (s *Stream) submitLaunch(l *launch, w *workspace) error {
@@ -150,18 +166,25 @@ func (s *Stream) placeAndLaunch(l *launch, w *workspace) error {
 // paramsFor returns a launch's parameters as the device needs them under the claim: with the addresses of replicas, and
 // followed by what a checker must know.
 func (w *workspace) paramsFor(l *launch, d *Device) []byte {
-	params := l.params
-	for i, from := range l.footprint.origins {
-		shift := w.claim.Shift(i)
-		if shift == 0 {
-			continue
-		}
-		params = w.copyParams(params)
-		binary.NativeEndian.PutUint64(params[from.addressAt:], uint64(l.footprint.Named[i].Addr+shift))
-	}
+	params := w.shiftedParams(l, w.claim.Shift)
 	if d.checker != nil {
 		w.params = w.appendGrants(w.copyParams(params), d)
 		return w.params
+	}
+	return params
+}
+
+// shiftedParams adds to the address of each named access what shiftOf gives for its index.
+func (w *workspace) shiftedParams(l *launch, shiftOf func(int) uintptr) []byte {
+	params := l.params
+	if !w.claim.HasShifts() {
+		return params
+	}
+	for i, from := range l.footprint.origins {
+		if shift := shiftOf(i); shift != 0 {
+			params = w.copyParams(params)
+			binary.NativeEndian.PutUint64(params[from.addressAt:], uint64(l.footprint.Named[i].Addr+shift))
+		}
 	}
 	return params
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/unimem/unimem/internal/device"
@@ -20,6 +21,7 @@ type Module struct {
 	loaded  []device.Module // by device; nil for one that was lost before, or that it does not suit
 	code    device.Code
 	stream  *Stream // if not nil, the only one that takes its kernels
+	serial  uint64  // whoever locks several modules takes them in this order
 	closing sync.Once
 
 	// use is read-locked by every call that needs the module loaded, and write-locked to keep
@@ -28,10 +30,15 @@ type Module struct {
 	closed bool // guarded by use
 
 	targets variableTargets // guarded by use
+	// targetsVersion rises, with use write-locked, when the targets change and when the module closes.
+	targetsVersion atomic.Uint64
 
 	mu      invariant.Mutex[invariant.ModuleMu]
-	kernels map[string]*Kernel // guarded by mu
+	kernels map[string]*Kernel           // guarded by mu
+	graphs  map[*pager.Queue]pager.Fence // guarded by mu: the last on each queue that has any of its kernels
 }
+
+var moduleSerials atomic.Uint64
 
 // Function returns what a device knows of the kernel.
 func (k *Kernel) Function(d *Device) device.Function { return k.functions[d.index].Function }
@@ -68,7 +75,7 @@ func (rt *Runtime) newModule(operation string, code device.Code, load func(devic
 		return nil, Failed(operation, err)
 	}
 	defer rt.leave()
-	m := &Module{rt: rt, code: code, targets: variableTargets{}, kernels: map[string]*Kernel{}}
+	m := &Module{rt: rt, code: code, serial: moduleSerials.Add(1), targets: variableTargets{}, kernels: map[string]*Kernel{}}
 	if err := m.checkSuitsAny(); err != nil {
 		return nil, Failed(operation, err)
 	}
@@ -117,6 +124,7 @@ func (m *Module) Close() (err error) {
 	m.closing.Do(func() {
 		m.use.Lock()
 		m.closed = true
+		m.targetsVersion.Add(1)
 		m.use.Unlock()
 
 		var descriptions []pager.Kernel
@@ -157,12 +165,27 @@ func (m *Module) descriptionsOn(d *Device) (descriptions []pager.Kernel) {
 	return descriptions
 }
 
+func (m *Module) noteGraph(q *pager.Queue, fence pager.Fence) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.graphs == nil {
+		m.graphs = map[*pager.Queue]pager.Fence{}
+	}
+	m.graphs[q] = max(m.graphs[q], fence)
+}
+
+func (m *Module) lastGraph(q *pager.Queue) pager.Fence {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.graphs[q]
+}
+
 // awaitKernels waits for the launches of the module's kernels on d. Of the work behind them, it waits
 // only for launches that share their fence. It fails only if d is lost.
 func (m *Module) awaitKernels(d *Device) (err error) {
 	descriptions := m.descriptionsOn(d)
 	for _, q := range d.queues.appendActive(nil) {
-		for last, done := q.LastLaunch(descriptions), false; !done; {
+		for last, done := max(q.LastLaunch(descriptions), m.lastGraph(q)), false; !done; {
 			if done, err = q.Wait(last, time.Millisecond); err != nil {
 				return err
 			}

@@ -78,6 +78,9 @@ func (rt *Runtime) Close() (err error) {
 			k.Free()
 		}
 		rt.kernels = nil
+		for _, d := range rt.devices {
+			d.graphs.free()
+		}
 	})
 	return Failed("close", err)
 }

@@ -13,6 +13,7 @@ type Stream struct {
 	queue  *pager.Queue
 	closed atomic.Bool
 	hooks  StreamHooks // nil but for a PE's stream
+	graphs streamGraphs
 }
 
 // enter begins a call that may queue work. It must end with the Runtime's leave.

@@ -55,8 +55,9 @@ var waitersInC = make(chan struct{}, 64)
 func await(ctx context.Context, q *pager.Queue) error { return awaitUnless(ctx.Err, q) }
 
 // awaitUnless returns the error of giveUp, if that has one before the work is done. It asks about once a millisecond.
-func awaitUnless(giveUp func() error, q *pager.Queue) error {
-	fence := q.Tail()
+func awaitUnless(giveUp func() error, q *pager.Queue) error { return awaitFence(giveUp, q, q.Tail()) }
+
+func awaitFence(giveUp func() error, q *pager.Queue, fence pager.Fence) error {
 	done, err := q.Wait(fence, 0)
 	for nap := 50 * time.Microsecond; !done; nap = min(2*nap, 2*time.Millisecond) {
 		if err := giveUp(); err != nil {

@@ -112,6 +112,7 @@ func (ch *chunk) clearHomeLocked() {
 
 // countHomeLocked adds the chunk to all that counts device memory, or with a sign of -1 subtracts it.
 func (ch *chunk) countHomeLocked(sign int64) {
+	ch.region.remaps++
 	if ch.replica == nil {
 		ch.region.flushHitsLocked()
 		ch.region.resident[ch.home.index] += int32(sign)

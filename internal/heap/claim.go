@@ -20,6 +20,7 @@ type Claim struct {
 	besideCalls bool  // a system call holds some of the Heap's memory
 	repeats     bool  // the implied memory is that of the last claim, and is left out of uses
 	faults      int64 // of all devices, when the implied memory was resolved
+	hasShifts   bool  // one of the uses goes to a replica
 	moved       bool  // a plan has been carried out since the uses were resolved
 
 	named   []mem.Access
@@ -47,6 +48,9 @@ func (c *Claim) Implied() pager.Implied { return c.implied }
 
 // Shift returns what to add to the address of a named access. It is 0 unless the device reads a replica.
 func (c *Claim) Shift(index int) uintptr { return c.uses[index].Shift }
+
+// HasShifts reports whether any Shift is not 0.
+func (c *Claim) HasShifts() bool { return c.hasShifts }
 
 func (c *Claim) touches(span mem.Span) bool {
 	switch {

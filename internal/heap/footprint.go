@@ -28,6 +28,19 @@ type Footprint struct {
 // Implies reports whether the work may touch memory that it does not name.
 func (f *Footprint) Implies() bool { return f.Zones != 0 || len(f.Listed) > 0 }
 
+// FoldListed mends a footprint that has both Zones and Listed, by having the zones take in what is listed.
+func (h *Heap) FoldListed(f *Footprint) {
+	if f.Zones == 0 {
+		return
+	}
+	for _, access := range f.Listed {
+		if !f.Zones.Has(h.ZoneAt(access.Addr)) {
+			f.Zones = AllZones
+		}
+	}
+	f.Listed = nil
+}
+
 // A ZoneSet has a bit for each Zone.
 type ZoneSet uint32
 

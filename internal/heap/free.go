@@ -42,6 +42,7 @@ func (h *Heap) free(span mem.Span) error {
 	// From here on no lookup finds the allocation. Its slot is not offered again until the pager has closed it.
 	was := *a
 	*a = Allocation{}
+	h.frees.Add(1)
 	h.slotsChangedLocked(was.region)
 	h.mu.Unlock()
 	err = h.Space.Retire(span)

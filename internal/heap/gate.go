@@ -58,4 +58,14 @@ func (h *Heap) askGates(mode waitMode) (may permission, done func()) {
 	return permission{wait: mode.wait && !h.gates.Own().Occupied(), unpin: true}, reopen
 }
 
+// IfSafeToWait calls f, which may wait for all work on a device, unless some of that work may be waiting for the host.
+// f must wait for no claim.
+func (h *Heap) IfSafeToWait(f func()) {
+	may, done := h.askGates(wait)
+	defer done()
+	if may.wait {
+		f()
+	}
+}
+
 func (h *Heap) canUnpinAtOnce(may permission) bool { return may.unpin && !h.Space.UnpinningWaits() }

@@ -34,6 +34,7 @@ type Heap struct {
 	gates       gate.Set     // its own, and those of the drivers of its devices that pin
 	replicates  bool         // there are several discrete devices
 	regionBytes atomic.Int64 // of all regions, also those that are being made or destroyed
+	frees       atomic.Int64 // rises, under mu, whenever an allocation can no longer be found
 	untrack     func()       // ends sysmem's calls of Promised
 
 	// mu guards the fields below, and all that can be reached through them.

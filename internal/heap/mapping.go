@@ -73,6 +73,7 @@ func (h *Heap) mapInPlace(ch *chunk, d *deviceState, cause trace.Cause) (err err
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	ch.inPlace |= d.asSet()
+	ch.region.remaps++
 	return nil
 }
 
@@ -101,6 +102,7 @@ func (h *Heap) unmapInPlace(ch *chunk) error {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		ch.inPlace = 0
+		ch.region.remaps++
 		return err
 	})
 }

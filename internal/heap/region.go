@@ -48,6 +48,7 @@ type region struct {
 	runs      []mem.Span // what liveRuns has found; empty when it must look again
 	chunks    []chunk
 	replicas  []*replica
+	remaps    int64 // counts the changes of its chunks' homes, and of their use in place
 
 	// These sum up the chunks, so that a launch on resident data need not look at each.
 	resident  [mem.MaxDevices]int32 // how many chunks have their home on each device

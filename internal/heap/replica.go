@@ -129,4 +129,5 @@ func (h *Heap) planReplicaLocked(c *Claim, p *plan, r *region, group []int) {
 	for _, i := range group {
 		c.uses[i].Shift = copied.shift
 	}
+	c.hasShifts = true
 }

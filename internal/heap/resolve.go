@@ -28,7 +28,7 @@ var (
 func (h *Heap) resolveLocked(c *Claim, d *deviceState) error {
 	c.uses = slices.Grow(c.uses[:0], len(c.request.Named))
 	c.implied = pager.Implied{}
-	c.concurrent, c.repeats, c.moved = false, false, false
+	c.concurrent, c.repeats, c.hasShifts, c.moved = false, false, false, false
 	for i, access := range c.request.Named {
 		a, err := h.findLocked(access.Span)
 		if err != nil {

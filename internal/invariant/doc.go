@@ -11,8 +11,9 @@
 //
 // This is the lock order of the whole project. A goroutine that holds a lock may take only locks that stand further
 // down, so it never holds two of the same name, not even for reading. The indentation shows under which locks each
-// one is in fact taken.
+// one is in fact taken. Only a Batch read-locks several modules, with [RLockAll] and in the order of their serials.
 //
+//	engine Batch.mu                   held for each call of a Batch
 //	shmem PE.collectiveMu             held for a whole collective call
 //	  shmem job.compiling             has the PEs compile in turn
 //	    engine startup.mu             held for a device's first use

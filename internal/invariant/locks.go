@@ -9,6 +9,7 @@ type Lock interface{ rank() rank }
 
 // The locks, in their order. The package comment says what each guards.
 type (
+	BatchMu        struct{}
 	PECollectiveMu struct{}
 	JobCompiling   struct{}
 	StartupMu      struct{}
@@ -26,21 +27,22 @@ type (
 // A rank is a lock's position in the order.
 type rank uint8
 
-func (PECollectiveMu) rank() rank { return 0 }
-func (JobCompiling) rank() rank   { return 1 }
-func (StartupMu) rank() rank      { return 2 }
-func (ModuleUse) rank() rank      { return 3 }
-func (ModuleMu) rank() rank       { return 4 }
-func (PEMu) rank() rank           { return 5 }
-func (RuntimeMu) rank() rank      { return 6 }
-func (QueuePoolMu) rank() rank    { return 7 }
-func (RuntimeStatsMu) rank() rank { return 8 }
-func (HeapMu) rank() rank         { return 9 }
-func (ArenasMu) rank() rank       { return 10 }
-func (GateMu) rank() rank         { return 11 }
+func (BatchMu) rank() rank        { return 0 }
+func (PECollectiveMu) rank() rank { return 1 }
+func (JobCompiling) rank() rank   { return 2 }
+func (StartupMu) rank() rank      { return 3 }
+func (ModuleUse) rank() rank      { return 4 }
+func (ModuleMu) rank() rank       { return 5 }
+func (PEMu) rank() rank           { return 6 }
+func (RuntimeMu) rank() rank      { return 7 }
+func (QueuePoolMu) rank() rank    { return 8 }
+func (RuntimeStatsMu) rank() rank { return 9 }
+func (HeapMu) rank() rank         { return 10 }
+func (ArenasMu) rank() rank       { return 11 }
+func (GateMu) rank() rank         { return 12 }
 
 // lockNames has the names that the package comment uses, by rank.
 var lockNames = [...]string{
-	"PE.collectiveMu", "job.compiling", "startup.mu", "Module.use", "Module.mu", "PE.mu",
+	"Batch.mu", "PE.collectiveMu", "job.compiling", "startup.mu", "Module.use", "Module.mu", "PE.mu",
 	"Runtime.mu", "queuePool.mu", "Runtime.statsMu", "Heap.mu", "arenasMu", "gate.mu",
 }

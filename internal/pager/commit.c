@@ -3,7 +3,7 @@
 #include "job.h"
 
 void um_count_launch(const struct um_job *job) {
-    if (!job->kernel || !job->kernel->copies) job->queue->dev->counters->launches++;
+    if (!job->kernel || !job->kernel->uncounted) job->queue->dev->counters->launches++;
     if (!job->queue->dev->space->trace) return;
     UM_EACH_PART(p, job) {
         um_trace_work(job->queue, UM_ARGUMENT, p->mode & UM_WRITES ? UM_FOR_WRITES : UM_FOR_READS, p->region, p->lo,

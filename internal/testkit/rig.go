@@ -17,6 +17,9 @@ import (
 //go:embed testdata/kernels.cu
 var KernelSource string
 
+// StatelessSource is the start of [KernelSource]. It has no variables, so a Batch lets its kernels overlap.
+var StatelessSource, _, _ = strings.Cut(KernelSource, "// A test holds a stream up")
+
 // Block and Chunk are the lengths of the []uint32 that fill one memory block, and one chunk of such blocks.
 const (
 	MiB        = 1 << 20
@@ -60,10 +63,15 @@ func NewRig(t *testing.T, options unimem.Options) *Rig {
 // RigOn compiles the test kernels for a Runtime that the caller closes.
 func RigOn(t must.T, rt *unimem.Runtime) *Rig {
 	t.Helper()
-	module, err := rt.Compile(KernelSource)
+	return rigWith(t, rt, KernelSource)
+}
+
+func rigWith(t must.T, rt *unimem.Runtime, source string) *Rig {
+	t.Helper()
+	module, err := rt.Compile(source)
 	must.Succeed(t, err)
 	r := &Rig{Runtime: rt, T: t, Module: module, Kernels: map[string]*unimem.Kernel{}}
-	for _, match := range regexp.MustCompile(`__global__ void (\w+)`).FindAllStringSubmatch(KernelSource, -1) {
+	for _, match := range regexp.MustCompile(`__global__ void (\w+)`).FindAllStringSubmatch(source, -1) {
 		r.Kernels[match[1]], err = module.Kernel(match[1])
 		must.Succeed(t, err)
 	}
@@ -153,7 +161,7 @@ func (r *Rig) Run(name string, threads int, args ...any) {
 }
 
 // RunOn launches one of the test kernels on s.
-func (r *Rig) RunOn(s *unimem.Stream, name string, threads int, args ...any) {
+func (r *Rig) RunOn(s unimem.Launcher, name string, threads int, args ...any) {
 	r.T.Helper()
 	grid := unimem.Over(threads)
 	if threads == 1 {

@@ -14,6 +14,11 @@ typedef struct CUmod_st *cu_module;
 typedef struct CUfunc_st *cu_function;
 typedef struct CUstream_st *cu_stream;
 typedef struct CUevent_st *cu_event;
+typedef struct CUgraph_st *cu_graph;
+typedef struct CUgraphExec_st *cu_exec;
+typedef struct CUgraphNode_st *cu_node;
+struct CUDA_KERNEL_NODE_PARAMS_v2_st;
+struct CUgraphEdgeData_st;
 struct CUmemAllocationProp_st;
 struct CUmemAccessDesc_st;
 struct CUkern_st;
@@ -57,6 +62,13 @@ struct cu_copy {
 struct cu_array_shape {
     size_t Width, Height, Depth;
     unsigned Format, NumChannels, Flags;
+};
+
+struct cu_kernel_node {
+    cu_function func;
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+    void **kernelParams, **extra;
+    void *kern, *ctx;
 };
 
 // Ours are cuda.h's names with UM_ in front.
@@ -138,89 +150,103 @@ static inline bool um_cuda_is_sticky(cu_result result) {
 }
 
 // The name, the suffix of the symbol that cuda.h binds it to, and the parameters.
-#define UM_CUDA_FUNCTIONS(X)                                                                                  \
-    X(cuInit, "", (unsigned))                                                                                 \
-    X(cuDriverGetVersion, "", (int *))                                                                        \
-    X(cuGetErrorString, "", (cu_result, const char **))                                                       \
-    X(cuDeviceGetCount, "", (int *))                                                                          \
-    X(cuDeviceGet, "", (int *, int))                                                                          \
-    X(cuDeviceGetName, "", (char *, int, int))                                                                \
-    X(cuDeviceTotalMem, "_v2", (size_t *, int))                                                               \
-    X(cuDeviceGetAttribute, "", (int *, unsigned, int))                                                       \
-    X(cuDeviceCanAccessPeer, "", (int *, int, int))                                                           \
-    X(cuDeviceGetP2PAttribute, "", (int *, unsigned, int, int))                                               \
-    X(cuDevicePrimaryCtxRetain, "", (cu_context *, int))                                                      \
-    X(cuCtxGetCurrent, "", (cu_context *))                                                                    \
-    X(cuCtxGetDevice, "", (int *))                                                                            \
-    X(cuCtxSetCurrent, "", (cu_context))                                                                      \
-    X(cuCtxSynchronize, "", (void))                                                                           \
-    X(cuCtxGetLimit, "", (size_t *, unsigned))                                                                \
-    X(cuCtxSetLimit, "", (unsigned, size_t))                                                                  \
-    X(cuMemGetInfo, "_v2", (size_t *, size_t *))                                                              \
-    X(cuMemGetAllocationGranularity, "", (size_t *, const struct CUmemAllocationProp_st *, unsigned))         \
-    X(cuMemAddressReserve, "", (cu_address *, size_t, size_t, cu_address, unsigned long long))                \
-    X(cuMemAddressFree, "", (cu_address, size_t))                                                             \
-    X(cuMemCreate, "", (cu_memory *, size_t, const struct CUmemAllocationProp_st *, unsigned long long))      \
-    X(cuMemRelease, "", (cu_memory))                                                                          \
-    X(cuMemExportToShareableHandle, "", (void *, cu_memory, unsigned, unsigned long long))                    \
-    X(cuMemImportFromShareableHandle, "", (cu_memory *, void *, unsigned))                                    \
-    X(cuMemGetAllocationPropertiesFromHandle, "", (struct CUmemAllocationProp_st *, cu_memory))               \
-    X(cuMemMap, "", (cu_address, size_t, size_t, cu_memory, unsigned long long))                              \
-    X(cuMemUnmap, "", (cu_address, size_t))                                                                   \
-    X(cuMemSetAccess, "", (cu_address, size_t, const struct CUmemAccessDesc_st *, size_t))                    \
-    X(cuMemHostRegister, "_v2", (void *, size_t, unsigned))                                                   \
-    X(cuMemHostUnregister, "", (void *))                                                                      \
-    X(cuMemHostGetDevicePointer, "_v2", (cu_address *, void *, unsigned))                                     \
-    X(cuMemAlloc, "_v2", (cu_address *, size_t))                                                              \
-    X(cuMemFree, "_v2", (cu_address))                                                                         \
-    X(cuMemHostAlloc, "", (void **, size_t, unsigned))                                                        \
-    X(cuMemFreeHost, "", (void *))                                                                            \
-    X(cuMemcpyAsync, "", (cu_address, cu_address, size_t, cu_stream))                                         \
-    X(cuMemcpyHtoDAsync, "_v2", (cu_address, const void *, size_t, cu_stream))                                \
-    X(cuMemcpyDtoHAsync, "_v2", (void *, cu_address, size_t, cu_stream))                                      \
-    X(cuMemsetD8Async, "", (cu_address, unsigned char, size_t, cu_stream))                                    \
-    X(cuMemsetD16Async, "", (cu_address, unsigned short, size_t, cu_stream))                                  \
-    X(cuMemsetD32Async, "", (cu_address, unsigned, size_t, cu_stream))                                        \
-    X(cuMemsetD2D8Async, "", (cu_address, size_t, unsigned char, size_t, size_t, cu_stream))                  \
-    X(cuMemsetD2D16Async, "", (cu_address, size_t, unsigned short, size_t, size_t, cu_stream))                \
-    X(cuMemsetD2D32Async, "", (cu_address, size_t, unsigned, size_t, size_t, cu_stream))                      \
-    X(cuMemcpy3DAsync, "_v2", (const struct CUDA_MEMCPY3D_st *, cu_stream))                                   \
-    X(cuArray3DGetDescriptor, "_v2", (struct CUDA_ARRAY3D_DESCRIPTOR_st *, struct CUarray_st *))              \
-    X(cuPointerGetAttribute, "", (void *, unsigned, cu_address))                                              \
-    X(cuStreamGetId, "", (cu_stream, unsigned long long *))                                                   \
-    X(cuStreamGetCtx, "", (cu_stream, cu_context *))                                                          \
-    X(cuStreamCreate, "", (cu_stream *, unsigned))                                                            \
-    X(cuStreamDestroy, "_v2", (cu_stream))                                                                    \
-    X(cuStreamQuery, "", (cu_stream))                                                                         \
-    X(cuStreamSynchronize, "", (cu_stream))                                                                   \
-    X(cuStreamWaitEvent, "", (cu_stream, cu_event, unsigned))                                                 \
-    X(cuStreamIsCapturing, "", (cu_stream, unsigned *))                                                       \
-    X(cuThreadExchangeStreamCaptureMode, "", (unsigned *))                                                    \
-    X(cuEventCreate, "", (cu_event *, unsigned))                                                              \
-    X(cuEventDestroy, "_v2", (cu_event))                                                                      \
-    X(cuEventRecord, "", (cu_event, cu_stream))                                                               \
-    X(cuEventQuery, "", (cu_event))                                                                           \
-    X(cuEventSynchronize, "", (cu_event))                                                                     \
-    X(cuModuleLoadDataEx, "", (cu_module *, const void *, unsigned, unsigned *, void **))                     \
-    X(cuModuleGetGlobal, "_v2", (cu_address *, size_t *, cu_module, const char *))                            \
-    X(cuModuleUnload, "", (cu_module))                                                                        \
-    X(cuModuleGetFunction, "", (cu_function *, cu_module, const char *))                                      \
-    X(cuFuncGetAttribute, "", (int *, unsigned, cu_function))                                                 \
-    X(cuFuncSetAttribute, "", (cu_function, unsigned, int))                                                   \
-    X(cuLaunchKernel, "",                                                                                     \
-      (cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cu_stream, void **, \
+#define UM_CUDA_FUNCTIONS(X)                                                                                   \
+    X(cuInit, "", (unsigned))                                                                                  \
+    X(cuDriverGetVersion, "", (int *))                                                                         \
+    X(cuGetErrorString, "", (cu_result, const char **))                                                        \
+    X(cuDeviceGetCount, "", (int *))                                                                           \
+    X(cuDeviceGet, "", (int *, int))                                                                           \
+    X(cuDeviceGetName, "", (char *, int, int))                                                                 \
+    X(cuDeviceTotalMem, "_v2", (size_t *, int))                                                                \
+    X(cuDeviceGetAttribute, "", (int *, unsigned, int))                                                        \
+    X(cuDeviceCanAccessPeer, "", (int *, int, int))                                                            \
+    X(cuDeviceGetP2PAttribute, "", (int *, unsigned, int, int))                                                \
+    X(cuDevicePrimaryCtxRetain, "", (cu_context *, int))                                                       \
+    X(cuCtxGetCurrent, "", (cu_context *))                                                                     \
+    X(cuCtxGetDevice, "", (int *))                                                                             \
+    X(cuCtxSetCurrent, "", (cu_context))                                                                       \
+    X(cuCtxSynchronize, "", (void))                                                                            \
+    X(cuCtxGetLimit, "", (size_t *, unsigned))                                                                 \
+    X(cuCtxSetLimit, "", (unsigned, size_t))                                                                   \
+    X(cuMemGetInfo, "_v2", (size_t *, size_t *))                                                               \
+    X(cuMemGetAllocationGranularity, "", (size_t *, const struct CUmemAllocationProp_st *, unsigned))          \
+    X(cuMemAddressReserve, "", (cu_address *, size_t, size_t, cu_address, unsigned long long))                 \
+    X(cuMemAddressFree, "", (cu_address, size_t))                                                              \
+    X(cuMemCreate, "", (cu_memory *, size_t, const struct CUmemAllocationProp_st *, unsigned long long))       \
+    X(cuMemRelease, "", (cu_memory))                                                                           \
+    X(cuMemExportToShareableHandle, "", (void *, cu_memory, unsigned, unsigned long long))                     \
+    X(cuMemImportFromShareableHandle, "", (cu_memory *, void *, unsigned))                                     \
+    X(cuMemGetAllocationPropertiesFromHandle, "", (struct CUmemAllocationProp_st *, cu_memory))                \
+    X(cuMemMap, "", (cu_address, size_t, size_t, cu_memory, unsigned long long))                               \
+    X(cuMemUnmap, "", (cu_address, size_t))                                                                    \
+    X(cuMemSetAccess, "", (cu_address, size_t, const struct CUmemAccessDesc_st *, size_t))                     \
+    X(cuMemHostRegister, "_v2", (void *, size_t, unsigned))                                                    \
+    X(cuMemHostUnregister, "", (void *))                                                                       \
+    X(cuMemHostGetDevicePointer, "_v2", (cu_address *, void *, unsigned))                                      \
+    X(cuMemAlloc, "_v2", (cu_address *, size_t))                                                               \
+    X(cuMemFree, "_v2", (cu_address))                                                                          \
+    X(cuMemHostAlloc, "", (void **, size_t, unsigned))                                                         \
+    X(cuMemFreeHost, "", (void *))                                                                             \
+    X(cuMemcpyAsync, "", (cu_address, cu_address, size_t, cu_stream))                                          \
+    X(cuMemcpyHtoDAsync, "_v2", (cu_address, const void *, size_t, cu_stream))                                 \
+    X(cuMemcpyDtoHAsync, "_v2", (void *, cu_address, size_t, cu_stream))                                       \
+    X(cuMemsetD8Async, "", (cu_address, unsigned char, size_t, cu_stream))                                     \
+    X(cuMemsetD16Async, "", (cu_address, unsigned short, size_t, cu_stream))                                   \
+    X(cuMemsetD32Async, "", (cu_address, unsigned, size_t, cu_stream))                                         \
+    X(cuMemsetD2D8Async, "", (cu_address, size_t, unsigned char, size_t, size_t, cu_stream))                   \
+    X(cuMemsetD2D16Async, "", (cu_address, size_t, unsigned short, size_t, size_t, cu_stream))                 \
+    X(cuMemsetD2D32Async, "", (cu_address, size_t, unsigned, size_t, size_t, cu_stream))                       \
+    X(cuMemcpy3DAsync, "_v2", (const struct CUDA_MEMCPY3D_st *, cu_stream))                                    \
+    X(cuArray3DGetDescriptor, "_v2", (struct CUDA_ARRAY3D_DESCRIPTOR_st *, struct CUarray_st *))               \
+    X(cuPointerGetAttribute, "", (void *, unsigned, cu_address))                                               \
+    X(cuStreamGetId, "", (cu_stream, unsigned long long *))                                                    \
+    X(cuStreamGetCtx, "", (cu_stream, cu_context *))                                                           \
+    X(cuStreamCreate, "", (cu_stream *, unsigned))                                                             \
+    X(cuStreamDestroy, "_v2", (cu_stream))                                                                     \
+    X(cuStreamQuery, "", (cu_stream))                                                                          \
+    X(cuStreamSynchronize, "", (cu_stream))                                                                    \
+    X(cuStreamWaitEvent, "", (cu_stream, cu_event, unsigned))                                                  \
+    X(cuStreamIsCapturing, "", (cu_stream, unsigned *))                                                        \
+    X(cuThreadExchangeStreamCaptureMode, "", (unsigned *))                                                     \
+    X(cuEventCreate, "", (cu_event *, unsigned))                                                               \
+    X(cuEventDestroy, "_v2", (cu_event))                                                                       \
+    X(cuEventRecord, "", (cu_event, cu_stream))                                                                \
+    X(cuEventQuery, "", (cu_event))                                                                            \
+    X(cuEventSynchronize, "", (cu_event))                                                                      \
+    X(cuModuleLoadDataEx, "", (cu_module *, const void *, unsigned, unsigned *, void **))                      \
+    X(cuModuleGetGlobal, "_v2", (cu_address *, size_t *, cu_module, const char *))                             \
+    X(cuModuleUnload, "", (cu_module))                                                                         \
+    X(cuModuleGetFunction, "", (cu_function *, cu_module, const char *))                                       \
+    X(cuFuncGetAttribute, "", (int *, unsigned, cu_function))                                                  \
+    X(cuFuncSetAttribute, "", (cu_function, unsigned, int))                                                    \
+    X(cuStreamBeginCapture, "_v2", (cu_stream, unsigned))                                                      \
+    X(cuStreamEndCapture, "", (cu_stream, cu_graph *))                                                         \
+    X(cuGraphCreate, "", (cu_graph *, unsigned))                                                               \
+    X(cuGraphDestroy, "", (cu_graph))                                                                          \
+    X(cuGraphAddKernelNode, "_v2",                                                                             \
+      (cu_node *, cu_graph, const cu_node *, size_t, const struct CUDA_KERNEL_NODE_PARAMS_v2_st *))            \
+    X(cuGraphInstantiateWithFlags, "", (cu_exec *, cu_graph, unsigned long long))                              \
+    X(cuGraphExecKernelNodeSetParams, "_v2", (cu_exec, cu_node, const struct CUDA_KERNEL_NODE_PARAMS_v2_st *)) \
+    X(cuGraphExecDestroy, "", (cu_exec))                                                                       \
+    X(cuGraphLaunch, "", (cu_exec, cu_stream))                                                                 \
+    X(cuLaunchKernel, "",                                                                                      \
+      (cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cu_stream, void **,  \
        void **))
 
 // unimem can do without these. Drivers before 12.8 lack some, or have them with no suffix.
-#define UM_CUDA_OPTIONAL_FUNCTIONS(X)                                       \
-    X(cuFuncLoad, "", (cu_function))                                        \
-    X(cuDeviceGetUuid, "_v2", (struct CUuuid_st *, int))                    \
-    X(cuDevicePrimaryCtxGetState, "", (int, unsigned *, int *))             \
-    X(cuFuncGetName, "", (const char **, cu_function))                      \
-    X(cuFuncGetParamInfo, "", (cu_function, size_t, size_t *, size_t *))    \
-    X(cuKernelGetFunction, "", (cu_function *, struct CUkern_st *))         \
-    X(cuModuleGetFunctionCount, "", (unsigned *, cu_module))                \
-    X(cuModuleEnumerateFunctions, "", (cu_function *, unsigned, cu_module)) \
+#define UM_CUDA_OPTIONAL_FUNCTIONS(X)                                                                                  \
+    X(cuFuncLoad, "", (cu_function))                                                                                   \
+    X(cuDeviceGetUuid, "_v2", (struct CUuuid_st *, int))                                                               \
+    X(cuDevicePrimaryCtxGetState, "", (int, unsigned *, int *))                                                        \
+    X(cuFuncGetName, "", (const char **, cu_function))                                                                 \
+    X(cuFuncGetParamInfo, "", (cu_function, size_t, size_t *, size_t *))                                               \
+    X(cuKernelGetFunction, "", (cu_function *, struct CUkern_st *))                                                    \
+    X(cuModuleGetFunctionCount, "", (unsigned *, cu_module))                                                           \
+    X(cuModuleEnumerateFunctions, "", (cu_function *, unsigned, cu_module))                                            \
+    X(cuStreamBeginCaptureToGraph, "",                                                                                 \
+      (cu_stream, cu_graph, const cu_node *, const struct CUgraphEdgeData_st *, size_t, unsigned))                     \
+    X(cuStreamGetCaptureInfo, "_v3",                                                                                   \
+      (cu_stream, unsigned *, uint64_t *, cu_graph *, const cu_node **, const struct CUgraphEdgeData_st **, size_t *)) \
     X(cuEventElapsedTime, "_v2", (float *, cu_event, cu_event))
 
 #endif

@@ -32,6 +32,8 @@ UM_CUDA_FUNCTIONS(SAME_FUNCTION)
 #if CUDA_VERSION >= 12080
 #ifndef cuDeviceGetUuid // before CUDA 13 both versions are declared
 #define cuDeviceGetUuid cuDeviceGetUuid_v2
+#undef cuStreamGetCaptureInfo
+#define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_v3
 #endif
 UM_CUDA_OPTIONAL_FUNCTIONS(SAME_FUNCTION)
 #endif
@@ -56,6 +58,12 @@ SAME_FIELD(cu_access, CUmemAccessDesc, flags)
 SAME_SIZE(cu_array_shape, CUDA_ARRAY3D_DESCRIPTOR)
 SAME_FIELD(cu_array_shape, CUDA_ARRAY3D_DESCRIPTOR, Format)
 SAME_FIELD(cu_array_shape, CUDA_ARRAY3D_DESCRIPTOR, NumChannels)
+SAME_SIZE(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS)
+SAME_FIELD(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS, func)
+SAME_FIELD(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS, gridDimX)
+SAME_FIELD(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS, blockDimX)
+SAME_FIELD(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS, sharedMemBytes)
+SAME_FIELD(cu_kernel_node, CUDA_KERNEL_NODE_PARAMS, kernelParams)
 
 // CUDA spells out both sides of a copy, so SAME_SIZE(cu_side, ...) follows from the places of their fields.
 #define SAME_PLACE(ours, theirs) \

@@ -15,8 +15,9 @@ import (
 type Device struct {
 	*gpu
 	mu      sync.Mutex
-	modules []C.cu_module // guarded by mu
-	other   *Device       // guarded by mu: see describer
+	modules []C.cu_module       // guarded by mu
+	graphs  map[*graph]struct{} // guarded by mu
+	other   *Device             // guarded by mu: see describer
 }
 
 // Find returns the GPU that the driver numbers ordinal, and makes no context on it.
@@ -128,6 +129,9 @@ func (d *Device) Refusal(status int) error {
 }
 
 func (d *Device) Close() error {
+	for g := range d.graphs {
+		g.Close()
+	}
 	for _, m := range d.modules {
 		C.um_cuda_unload_module(d.context, m)
 	}

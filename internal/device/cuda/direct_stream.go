@@ -18,6 +18,11 @@ func (d *Direct) NewStream() (Stream, error) {
 	return Stream{d.context, handle}, d.own("cuStreamCreate", result, func() C.cu_result { return C.um_direct_stream_destroy(d.context, handle) })
 }
 
+// StreamOf returns the Stream of a CUstream on the GPU.
+func (d *Device) StreamOf(handle uintptr) Stream {
+	return Stream{d.context, *(*C.cu_stream)(unsafe.Pointer(&handle))}
+}
+
 // Handle returns the CUstream, for another library.
 func (s Stream) Handle() uintptr { return uintptr(unsafe.Pointer(s.handle)) }
 

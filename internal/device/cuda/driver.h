@@ -92,6 +92,7 @@ cu_result um_cuda_failure(struct um_device *);           // what has made the GP
 cu_result um_cuda_check_in_place(struct um_device *, uintptr_t addr, bool *same);
 
 // waits.c
+bool um_cuda_busy(struct um_device *);
 cu_result um_cuda_unpin(struct um_device *, uintptr_t addr);
 cu_result um_cuda_finish(struct um_device *);
 cu_result um_cuda_synchronize(cu_context);

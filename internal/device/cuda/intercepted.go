@@ -12,7 +12,7 @@ import (
 // These stand for the kernels and the copies that the program queues by itself. What a kernel prints is left to CUDA.
 var (
 	InterceptedLaunch = device.Function{Handle: C.UM_INTERCEPTED_KERNEL}
-	InterceptedCopy   = device.Function{Handle: C.UM_INTERCEPTED_KERNEL, Copies: true}
+	InterceptedCopy   = device.Function{Handle: C.UM_INTERCEPTED_KERNEL, Uncounted: true}
 )
 
 // ServeCProgram comes first in a process whose program may use CUDA itself. Such a process has one PE at most, for which

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "graph.h"
 #include "table.h"
 
 // After an error the pager takes all work to be over. An error that leaves the context alive has not
@@ -111,6 +112,7 @@ static cu_result launch_own(struct gpu *gpu, struct queue *q, const struct um_ke
                             const struct um_grid *grid, const void *params) {
     UM_CONTEXT_ONLY(gpu->context);
     cu_stream stream = start_work(q);
+    if (kernel->handle == UM_GRAPH_KERNEL) return um_cu.cuGraphLaunch(*(const cu_exec *)params, stream);
     void *pointers[kernel->param_count + 1];
     for (uint32_t i = 0; i < kernel->param_count; i++) pointers[i] = (char *)params + kernel->param_offsets[i];
     return um_cu.cuLaunchKernel((cu_function)kernel->handle, grid->blocks[0], grid->blocks[1], grid->blocks[2],

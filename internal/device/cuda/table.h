@@ -66,9 +66,8 @@ void um_cuda_lead_adopted(struct queue *); // the adopted streams' later work co
 cu_result um_cuda_follow_for_adopted(struct queue *, cu_event); // their later work comes after the event
 void um_cuda_free_adoptions(struct queue *);
 
-// waits.c. The first expects UM_IN_CONTEXT.
+// waits.c. It expects UM_IN_CONTEXT.
 cu_result um_cuda_await_queues(struct gpu *);
-bool um_cuda_busy(struct um_device *);
 
 // timing.c. All but the last expect the context to be current.
 bool um_cuda_start_timing(struct gpu *, struct queue *);

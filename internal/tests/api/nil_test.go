@@ -12,7 +12,7 @@ import (
 
 // Reflection finds the methods, so that a new one is checked too.
 func TestNoMethodPanicsOnANilOrZeroReceiver(t *testing.T) {
-	for _, zeroed := range []any{new(unimem.Runtime), new(unimem.Device), new(unimem.Stream), new(unimem.Module), new(unimem.Kernel), new(unimem.Window)} {
+	for _, zeroed := range []any{new(unimem.Runtime), new(unimem.Device), new(unimem.Stream), new(unimem.Batch), new(unimem.Module), new(unimem.Kernel), new(unimem.Window)} {
 		kind := reflect.TypeOf(zeroed)
 		for _, receiver := range []reflect.Value{reflect.Zero(kind), reflect.ValueOf(zeroed)} {
 			for method := range kind.Methods() {

@@ -16,5 +16,16 @@ func TestOnStandInDriver(t *testing.T) {
 		"TestCopyMovesOnlyWhatItMust",
 		"TestSparedFencesDelayNobody",
 		"TestTraceOfARoundTrip",
+		"TestABatchRunsAtEachSubmit",
+		"TestABatchIsRecordedAnew",
+		"TestABatchOverlapsOnlyWhatIsIndependent",
+		"TestABatchWithFreedMemoryRunsNothing",
+		"TestABatchMovesWhatItsCallsWould",
+		"TestABatchFollowsItsModules",
+		"TestDoInABatch",
+		"TestABatchBesideAKernelThatWaits",
+		"TestABatchReadsReplicas",
+		"TestALongBatch",
+		"TestADoThatCannotBeCaptured",
 	)
 }

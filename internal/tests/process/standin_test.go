@@ -28,6 +28,7 @@ func TestStandInDriver(t *testing.T) {
 	t.Run("first use", s.firstUse)
 	t.Run("several GPUs", s.severalGPUs)
 	t.Run("refused launch", s.refusedLaunch)
+	t.Run("graphs", s.graphs)
 	t.Run("failed calls", s.failedCalls)
 }
 
@@ -64,6 +65,7 @@ func roundTripOn(r *Rig, device int) {
 func (s standIn) testsForAGPU(t *testing.T) {
 	RerunOnStandIn(t, s.environment,
 		"TestAFailedKernelLosesOnlyWhatItsDeviceHad",
+		"TestAKernelOfABatchFails",
 		"TestCloseLeavesNothingBehind",
 		"TestABurstOfStreamsLeavesNoThreads",
 		"TestAGPUStartsAtItsFirstLaunch",

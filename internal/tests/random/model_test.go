@@ -22,25 +22,7 @@ import (
 // The model test runs random programs on shared slices and on plain ones, and compares the two.
 // For a longer search: go test ./internal/tests/random -run Model -rapid.checks=2000
 func TestModel(t *testing.T) {
-	defaults := map[string]string{
-		"rapid.seed": fmt.Sprint(testmode.Seed(t)), "rapid.checks": testmode.Pick("2", "15"), "rapid.steps": "60",
-		"rapid.nofailfile": "true", "rapid.shrinktime": "5s",
-	}
-	for name, value := range defaults {
-		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
-			must.Succeed(t, f.Value.Set(value))
-		}
-	}
-	check := func(t *testing.T, r *Rig) {
-		rapid.Check(t, func(t *rapid.T) {
-			m := newModel(t, r)
-			defer m.release()
-			t.Repeat(m.actions())
-			for _, p := range m.pairs {
-				p.compare(t)
-			}
-		})
-	}
+	check := modelCheck(t, (*model).actions)
 	Everywhere(t, check)
 	several := []string{
 		"sim-exposed,sim-exposed", "sim-apart,sim-apart", "sim,cpu,sim", "sim,sim-apart,sim",
@@ -54,6 +36,31 @@ func TestModel(t *testing.T) {
 		t.Run(fmt.Sprint("limit=", limit), func(t *testing.T) { On(t, Discrete, unimem.Options{MemoryLimit: limit}, check) })
 	}
 	t.Run("several with a limit", func(t *testing.T) { On(t, several, unimem.Options{MemoryLimit: 8 * BlockBytes}, check) })
+}
+
+// modelCheck returns the test that runs random sequences of some actions.
+func modelCheck(t *testing.T, actions func(*model) map[string]func(*rapid.T)) func(*testing.T, *Rig) {
+	defaults := map[string]string{
+		"rapid.seed": fmt.Sprint(testmode.Seed(t)), "rapid.checks": testmode.Pick("2", "15"), "rapid.steps": "60",
+		"rapid.nofailfile": "true", "rapid.shrinktime": "5s",
+	}
+	for name, value := range defaults {
+		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
+			must.Succeed(t, f.Value.Set(value))
+		}
+	}
+	return func(t *testing.T, r *Rig) {
+		stateless := r.Stateless()
+		rapid.Check(t, func(t *rapid.T) {
+			m := newModel(t, r)
+			m.stateless = stateless.Kernels
+			defer m.release()
+			t.Repeat(actions(m))
+			for _, p := range m.pairs {
+				p.compare(t)
+			}
+		})
+	}
 }
 
 // A pair is the same elements in shared memory and in the model.
@@ -87,6 +94,8 @@ type model struct {
 	pairs   []pair
 	holds   []modelHold
 	streams []*unimem.Stream
+
+	stateless map[string]*unimem.Kernel // those that may overlap in a Batch
 }
 
 func newModel(t *rapid.T, r *Rig) *model {
@@ -121,7 +130,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		"read": func(t *rapid.T) { m.part(t).compare(t) }, "write": m.write, "touch": m.touch, "cycles": m.cycles,
 		"fill": m.fill, "scramble": m.scramble, "add": m.add, "copy": m.copy, "io": m.io, "system calls": m.systemCalls,
 		"prefetch": m.prefetch, "advise": m.advise, "discard": m.discard, "where": m.where, "": m.checkLimit,
-		"do": m.do, "follow": m.follow, "concurrent": m.concurrent, "share": m.share,
+		"do": m.do, "follow": m.follow, "concurrent": m.concurrent, "share": m.share, "batch": m.batch,
 		"delay": func(t *rapid.T) { m.RunOn(m.anyStream(t), "dawdle", 1, 3_000_000) },
 		"sync":  func(t *rapid.T) { must.Succeed(t, m.anyStream(t).Sync()) },
 	}
@@ -353,7 +362,8 @@ func (m *model) share(t *rapid.T) {
 	must.Succeed(t, unimem.Free(out))
 }
 
-func (m *model) add(t *rapid.T) {
+// addends returns a sum and its two terms.
+func (m *model) addends(t *rapid.T) []pair {
 	parts := m.parts(t, 3)
 	c := parts[0]
 	for i, input := range parts {
@@ -361,7 +371,12 @@ func (m *model) add(t *rapid.T) {
 			parts[i] = c // at any other offset the kernel would race with itself
 		}
 	}
-	a, b := parts[1], parts[2]
+	return parts
+}
+
+func (m *model) add(t *rapid.T) {
+	parts := m.addends(t)
+	c, a, b := parts[0], parts[1], parts[2]
 	m.RunOn(m.anyStream(t), "add", len(c.plain), maybeOut(t, c.shared), a.shared, unimem.In(b.shared), len(c.plain))
 	c.addPlain(a, b)
 }

@@ -10,6 +10,7 @@ import (
 func TestOnStandInDriver(t *testing.T) {
 	RerunOnStandIn(t, StandInEnvironment(t),
 		"TestLaunchesThatImplyEverything",
+		"TestModelOfBatches",
 		"TestReachesOfManyRowsIsOrderedToTheByte",
 	)
 }

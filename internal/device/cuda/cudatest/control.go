@@ -95,14 +95,14 @@ func CancelFailures() int {
 type Usage struct {
 	Contexts                                []int // the GPUs that have one
 	DeviceBytes, PinnedBytes, ReservedBytes int64
-	Modules                                 int
+	Modules, Graphs                         int // of the graphs, those that can be launched
 }
 
 // Used returns the usage now.
 func Used() Usage {
 	var c C.struct_stand_in_usage
 	C.control(symbol("stand_in_get_usage"), unsafe.Pointer(&c))
-	u := Usage{DeviceBytes: int64(c.device_bytes), PinnedBytes: int64(c.pinned_bytes), ReservedBytes: int64(c.reserved_bytes), Modules: int(c.modules)}
+	u := Usage{DeviceBytes: int64(c.device_bytes), PinnedBytes: int64(c.pinned_bytes), ReservedBytes: int64(c.reserved_bytes), Modules: int(c.modules), Graphs: int(c.graphs)}
 	for gpu := range C.STAND_IN_MOST_GPUS {
 		if c.contexts>>gpu&1 != 0 {
 			u.Contexts = append(u.Contexts, gpu)

@@ -32,7 +32,7 @@ struct stand_in_failure {
 // What the process has now.
 struct stand_in_usage {
     unsigned contexts; // a bit for each GPU
-    size_t device_bytes, pinned_bytes, reserved_bytes, modules;
+    size_t device_bytes, pinned_bytes, reserved_bytes, modules, graphs;
 };
 
 void stand_in_set_machine(const struct stand_in_machine *); // only what others have taken may change after cuInit

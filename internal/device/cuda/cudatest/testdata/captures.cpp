@@ -1,9 +1,5 @@
-// Stream captures, by the rules that cuda.h gives at cuThreadExchangeStreamCaptureMode, and the graphs that they make.
+// Stream captures, by the rules that cuda.h gives at cuThreadExchangeStreamCaptureMode.
 #include "driver.h"
-
-struct CUgraph_st {
-    std::vector<Work> work; // in the order in which it would run
-};
 
 static thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
@@ -42,12 +38,33 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
-    ENTER(CONTEXT | CAPTURE_SAFE);
+static CUresult begin_capture(CUstream stream, CUstreamCaptureMode mode, CUgraph graph, std::vector<CUgraphNode> ends) {
     TRY(find_stream(&stream));
     if (stream == current->legacy) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     if (stream->capture) return CUDA_ERROR_ILLEGAL_STATE;
-    stream->capture.reset(new Capture{mode, std::this_thread::get_id(), false, {}});
+    stream->capture.reset(new Capture{mode, std::this_thread::get_id(), false, graph ? graph : new CUgraph_st, ends});
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    return begin_capture(stream, mode, nullptr, {});
+}
+
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *,
+                                     size_t count, CUstreamCaptureMode mode) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    return begin_capture(stream, mode, graph, {after, after + count});
+}
+
+CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *, CUgraph *,
+                                   const CUgraphNode **ends, const CUgraphEdgeData **, size_t *count) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    TRY(find_stream(&stream));
+    REQUIRE(stream->capture);
+    *status = stream->capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    *ends = stream->capture->ends.data();
+    *count = stream->capture->ends.size();
     return CUDA_SUCCESS;
 }
 
@@ -79,33 +96,7 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
     if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture->thread != std::this_thread::get_id())
         return CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
     stream->capture = nullptr;
-    *graph = capture->invalidated ? nullptr : new CUgraph_st{std::move(capture->work)};
+    if (capture->invalidated) delete capture->graph;
+    *graph = capture->invalidated ? nullptr : capture->graph;
     return *graph ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-}
-
-// It only counts them.
-CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
-    ENTER(CAPTURE_SAFE);
-    if (nodes) return CUDA_ERROR_NOT_SUPPORTED;
-    *count = graph->work.size();
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long) {
-    ENTER(CONTEXT);
-    *exec = (CUgraphExec) new CUgraph_st(*graph);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream) {
-    ENTER(CONTEXT | CAPTURE_SAFE);
-    TRY(find_stream(&stream));
-    for (Work &work : ((CUgraph)exec)->work) TRY(enqueue(stream, work));
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphDestroy(CUgraph graph) {
-    ENTER(CAPTURE_SAFE);
-    delete graph;
-    return CUDA_SUCCESS;
 }

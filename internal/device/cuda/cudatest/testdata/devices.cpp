@@ -28,6 +28,7 @@ void stand_in_get_usage(stand_in_usage *usage) {
     for (auto &[addr, mapping] : driver.mappings)
         if (mapping.memory->gpu < 0) usage->pinned_bytes += mapping.memory->bytes;
     for (auto &[addr, bytes] : driver.reservations) usage->reserved_bytes += bytes;
+    usage->graphs = driver.graphs;
     usage->modules = driver.modules.size();
 }
 

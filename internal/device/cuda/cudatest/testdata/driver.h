@@ -40,11 +40,22 @@ struct CUctx_st {
 // Work runs on its stream's thread, with the lock, which it gives up for anything slow. An error ends the context.
 using Work = std::function<CUresult(Lock &)>;
 
+struct CUgraphNode_st {
+    size_t index;
+    std::vector<size_t> after;
+    Work work;
+};
+
+struct CUgraph_st {
+    std::deque<CUgraphNode_st> nodes;
+};
+
 struct Capture {
     CUstreamCaptureMode mode;
     std::thread::id thread;
     bool invalidated = false;
-    std::vector<Work> work;
+    CUgraph graph;
+    std::vector<CUgraphNode> ends; // what the next work comes after
 };
 
 struct CUstream_st {
@@ -94,6 +105,7 @@ struct Driver {
     std::set<std::shared_ptr<CUstream_st>> busy; // those with unfinished work, destroyed or not
     std::set<CUevent> events;
     std::set<CUmodule> modules;
+    size_t graphs = 0; // that have been instantiated
 };
 
 // It is never destroyed, since streams may be at work while the process exits.
@@ -143,3 +155,9 @@ CUresult await_context(Lock &, CUcontext);
 CUresult check_unsafe_call();
 CUresult check_legacy_use(CUcontext);
 CUresult invalidate(Capture &, CUresult cause = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+
+// graphs.cpp
+CUgraphNode add_node(CUgraph, const CUgraphNode *after, size_t count, Work);
+
+// modules.cpp
+CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS &, Work *);

@@ -196,27 +196,43 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
     return CUDA_SUCCESS;
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
-                        unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
-                        CUstream stream, void **values, void **extra) {
-    ENTER_WITH(function->module, CAPTURE_SAFE);
-    TRY(find_stream(&stream));
-    uint64_t threads = uint64_t(threads_x) * threads_y * threads_z;
-    REQUIRE(blocks_x && blocks_y && blocks_z && blocks_x < 1u << 31 && blocks_y < 1 << 16 && blocks_z < 1 << 16);
-    REQUIRE(threads && threads <= 1024 && threads_z <= 64 && shared_bytes <= unsigned(function->dynamic_shared_bytes) &&
-            !extra);
+CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS &k, Work *work) {
+    if (!driver.modules.count(k.func->module) || k.func->module->context != current) return CUDA_ERROR_INVALID_HANDLE;
+    uint64_t threads = uint64_t(k.blockDimX) * k.blockDimY * k.blockDimZ;
+    REQUIRE(k.gridDimX && k.gridDimY && k.gridDimZ && k.gridDimX < 1u << 31 && k.gridDimY < 1 << 16 &&
+            k.gridDimZ < 1 << 16);
+    REQUIRE(threads && threads <= 1024 && k.blockDimZ <= 64 &&
+            k.sharedMemBytes <= unsigned(k.func->dynamic_shared_bytes) && !k.extra);
     std::string params;
-    for (auto [offset, size] : function->params) {
+    void **values = k.kernelParams;
+    for (auto [offset, size] : k.func->params) {
         params.resize(offset);
         params.append((const char *)*values++, size);
     }
-    Request launch = {
-        Request::LAUNCH, function->entry, 0, 0, {blocks_x, blocks_y, blocks_z}, {threads_x, threads_y, threads_z},
-        shared_bytes};
-    return enqueue(stream, [=, context = current](Lock &lock) {
+    Request launch = {Request::LAUNCH,
+                      k.func->entry,
+                      0,
+                      0,
+                      {k.gridDimX, k.gridDimY, k.gridDimZ},
+                      {k.blockDimX, k.blockDimY, k.blockDimZ},
+                      k.sharedMemBytes};
+    *work = [=, context = current](Lock &lock) {
         ask(context, launch, params, -1, &lock);
         return context->sticky;
-    });
+    };
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+                        unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+                        CUstream stream, void **values, void **extra) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    TRY(find_stream(&stream));
+    Work work;
+    TRY(kernel_work({function, blocks_x, blocks_y, blocks_z, threads_x, threads_y, threads_z, shared_bytes, values,
+                     extra, nullptr, nullptr},
+                    &work));
+    return enqueue(stream, work);
 }
 
 // Programs can link these, which a test expects libunimem to answer.

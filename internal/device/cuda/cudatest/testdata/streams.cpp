@@ -85,7 +85,8 @@ static void take_turn(CUstream stream) {
 
 CUresult enqueue(CUstream stream, Work work) {
     if (stream->capture) {
-        stream->capture->work.push_back(std::move(work));
+        auto &ends = stream->capture->ends;
+        ends = {add_node(stream->capture->graph, ends.data(), ends.size(), std::move(work))};
         return stream->capture->invalidated ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
     }
     take_turn(stream);
