@@ -30,6 +30,9 @@ func (s *Stream) wait(ctx context.Context) error {
 		return err
 	}
 	defer rt.leave()
+	if s.hooks == nil { // see waitBeforeTransfer
+		s.queue.FetchResults()
+	}
 	if err := s.await(ctx); err != nil {
 		return rt.reported(err)
 	}

@@ -48,6 +48,7 @@
 //	    um_space.staging_lock               held until a transfer through the staging area is done
 //	    um_region.lock                      a region's blocks, chunks, uses and tickets
 //	      um_queue.lock                     held from um_begin to um_end
+//	        um_snapshots.lock               the pages that hold snapshots
 //	        um_queue.times_lock             reading the times of fences for the trace
 //	          um_attached_device.loss_lock  recording why a device is lost
 //	          um_queue.fence_lock           of any queue; held while the device makes a fence

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "region.h"
+#include "transfer.h"
 
 _Static_assert(sizeof(struct um_block) + sizeof(um_flags) + sizeof(struct um_block_history) +
                        sizeof(struct um_page_masks) <
@@ -26,15 +26,15 @@ int um_region_create(struct um_space *space, uintptr_t base, size_t bytes, unsig
     r->bitmap_words = (r->block_count + 63) / 64;
     r->blocks = calloc(r->block_count, sizeof *r->blocks);
     r->flags = calloc(r->block_count, sizeof *r->flags);
-    r->history = (struct um_history){
-        .paging = &space->paging, .flags = r->flags, .block_count = r->block_count, .slab = um_is_slab(r)};
+    r->history = (struct um_history){.paging = &space->paging, .flags = r->flags, .block_count = r->block_count};
     r->history.blocks = calloc(r->block_count, sizeof *r->history.blocks);
+    r->history.small = um_is_slab(r) ? calloc(r->block_count, sizeof *r->history.small) : NULL;
     r->masks = um_is_slab(r) ? NULL : calloc(r->block_count, sizeof *r->masks);
     r->chunks = calloc((bytes + UM_CHUNK - 1) / UM_CHUNK, sizeof *r->chunks);
     r->pages = calloc(bytes / UM_HUGE_PAGE, sizeof *r->pages);
     r->bitmaps = calloc(UM_FLAGS * r->bitmap_words, sizeof *r->bitmaps);
     if (!r->blocks || !r->flags || !r->history.blocks || !r->chunks || !r->pages || !r->bitmaps ||
-        !(r->masks || um_is_slab(r))) {
+        !(r->masks || r->history.small)) {
         um_recycle_header(r);
         return UM_NO_MEMORY;
     }
@@ -86,6 +86,7 @@ int um_retire(struct um_space *space, uintptr_t addr, size_t bytes) {
     struct um_region *r = um_lock_when(space, addr, bytes, um_check_not_filling);
     struct um_run run = um_touched(r, addr, bytes);
     int status = um_any(r, run, HELD) ? UM_HELD : um_lower(r, run, 0, 0);
+    if (status == UM_OK && um_is_slab(r)) um_learn_freeing(&r->history, run.lo);
     if (status == UM_OK) mark_free(r, run);
     um_unlock_region(r);
     return status;
@@ -129,7 +130,7 @@ void um_survey(struct um_space *space, uintptr_t addr, size_t bytes, uint32_t *v
         bool arrived = um_is(r, b, ARRIVING) && um_fence_wait(r->blocks[b].transfer, 0) == UM_OK;
         bool still_on_host = um_is(r, b, INTACT) && um_is(r, b, INVALID | ARRIVING) && home->lost;
         bool on_host = arrived || still_on_host || um_is(r, b, DIRTY | CLEAN);
-        bool at_home = um_is(r, b, CLEAN | INVALID | ARRIVING) && !home->lost;
+        bool at_home = (um_is(r, b, CLEAN | INVALID | ARRIVING) || um_compare_snapshot(r, b) == UM_SAME) && !home->lost;
         *validity++ = (on_host ? UM_ON_HOST : 0) | (at_home ? UM_AT_HOME : 0) | (r->flags[b] & COPIED_ANYWHERE);
     }
     um_unlock_region(r);

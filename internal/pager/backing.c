@@ -14,24 +14,36 @@
 #define MADV_COLLAPSE 25
 #endif
 
-enum um_page_state { UNBACKED, BACKING, BACKED };
+// A page that is partly backed may have some small pages, and counts as much as one that is backed.
+enum um_page_state { UNBACKED, PARTLY_BACKED, BACKING, BACKED };
 
 // MADV_COLLAPSE gives a huge page even where the system gives none to shared memory by itself. It needs one small page
 // to start from, which the read provides. If it fails, the range simply has small pages.
 static void back(struct um_region *r, size_t page) {
-    uint8_t state = UNBACKED;
-    if (!atomic_compare_exchange_strong(&r->pages[page], &state, BACKING)) {
-        while (r->pages[page] == BACKING) sched_yield();
-        return;
-    }
+    uint8_t state = r->pages[page];
+    do {
+        for (; state == BACKING; state = r->pages[page]) sched_yield();
+        if (state == BACKED) return;
+    } while (!atomic_compare_exchange_weak(&r->pages[page], &state, BACKING));
     char *start = (char *)um_transfer_view(r, r->base + page * UM_HUGE_PAGE);
     (void)*(volatile char *)start;
     madvise(start, UM_HUGE_PAGE, MADV_COLLAPSE);
-    *r->space->backed += UM_HUGE_PAGE;
+    if (state == UNBACKED) *r->space->backed += UM_HUGE_PAGE;
     r->pages[page] = BACKED;
 }
 
-bool um_backed(const struct um_region *r, size_t page) { return r->pages[page] == BACKED; }
+// Comes before a few pages of a large block are written, which the system then backs by itself.
+void um_back_partly(struct um_region *r, size_t block) {
+    uint8_t state = UNBACKED;
+    if (atomic_compare_exchange_strong(&r->pages[block], &state, PARTLY_BACKED)) *r->space->backed += UM_HUGE_PAGE;
+}
+
+// The user's view maps a large block by small pages once a part of it has been open, until it is told otherwise.
+void um_map_huge(const struct um_region *r, size_t block) {
+    madvise((void *)um_start(r, block), UM_HUGE_PAGE, MADV_COLLAPSE);
+}
+
+bool um_backed(const struct um_region *r, size_t page) { return r->pages[page] != UNBACKED; }
 
 static struct um_run blocks_of(const struct um_region *r, size_t first_page, size_t end_page) {
     size_t blocks_in_page = UM_HUGE_PAGE >> r->block_shift;
@@ -65,7 +77,7 @@ void um_release_pages(struct um_region *r, size_t first, size_t end) {
     }
     erase(r, rest);
     for (size_t page = first; page < end; page++)
-        if (atomic_exchange(&r->pages[page], UNBACKED) == BACKED) *r->space->backed -= UM_HUGE_PAGE;
+        if (atomic_exchange(&r->pages[page], UNBACKED) != UNBACKED) *r->space->backed -= UM_HUGE_PAGE;
 }
 
 // Whether a chunk is as ready for transfers to and from a device as it can be made. A failure to pin is not tried

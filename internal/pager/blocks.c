@@ -39,7 +39,7 @@ struct um_run um_next_run(const struct um_region *r, struct um_run within, um_fl
 
 void um_mark(struct um_region *r, struct um_run run, um_flags clear, um_flags set) {
     um_note_changed(r, run);
-    if (clear & STATE) clear |= PARTLY_DIRTY | PARTLY_FETCHED;
+    if (clear & STATE) clear |= PARTLY_DIRTY | PARTLY_FETCHED | SNAPPED;
     for (size_t b = run.lo; b < run.hi; b++) {
         um_flags before = r->flags[b], after = (before & ~clear) | set;
         r->flags[b] = after;

@@ -26,7 +26,7 @@ static int require_vacatable(struct um_region *r, struct um_run run, struct um_o
 void um_vacate(struct um_space *space, uintptr_t chunk) {
     struct um_region *r = um_lock_when(space, chunk, UM_CHUNK, require_vacatable);
     struct um_run run = chunk_at(r, chunk);
-    UM_EACH_RUN(clean, r, run, CLEAN | PARTLY_DIRTY, 0) um_mark(r, clean, STATE | UPLOADED_EARLY, DIRTY);
+    UM_EACH_RUN(clean, r, run, CLEAN | PARTLY_DIRTY | SNAPPED, 0) um_mark(r, clean, STATE | UPLOADED_EARLY, DIRTY);
     um_chunk_of(r, run.lo)->home = NULL;
     um_unlock_region(r);
 }

@@ -10,14 +10,30 @@ static void fail_fetch(struct um_region *r, struct um_run run, struct um_attache
     UM_EACH_RUN(lost, r, run, ARRIVING, 0) um_mark_lost(r, lost, dev);
 }
 
+// Leaves out the pages that the host has already.
+static int queue_copies(struct um_region *r, struct um_run run, struct um_queue *q, enum um_cause cause) {
+    struct um_transfer rest = um_transfer_of(r, run, UM_TO_HOST, cause);
+    UM_EACH_RUN(partial, r, run, PARTLY_FETCHED, 0) {
+        for (size_t b = partial.lo; b < partial.hi; b++) {
+            size_t first = um_next_page(&r->masks[b].valid, 0), end = first + um_count_pages(&r->masks[b].valid);
+            struct um_transfer before = rest;
+            before.hi = um_page_start(r, b, first);
+            if (before.lo < before.hi) UM_TRY(um_transfer(r, q, before));
+            rest.lo = um_page_start(r, b, end);
+        }
+    }
+    return rest.lo < rest.hi ? um_transfer(r, q, rest) : UM_OK;
+}
+
 // Queues the fetch of invalid blocks of one chunk before the fence, whose queue is between um_begin and um_end.
 int um_queue_fetch(struct um_region *r, struct um_run run, struct um_fence fence, enum um_cause cause) {
     for (size_t b = run.lo; b < run.hi; b++) {
         r->blocks[b].transfer = fence;
         r->blocks[b].may_be_nonzero = true;
     }
+    int status = queue_copies(r, run, fence.queue, cause);
     um_mark(r, run, STATE, ARRIVING);
-    return um_transfer(r, fence.queue, um_transfer_of(r, run, UM_TO_HOST, cause));
+    return status;
 }
 
 // Checks that the home's copy of invalid blocks is ready to be fetched.
@@ -44,27 +60,49 @@ static int begin_on_shared_queue(struct um_region *r, struct um_run run, struct 
     return UM_OK;
 }
 
-// A fetch that is queued right behind the kernel that writes the block starts without a round trip through the host.
-// That is not done for memory that is not pinned, whose copy would block. Nor is it done when there are many streams:
-// they then share the hardware's queues, and the waiting copy could hold up the others.
-static bool begin_behind_writer(struct um_region *r, size_t b, struct um_fence *fence) {
+// A fetch that is queued behind the kernel that writes the block starts without a round trip through the host. That is
+// not done for memory that is not pinned, whose copy would block. Nor is it done when there are many streams: they then
+// share the hardware's queues, and the waiting copy could hold up the others. Returns that kernel's fence, or none.
+static struct um_fence writer_to_follow(struct um_region *r, size_t b) {
     const struct um_paging *paging = &r->space->paging;
     const struct um_chunk *chunk = um_chunk_of(r, b);
     struct um_attached_device *home = chunk->home;
-    if (!paging->rules.fetch_behind_writer || home->open_queues > paging->few_queues) return false;
-    if (home->ops->pin && !chunk->pinned_by) return false;
-    struct um_fence writer = um_sole_writer(r, um_one(b), home);
-    if (!writer.queue) return false;
-    struct um_fence transfer = r->blocks[b].transfer;
-    if (transfer.queue != writer.queue && um_fence_wait(transfer, 0) != UM_OK) return false;
-    if (!um_try_begin_after(writer)) return false;
+    const struct um_fence none = {0};
+    if (!paging->rules.fetch_behind_writer || home->open_queues > paging->few_queues) return none;
+    if (home->ops->pin && !chunk->pinned_by) return none;
+    struct um_fence writer = um_sole_writer(r, um_one(b), home), transfer = r->blocks[b].transfer;
+    return writer.queue && (transfer.queue == writer.queue || um_fence_wait(transfer, 0) == UM_OK) ? writer : none;
+}
+
+// A fault must not wait for any later work.
+static bool begin_behind_writer(struct um_region *r, size_t b, struct um_fence *fence) {
+    struct um_fence writer = writer_to_follow(r, b);
+    if (!writer.queue || !um_try_begin_after(writer)) return false;
     *fence = (struct um_fence){writer.queue, writer.seq + 1};
     return true;
 }
 
+static void fetch_awaited(struct um_region *r, size_t b, struct um_queue *q) {
+    if (!um_is_slab(r) || !um_is(r, b, INVALID) || !um_expects_read_result(&r->history, b)) return;
+    if (writer_to_follow(r, b).queue != q) return;
+    struct um_fence last = um_tail(q);
+    if (um_try_begin_after(last)) fetch(r, um_one(b), (struct um_fence){q, last.seq + 1}, UM_FOR_ROLLING);
+}
+
+// Comes before the host waits for all of a queue's work. Fetches that are queued now end with that wait, and need no
+// second one. The memory may have been freed since the queue noted it.
+void um_fetch_awaited_results(struct um_queue *q) {
+    for (size_t i = 0; i < UM_AWAITED_RESULTS; i++) {
+        uintptr_t addr = q->results[i] ? atomic_exchange(&q->results[i], 0) : 0;
+        struct um_region *r;
+        if (!addr || um_try_lock_at(q->dev->space, addr, UM_NEVER, &r)) continue;
+        fetch_awaited(r, um_block_of(r, addr), q);
+        um_unlock_region(r);
+    }
+}
+
 // Calls um_begin on the queue that can soonest fetch from an invalid block that a thread has faulted on.
 int um_begin_fetch_for_fault(struct um_region *r, size_t b, struct um_fence *fence, struct um_obstacle *obstacle) {
-    UM_TRY(um_require_pinned(r, um_one(b), obstacle));
     if (begin_behind_writer(r, b, fence)) return UM_OK;
     return begin_on_shared_queue(r, um_one(b), fence, obstacle);
 }
@@ -73,6 +111,7 @@ int um_begin_fetch_for_fault(struct um_region *r, size_t b, struct um_fence *fen
 int um_fetch_for_fault(struct um_region *r, size_t b, struct um_obstacle *obstacle) {
     if (!um_is(r, b, INVALID)) return UM_OK;
     struct um_fence fence;
+    UM_TRY(um_require_pinned(r, um_one(b), obstacle));
     UM_TRY(um_begin_fetch_for_fault(r, b, &fence, obstacle));
     fetch(r, um_one(b), fence, UM_FOR_FAULT);
     return UM_OK;

@@ -44,7 +44,10 @@ enum um_flag {
 
 #define TWINNED (1ULL << 36) // it has a twin; see twin.c
 
-#define UM_FLAGS 37
+// It is dirty, and its home has the bytes of its snapshot; see snapshot.c. Any change of state ends this too.
+#define SNAPPED (1ULL << 37)
+
+#define UM_FLAGS 38
 #define ALL_FLAGS (~0ULL)
 
 #define STATE (DIRTY | CLEAN | INVALID | ARRIVING | LOST)

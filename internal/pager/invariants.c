@@ -23,17 +23,12 @@ __attribute__((format(printf, 1, 2))) static _Noreturn void violated(const char 
 }
 
 static const char *const rank_names[UM_RANKS] = {
-    [UM_RANK_SEGMENT] = "segment.lock",
-    [UM_RANK_SYNC_QUEUE] = "um_sync_queue.lock",
-    [UM_RANK_FLUSHER] = "um_flusher.lock",
-    [UM_RANK_HEADERS] = "headers_lock",
-    [UM_RANK_STAGING] = "um_space.staging_lock",
-    [UM_RANK_REGION] = "um_region.lock",
-    [UM_RANK_QUEUE] = "um_queue.lock",
-    [UM_RANK_TIMES] = "um_queue.times_lock",
-    [UM_RANK_LOSS] = "um_attached_device.loss_lock",
-    [UM_RANK_FENCE] = "um_queue.fence_lock",
-    [UM_RANK_TRACE] = "um_trace.lock",
+    [UM_RANK_SEGMENT] = "segment.lock",          [UM_RANK_SYNC_QUEUE] = "um_sync_queue.lock",
+    [UM_RANK_FLUSHER] = "um_flusher.lock",       [UM_RANK_HEADERS] = "headers_lock",
+    [UM_RANK_STAGING] = "um_space.staging_lock", [UM_RANK_REGION] = "um_region.lock",
+    [UM_RANK_QUEUE] = "um_queue.lock",           [UM_RANK_SNAPSHOTS] = "um_snapshots.lock",
+    [UM_RANK_TIMES] = "um_queue.times_lock",     [UM_RANK_LOSS] = "um_attached_device.loss_lock",
+    [UM_RANK_FENCE] = "um_queue.fence_lock",     [UM_RANK_TRACE] = "um_trace.lock",
 };
 
 // The locks that this thread holds, as a stack with one level for each rank. A level is a count, since one job can hold
@@ -88,6 +83,8 @@ static const struct flag_rule {
      .forbids = WRITABLE | PARTLY_WRITABLE},
     {"a partly dirty block is dirty, and neither blank nor writable as a whole", .when = PARTLY_DIRTY, .needs = DIRTY,
      .forbids = BLANK | WRITABLE},
+    {"a block with a snapshot is dirty, and neither blank nor held", .when = SNAPPED, .needs = DIRTY,
+     .forbids = BLANK | HELD},
     {"a partly fetched block is invalid", .when = PARTLY_FETCHED, .needs = INVALID},
 };
 
@@ -135,7 +132,7 @@ static void verify_block(const struct um_region *r, size_t b) {
     expect(um_is(r, b, HELD_READ) == (block->holds[0] > 0) && um_is(r, b, HELD_WRITE) == (block->holds[1] > 0), r, b,
            "a block is marked as held exactly while it has holds");
     expect(um_is(r, b, TWINNED) == (block->twin != NULL), r, b, "a block is marked as twinned while it has a twin");
-    if (um_is(r, b, CLEAN | INVALID | ARRIVING | PARTLY_DIRTY))
+    if (um_is(r, b, CLEAN | INVALID | ARRIVING | PARTLY_DIRTY | SNAPPED))
         expect(um_chunk_of(r, b)->home, r, b, "a block with data on a device has a home");
     if (um_is(r, b, ARRIVING | PARTLY_FETCHED))
         expect(block->transfer.queue, r, b, "a block that is being fetched has that fetch's fence");

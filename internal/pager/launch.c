@@ -17,6 +17,7 @@ static int attempt(struct um_job *job, struct um_obstacle *obstacle) {
         um_end(job->queue, NULL);
         return status;
     }
+    um_close_late(job);
     um_commit(job, fence);
     if (job->version) {
         um_withdraw_tickets(job);
@@ -69,6 +70,7 @@ int um_launch(struct um_queue *q, const struct um_access *accesses, size_t count
                          .implied = implied,
                          .cause = UM_FOR_LAUNCH};
     if (kernel->prints) um_expect_output(q->dev);
+    um_ready_snapshots(q->dev);
     return implied ? um_run_implying_job(job, accesses, attempt) : um_run_job(job, accesses, attempt);
 }
 

@@ -15,6 +15,7 @@ enum um_rank {
     UM_RANK_STAGING,
     UM_RANK_REGION,
     UM_RANK_QUEUE,
+    UM_RANK_SNAPSHOTS,
     UM_RANK_TIMES,
     UM_RANK_LOSS,
     UM_RANK_FENCE,

@@ -19,7 +19,7 @@ void um_mark_lost(struct um_region *r, struct um_run run, struct um_attached_dev
 // A peer has failed while it wrote the home's memory. What the host has is still right, and must be uploaded again.
 // What only the home had is lost, unless the peer was only uploading.
 void um_invalidate_home(struct um_region *r, struct um_run run, struct um_attached_device *culprit, bool only_uploads) {
-    UM_EACH_RUN(clean, r, run, CLEAN | PARTLY_DIRTY, 0) um_mark(r, clean, STATE | UPLOADED_EARLY, DIRTY);
+    UM_EACH_RUN(clean, r, run, CLEAN | PARTLY_DIRTY | SNAPPED, 0) um_mark(r, clean, STATE | UPLOADED_EARLY, DIRTY);
     if (!only_uploads)
         UM_EACH_RUN(lost, r, run, INVALID | ARRIVING, 0) um_mark_lost(r, lost, culprit);
 }

@@ -26,7 +26,8 @@
 // Three refinements save transfers. A dirty or clean block may be blank: it reads as zeros, which the host's copy does
 // not hold yet. A dirty block may be partly dirty: its home lacks only a few pages, and the host may write only those.
 // An invalid block may be partly fetched: the host has a few of its pages, and may read those. A block's replicas are
-// filled from the host's copy, and are forgotten as soon as anyone may write the block.
+// filled from the host's copy, and are forgotten as soon as anyone may write the block. A small input may stay dirty
+// and writable while kernels read it, since its home has a snapshot of it.
 //
 // LAYERS. The files form layers, each with a header. A file uses only its own layer and those listed above it.
 //
@@ -36,7 +37,7 @@
 //   watch.h, buffers.h      the fault handler and the hooks for system calls, which call up only through a watch;
 //                           handler.h keeps that handler first, and visit.h finds a call's buffers
 //   region.h                the flags and protection of blocks, their unfinished work, leases, and the host's pages
-//   transfer.h              uploads, fetches and twins, and what it takes for the host to use a block
+//   transfer.h              uploads, fetches, snapshots and twins, and what it takes for the host to use a block
 //   serve.h                 faults in a space
 //   job.h                   calls that queue work: launches, copies, prefetches and the program's own work;
 //                           extend.h adds a kernel to a launch
@@ -221,6 +222,9 @@ void um_activity(struct um_space *, uintptr_t region, struct um_activity *); // 
 // prefetch.c
 bool um_want(struct um_space *, struct um_queue *, uintptr_t addr, size_t bytes, bool write);
 int um_open_wanted(struct um_space *, uintptr_t addr, size_t bytes, bool wait);
+
+// fetch.c
+void um_fetch_awaited_results(struct um_queue *);
 
 // discard.c
 int um_discard(struct um_space *, uintptr_t addr, size_t bytes);

@@ -2,7 +2,7 @@
 // fetch a few pages, and leave the block invalid. pages.h has the masks that record them.
 //
 // Either splits the huge page in the user's view, which slows the host down. So predict.c asks for this only where the
-// host has a habit of touching little.
+// host has a habit of touching little, or where the chunk would have to be pinned first.
 #include "transfer.h"
 
 static size_t page_of(const struct um_region *r, size_t b, uintptr_t addr) {
@@ -48,6 +48,7 @@ static int request_pages(struct um_region *r, size_t b, size_t touched, struct u
     size_t end = UM_MIN(first + paging->fetched_pages, UM_BLOCK_PAGES);
     struct um_fence fence;
     UM_TRY(um_begin_fetch_for_fault(r, b, &fence, obstacle));
+    um_back_partly(r, b);
     struct um_transfer transfer = um_transfer_of_pages(r, b, first, end, UM_TO_HOST, UM_FOR_FAULT);
     bool queued = um_is(r, b, INVALID) && um_transfer(r, fence.queue, transfer) == UM_OK;
     int ended = um_end(fence.queue, NULL);
@@ -61,7 +62,7 @@ static int request_pages(struct um_region *r, size_t b, size_t touched, struct u
     return UM_OK;
 }
 
-// Fetches the pages around addr, and opens them for reading.
+// Fetches the pages around addr, and opens them for reading. The chunk need not be pinned.
 int um_fetch_pages(struct um_region *r, size_t b, uintptr_t addr, struct um_obstacle *obstacle) {
     if (!um_is(r, b, PARTLY_FETCHED)) UM_TRY(request_pages(r, b, page_of(r, b, addr), obstacle));
     UM_TRY(um_check_fence(r->blocks[b].transfer, obstacle));

@@ -3,13 +3,15 @@
 
 // By this length a streak has reached the longest run that any policy could want.
 #define LONGEST_STREAK 16u
+// Slices that are filled side by side lose the upload of a block to a sweep only once in so many cycles.
+#define UNSWEPT_CYCLES 32
 
 static bool is(const struct um_history *h, size_t b, um_flags flags) { return h->flags[b] & flags; }
 
 // Streaks.
 
 static unsigned streak_at(const struct um_history *h, size_t b, bool write) {
-    if (!h->paging->rules.streaks || h->slab || b == 0) return 1;
+    if (!h->paging->rules.streaks || h->small || b == 0) return 1;
     if (!is(h, b - 1, write ? WRITABLE : READABLE)) return 1;
     const struct um_block_history *before = &h->blocks[b - 1];
     // A writer that comes from fresh blocks into uploaded ones has run into another writer's share.
@@ -59,7 +61,7 @@ static bool expects_lone_read(const struct um_history *h, size_t b) {
 }
 
 static bool expects_rewrite(const struct um_history *h, size_t b) {
-    return h->paging->rules.rewrites && h->blocks[b].rewrites >= h->paging->rewrites;
+    return h->paging->rules.rewrites && h->small && h->small[b].rewrites >= h->paging->rewrites;
 }
 
 // A score stays within a few times its threshold, so that the habit can be unlearned.
@@ -102,7 +104,7 @@ static void learn_of_read(struct um_history *h, size_t b, unsigned streak, bool 
 // are counted in the score, and after enough of them it drops to just below the threshold, for one more look.
 static void learn_of_small_block(struct um_history *h, size_t b, bool write, bool guessed) {
     const struct um_paging *p = h->paging;
-    struct um_block_history *block = &h->blocks[b];
+    struct um_small_history *block = &h->small[b];
     if (guessed)
         block->rewrites =
             block->rewrites + 1 < p->rewrites + p->rewrite_guesses ? block->rewrites + 1 : p->rewrites - 1;
@@ -117,8 +119,10 @@ struct um_hint um_predict_fault(const struct um_history *h, size_t b, bool write
     const struct um_paging *p = h->paging;
     struct um_hint hint = {
         .block = b, .write = write, .streak = streak_at(h, b, write), .open_dirty = p->rules.open_dirty};
-    if (hint.streak == 1 && !h->slab)
+    if (hint.streak == 1 && !h->small) {
         hint.pages_only = write ? expects_scattered_writes(h, b) : expects_lone_read(h, b);
+        hint.spares_pin = !write && p->rules.first_touch;
+    }
     // A reader that has outrun the pages that were fetched for it is sequential.
     if (!write && is(h, b, PARTLY_READABLE)) hint.streak = UM_MAX(hint.streak, 2);
 
@@ -150,7 +154,8 @@ void um_learn_blocks(struct um_history *h, const struct um_hint *hint, struct um
 
     // Habits are about data that goes back and forth, so a block that was wholly dirty teaches nothing.
     if (!(outcome.before & (CLEAN | PARTLY_DIRTY))) return;
-    if (h->slab) {
+    if (h->small) {
+        if (h->small[b].result) h->small[b].result = UM_READ_RESULT;
         if (outcome.bytes <= (size_t)h->paging->max_rewrite_bytes)
             learn_of_small_block(h, b, hint->write, outcome.guessed_write);
     } else if (hint->write) {
@@ -158,6 +163,50 @@ void um_learn_blocks(struct um_history *h, const struct um_hint *hint, struct um
     } else {
         learn_of_read(h, b, hint->streak, outcome.before & PARTLY_READABLE);
     }
+}
+
+// Turns.
+
+bool um_expects_new_input(const struct um_history *h, size_t b, size_t bytes) {
+    const struct um_paging *p = h->paging;
+    return p->rules.open_inputs && bytes <= (size_t)p->max_snapshot_bytes && h->small[b].input_turns >= p->turns;
+}
+
+void um_unlearn_input(struct um_history *h, size_t b) {
+    h->small[b].input_turns = 0;
+    h->small[b].unchanged = 0;
+    h->recycled_inputs = 0;
+}
+
+void um_learn_input(struct um_history *h, size_t b, size_t bytes, bool changed) {
+    enum { PAGE = 4096 };
+    struct um_small_history *block = &h->small[b];
+    block->unchanged = changed ? 0 : block->unchanged + 1;
+    if (changed) {
+        block->was_input = true;
+        block->input_turns = raised(h->paging, block->input_turns, h->paging->turns);
+    } else if (block->unchanged * (bytes + PAGE) >= (size_t)h->paging->max_compared_bytes) {
+        um_unlearn_input(h, b);
+    }
+}
+
+bool um_expects_read_result(const struct um_history *h, size_t b) {
+    return h->paging->rules.awaited_results && h->small[b].result_turns >= h->paging->turns;
+}
+
+void um_learn_result(struct um_history *h, size_t b) {
+    struct um_small_history *block = &h->small[b];
+    if (block->result == UM_READ_RESULT) block->result_turns = raised(h->paging, block->result_turns, h->paging->turns);
+    if (block->result == UM_UNREAD_RESULT) block->result_turns = 0;
+    block->result = UM_UNREAD_RESULT;
+}
+
+void um_learn_freeing(struct um_history *h, size_t b) {
+    const struct um_paging *p = h->paging;
+    const struct um_small_history *block = &h->small[b];
+    if (block->was_input) h->recycled_inputs = raised(p, h->recycled_inputs, p->recycled);
+    if (block->result == UM_READ_RESULT) h->recycled_results = raised(p, h->recycled_results, p->recycled);
+    if (block->result == UM_UNREAD_RESULT) h->recycled_results = lowered(h->recycled_results, p->recycled);
 }
 
 // Early uploads.
@@ -171,6 +220,7 @@ void um_learn_dirtying(struct um_history *h, struct um_run run) {
     for (size_t b = run.lo; b < run.hi; b++) {
         struct um_block_history *block = &h->blocks[b];
         if (is(h, b, UPLOADED_EARLY)) {
+            if (h->swept) h->unswept_cycles = UNSWEPT_CYCLES;
             // With the rule off, the count stops short of its limit. Streaks still need to know that it is not 0.
             if (h->paging->rules.back_off || block->wasted + 1 < h->paging->max_wasted) block->wasted++;
         } else if (is(h, b, CLEAN)) {
@@ -182,7 +232,7 @@ void um_learn_dirtying(struct um_history *h, struct um_run run) {
 // Sweeps.
 
 uintptr_t um_learn_writing(struct um_history *h, _Atomic uintptr_t *last_region, uintptr_t base) {
-    if (!h->paging->rules.sweep || h->slab || h->being_written) return 0;
+    if (!h->paging->rules.sweep || h->small || h->being_written) return 0;
     h->being_written = true;
     uintptr_t last = atomic_exchange(last_region, base);
     return last == base ? 0 : last;
@@ -190,7 +240,7 @@ uintptr_t um_learn_writing(struct um_history *h, _Atomic uintptr_t *last_region,
 
 // A sweep takes all dirty blocks or none.
 bool um_worth_sweeping(const struct um_history *h) {
-    if (!h->being_written) return false;
+    if (!h->being_written || h->unswept_cycles) return false;
     bool any_dirty = false;
     for (size_t b = 0; b < h->block_count; b++) {
         if (!is(h, b, DIRTY)) continue;
@@ -203,7 +253,12 @@ bool um_worth_sweeping(const struct um_history *h) {
 void um_reset_history(struct um_history *h, struct um_run run, bool upload_early) {
     for (size_t b = run.lo; b < run.hi; b++)
         h->blocks[b] = (struct um_block_history){.wasted = upload_early ? 0 : h->paging->max_wasted};
+    const struct um_paging *p = h->paging;
+    if (h->small)
+        h->small[run.lo] = (struct um_small_history){.input_turns = h->recycled_inputs >= p->recycled ? p->turns : 0,
+                                                     .result_turns = h->recycled_results >= p->recycled ? p->turns : 0};
     h->scattered_writes = 0;
     h->looks_back = false;
+    h->unswept_cycles = 0;
     um_learn_job(h);
 }

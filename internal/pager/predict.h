@@ -9,11 +9,17 @@
 // in the blocks, and not for a thread, so any number of goroutines are followed at once.
 //
 // A habit is something that the host did in earlier cycles of launching and touching, and is expected to do again. Each
-// has a score, and is acted on once that reaches a threshold. There are three:
+// has a score, and is acted on once that reaches a threshold. There are five:
 //
 //   scattered writes  to a region    a write opens one page, and only that page is uploaded
 //   lone reads        of a block     a read fetches a few pages, and not the block
 //   rewrites          of a result    a read of a small allocation also opens it for the write that will follow
+//   turns on          an input       a small allocation that the host writes between launches stays writable
+//   turns on          a result       a wait for a stream fetches a small allocation that the host reads after each
+//   kernel
+//
+// A server makes new inputs and results for each request. So a slab scores the last two habits of its freed
+// allocations, and gives them to the next.
 //
 // A sweep uploads what is still dirty of a region when the host begins to write another one. A program that fills one
 // slice after another has finished with the first by then.
@@ -25,10 +31,18 @@
 #include "paging.h"
 
 struct um_block_history {
-    uint8_t streak[2];            // the length of the streak of reads, and of writes, that opened the block
-    uint8_t wasted;               // how many of its early uploads in a row were undone by a write
-    uint8_t lone_reads, rewrites; // the scores of two habits
-    bool only_read;               // the last fault opened it for reading alone
+    uint8_t streak[2];  // the length of the streak of reads, and of writes, that opened the block
+    uint8_t wasted;     // how many of its early uploads in a row were undone by a write
+    uint8_t lone_reads; // the score of that habit
+};
+
+// What is recorded besides of a slab's block.
+struct um_small_history {
+    uint8_t rewrites, input_turns, result_turns; // the scores of three habits
+    uint8_t unchanged;                           // how many launches in a row have found the open input as it was
+    bool only_read;                              // the last fault opened it for reading alone
+    bool was_input;                              // some launch has read what the host had just written
+    enum { UM_NO_RESULT, UM_UNREAD_RESULT, UM_READ_RESULT } result : 8; // of the last kernel that wrote it
 };
 
 // The history of one region. Whatever guards the region guards this.
@@ -37,11 +51,16 @@ struct um_history {
     const um_flags *flags; // of each block, as they are now
     struct um_block_history *blocks;
     size_t block_count;
-    bool slab; // each block is an allocation of its own, which has nothing to do with its neighbours
+    // NULL unless the region is a slab, in which each block is an allocation that has nothing to do with its
+    // neighbours.
+    struct um_small_history *small;
+    uint8_t recycled_inputs, recycled_results; // a slab's scores
 
     size_t last_written;      // the block of the last write fault
     uint8_t scattered_writes; // the score of that habit
     bool looks_back;          // a writer has returned to the block that it had just left
+    bool swept;               // since its last job
+    uint8_t unswept_cycles;   // how many more times it is filled with no sweep, since one was undone by a write
     bool being_written;       // the host has written the region since its last job
 };
 
@@ -51,6 +70,7 @@ struct um_hint {
     bool write;
 
     bool pages_only;    // move only the pages that were touched. The rest applies if the block does not allow that
+    bool spares_pin;    // the same, if the block's chunk would have to be pinned first
     unsigned streak;    // 1 unless the fault continues a streak
     size_t fetch_end;   // start to fetch the blocks that follow, up to this one
     size_t open_end;    // open those of them that are ready, up to this one
@@ -83,12 +103,26 @@ void um_learn_dirtying(struct um_history *, struct um_run); // before the blocks
 // is the region that the host began to write last. All regions of a space share it, with no lock.
 uintptr_t um_learn_writing(struct um_history *, _Atomic uintptr_t *last_region, uintptr_t base);
 bool um_worth_sweeping(const struct um_history *);
+static inline void um_learn_sweep(struct um_history *h) { h->swept = true; }
+
+// Turns, on the blocks of a slab. um_learn_input comes at each launch that reads a writable block, and um_learn_result
+// at each that writes a block.
+bool um_expects_new_input(const struct um_history *, size_t block, size_t bytes);
+void um_learn_input(struct um_history *, size_t block, size_t bytes, bool changed);
+void um_unlearn_input(struct um_history *, size_t block);
+bool um_expects_read_result(const struct um_history *, size_t block);
+void um_learn_result(struct um_history *, size_t block);
+void um_learn_freeing(struct um_history *, size_t block);
 
 // The blocks become an allocation. Without upload_early, its first contents wait for a launch.
 void um_reset_history(struct um_history *, struct um_run, bool upload_early);
 
 // These two are on the path of every launch.
-static inline void um_learn_job(struct um_history *h) { h->being_written = false; }
+static inline void um_learn_job(struct um_history *h) {
+    h->unswept_cycles -= h->being_written && h->unswept_cycles;
+    h->being_written = false;
+    h->swept = false;
+}
 
 static inline void um_end_streaks(struct um_history *h, struct um_run run) {
     for (size_t b = run.lo; b < run.hi; b++) {

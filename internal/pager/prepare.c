@@ -91,9 +91,50 @@ void um_ready_parts(const struct um_job *job) {
 int um_protect_part(const struct um_part *p) {
     struct um_region *r = p->region;
     if (p->mode & UM_CONCURRENT) return UM_OK;
-    // A streak that ended at this range says nothing about the next touch of it.
-    if (p->run.lo) um_end_streaks(&r->history, um_one(p->run.lo - 1));
     return um_lower(r, p->run, p->closes ? 0 : READABLE, p->held);
+}
+
+// Whether a part is a small input that stays writable, and of which upload.c sends a snapshot.
+static bool stays_open(const struct um_job *job, const struct um_part *p) {
+    struct um_region *r = p->region;
+    size_t b = p->run.lo;
+    if (!um_is(r, b, WRITABLE) || !um_is_slab(r) || um_is(r, b, HELD)) return false;
+    if (!job->kernel || (p->mode & ~UM_FIXED) != UM_READS || p->shift) return false;
+    if (um_expects_new_input(&r->history, b, r->blocks[b].bytes)) return um_has_snapshots(job->queue->dev);
+    if (!um_is(r, b, SNAPPED)) um_learn_input(&r->history, b, r->blocks[b].bytes, true);
+    return false;
+}
+
+// A block that the host can only read need not be closed before its kernel is queued, if nobody can learn of the kernel
+// until the launch has returned. Closing it afterwards overlaps with the time that a GPU takes to start.
+static bool may_close_late(const struct um_job *job) {
+    if (!job->kernel || !job->kernel->stateless || !job->queue->dev->space->paging.rules.close_late) return false;
+    UM_EACH_PART(p, job)
+        if (p->mode & (UM_IN_PLACE | UM_CONCURRENT)) return false;
+    return true;
+}
+
+static int protect_parts(struct um_job *job) {
+    bool may_be_late = may_close_late(job);
+    job->closes_late = false;
+    UM_EACH_PART(p, job) {
+        struct um_region *r = p->region;
+        if (um_is_prefetch(job) && (p->mode & UM_IN_PLACE)) continue;
+        // A streak that ended at this range says nothing about the next touch of it.
+        if (p->run.lo && !(p->mode & UM_CONCURRENT)) um_end_streaks(&r->history, um_one(p->run.lo - 1));
+        if (may_be_late && p->closes && !um_any(r, p->run, WRITABLE | PARTLY_OPEN | DIRTY))
+            job->closes_late |= um_any(r, p->run, READABLE);
+        else if (!stays_open(job, p))
+            UM_TRY(um_protect_part(p));
+    }
+    return UM_OK;
+}
+
+// The work is queued, so this must not fail. A block that cannot be protected is treated as held.
+void um_close_late(const struct um_job *job) {
+    if (!job->closes_late) return;
+    UM_EACH_PART(p, job)
+        if (p->closes) um_protect_part(p);
 }
 
 // Protects and uploads, unless it meets an obstacle.
@@ -106,7 +147,6 @@ int um_prepare(struct um_job *job, struct um_obstacle *obstacle) {
         moves = moves || um_needs_upload(job, p);
     }
     if (moves) UM_TRY(um_require_twins(job, obstacle));
-    UM_EACH_PART(p, job)
-        if (!um_is_prefetch(job) || !(p->mode & UM_IN_PLACE)) UM_TRY(um_protect_part(p));
+    UM_TRY(protect_parts(job));
     return moves ? um_upload_parts(job) : UM_OK;
 }

@@ -102,9 +102,10 @@ void um_mark_held(struct um_region *r, struct um_run run, um_flags clear, um_fla
     held_mappings += changes(r, run, HELD) - before;
 }
 
+// Jobs upload parts of a held block, after which its home no longer has its snapshot.
 void um_add_hold(struct um_region *r, struct um_run run, bool write) {
     for (size_t b = run.lo; b < run.hi; b++) r->blocks[b].holds[write]++;
-    um_mark_held(r, run, 0, write ? HELD_WRITE : HELD_READ);
+    um_mark_held(r, run, SNAPPED, write ? HELD_WRITE : HELD_READ);
 }
 
 void um_drop_hold(struct um_region *r, struct um_run run, bool write) {

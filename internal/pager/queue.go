@@ -42,7 +42,7 @@ func NewKernel(name string, f device.Function) Kernel {
 	*k = C.struct_um_kernel{
 		handle: C.uintptr_t(f.Handle), name: C.CString(name),
 		param_bytes: C.uint32_t(f.Signature.Size), param_count: C.uint32_t(len(params)), param_offsets: offsets,
-		prints: C.bool(f.Prints), uncounted: C.bool(f.Uncounted),
+		prints: C.bool(f.Prints), stateless: C.bool(f.Stateless), uncounted: C.bool(f.Uncounted),
 	}
 	return Kernel{k}
 }
@@ -159,6 +159,10 @@ func (q *Queue) Tail() Fence { return Fence(q.tail.Load()) }
 
 // Past reports whether the queue has reached f, or never will.
 func (q *Queue) Past(f Fence) bool { return bool(C.um_queue_past(q.c, C.uint64_t(f))) }
+
+// FetchResults comes before a wait for all of the queue's work. It adds the fetches of the small results that the host
+// is expected to read then.
+func (q *Queue) FetchResults() { C.um_fetch_awaited_results(q.c) }
 
 // Wait reports whether the queue reached f within the timeout.
 func (q *Queue) Wait(f Fence, timeout time.Duration) (bool, error) {

@@ -27,6 +27,7 @@ struct um_use {
 };
 
 #define UM_MAX_UNFENCED_USES 16
+#define UM_AWAITED_RESULTS 8
 
 // A queue lives as long as its space, so a fence never dangles.
 struct um_queue {
@@ -57,6 +58,10 @@ struct um_queue {
     struct um_use unfenced[UM_MAX_UNFENCED_USES];
     size_t unfenced_count;
     uint64_t unfenced_version; // of the implied memory that the launch used besides, or 0
+
+    // The latest small results that the host is expected to read after a wait, or zeros. They are added under lock.
+    _Atomic uintptr_t results[UM_AWAITED_RESULTS];
+    size_t results_added;
 
     struct um_repeat *repeats; // guarded by lock; the newest first
 
@@ -93,6 +98,21 @@ struct um_flusher {
     atomic_bool ending;
 };
 
+#define UM_SNAPSHOT_PAGES ((UM_HUGE_PAGE - UM_STAGING_BYTES) / UM_SMALL_PAGE)
+
+// The pinned memory that holds snapshots; see snapshot.c. It is the rest of the huge page that has the staging area.
+struct um_snapshots {
+    char *memory;
+    _Atomic uint32_t wanted, claimed, ready; // a bit for each device
+    struct um_attached_device *pinned_by;    // guarded by the space's staging_lock
+    struct um_lock lock;                     // guards the rest, and the memory's contents
+    size_t next;                             // the page that has waited longest for its turn
+    struct {
+        uintptr_t block;        // whose snapshot it has a part of
+        struct um_fence upload; // that reads it
+    } pages[UM_SNAPSHOT_PAGES];
+};
+
 struct um_space {
     uintptr_t base;
     size_t bytes;
@@ -105,6 +125,7 @@ struct um_space {
     _Atomic uint64_t tickets; // the number of the last ticket
     char *staging;            // UM_STAGING_BYTES of the transfer view, through which twins are transferred
     struct um_lock staging_lock;
+    struct um_snapshots snapshots;
     _Atomic uintptr_t last_region; // see um_learn_writing
     struct um_trace *trace;        // NULL unless traced
     struct um_flusher flusher;

@@ -38,6 +38,7 @@ void um_recycle_header(struct um_region *r) {
     free(r->flags);
     free(r->masks);
     free(r->history.blocks);
+    free(r->history.small);
     free(r->chunks);
     free(r->pages);
     free(r->bitmaps);

@@ -17,8 +17,9 @@ struct um_block {
     struct um_twin *twin;         // NULL unless it is TWINNED
     uint32_t bytes;               // in use; 0 if the block is free
     uint32_t holds[2];            // how many there are for reading, and for writing
-    bool may_be_nonzero;          // the host's copy may hold something other than zeros
-    bool abandoned;               // it was held when its space closed, so it keeps its memory and its protection
+    uint16_t snapshot;            // the first of its pages, if it is SNAPPED
+    bool may_be_nonzero : 1;      // the host's copy may hold something other than zeros
+    bool abandoned : 1;           // it was held when its space closed, so it keeps its memory and its protection
 
     // These count only if the block is LEASED; see lease.c.
     bool lease_writes;
@@ -260,6 +261,8 @@ void um_post_ticket(struct um_region *, struct um_ticket *);
 void um_withdraw_ticket(struct um_region *, struct um_ticket *);
 
 // backing.c
+void um_back_partly(struct um_region *, size_t block);
+void um_map_huge(const struct um_region *, size_t block);
 bool um_backed(const struct um_region *, size_t page);
 void um_release_pages(struct um_region *, size_t first, size_t end);
 bool um_pinned(const struct um_region *, size_t block);

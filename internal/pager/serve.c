@@ -44,6 +44,7 @@ static int open_blocks(struct um_region *r, const struct um_hint *hint) {
     struct um_outcome outcome = {
         .before = r->flags[b], .bytes = r->blocks[b].bytes, .open_end = run.hi, .guessed_write = guessed};
     UM_TRY(um_open(r, opened, writable));
+    if (outcome.before & PARTLY_READABLE) um_map_huge(r, b);
     um_learn_blocks(&r->history, hint, outcome);
 
     if (hint->upload_behind) um_upload_early(r, um_predict_upload(&r->history, b), UM_FOR_ROLLING);
@@ -51,11 +52,19 @@ static int open_blocks(struct um_region *r, const struct um_hint *hint) {
     return UM_OK;
 }
 
+// Backing and pinning a chunk take a hundred times as long as fetching a few pages without.
+static bool may_stay_unpinned(const struct um_region *r, size_t b) {
+    const struct um_chunk *chunk = um_chunk_of(r, b);
+    return !um_pinned(r, b) && !chunk->pinning && chunk->activity.faults < r->space->paging.unpinned_faults;
+}
+
 // Makes the byte at addr readable or writable, in a block that is not yet so as a whole.
 int um_serve(struct um_region *r, uintptr_t addr, bool write, struct um_obstacle *obstacle) {
     size_t b = um_block_of(r, addr);
     struct um_hint hint = um_predict_fault(&r->history, b, write);
-    if (!write && hint.pages_only && um_can_fetch_pages(r, b, addr)) {
+    bool spares_pin = hint.spares_pin && may_stay_unpinned(r, b);
+    if (!write && (hint.pages_only || spares_pin) && um_can_fetch_pages(r, b, addr)) {
+        if (!spares_pin) UM_TRY(um_require_pinned(r, um_one(b), obstacle));
         UM_TRY(um_fetch_pages(r, b, addr, obstacle));
         um_learn_pages(&r->history, &hint);
         return UM_OK;

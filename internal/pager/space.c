@@ -26,6 +26,8 @@ struct um_space *um_space_open(uintptr_t base, size_t bytes, uintptr_t spare, in
     space->paging = paging;
     space->staging = (char *)(spare + bytes);
     space->staging_lock = UM_LOCK_INIT(UM_RANK_STAGING);
+    space->snapshots.memory = space->staging + UM_STAGING_BYTES;
+    space->snapshots.lock = UM_SPINNING_LOCK_INIT(UM_RANK_SNAPSHOTS);
     um_open_flusher(&space->flusher);
     space->backed = (_Atomic int64_t *)backed;
     space->trace = traced ? um_trace_open() : NULL;
@@ -57,6 +59,7 @@ void um_space_stop(struct um_space *space) { um_unwatch(space->base); }
 // The space must have been stopped, and every region destroyed.
 void um_space_close(struct um_space *space) {
     um_close_flusher(&space->flusher);
+    um_close_snapshots(&space->snapshots);
     for (int i = 0; i < space->device_count; i++) {
         struct um_attached_device *dev = &space->devices[i];
         for (struct um_queue *q = dev->queues, *next; q; q = next) {

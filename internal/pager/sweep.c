@@ -17,6 +17,7 @@ static void sweep(struct um_region *r) {
     struct um_obstacle unused;
     if (um_check_uses(r, um_whole(r), UM_ALL_USES, &unused) || um_any(r, um_whole(r), LOST)) return;
     if (um_lower(r, um_whole(r), READABLE, 0)) return;
+    um_learn_sweep(&r->history);
     struct um_fence fence = um_begin(home->uploads);
     UM_EACH_RUN(dirty, r, um_whole(r), DIRTY, 0) {
         if (um_upload(r, dirty, fence, UM_FOR_ROLLING)) break;

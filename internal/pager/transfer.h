@@ -53,6 +53,14 @@ int um_dirty_page(struct um_region *, size_t block, uintptr_t addr);
 bool um_can_fetch_pages(const struct um_region *, size_t block, uintptr_t addr);
 int um_fetch_pages(struct um_region *, size_t block, uintptr_t addr, struct um_obstacle *);
 
+// snapshot.c
+bool um_has_snapshots(struct um_attached_device *);   // if not, it has them readied
+void um_ready_snapshots(struct um_attached_device *); // with no lock held
+void um_close_snapshots(struct um_snapshots *);
+enum um_comparison { UM_SAME, UM_DIFFERENT, UM_DISPLACED }; // a block with no snapshot is different
+enum um_comparison um_compare_snapshot(const struct um_region *, size_t block);
+int um_upload_snapshot(struct um_region *, size_t block, struct um_fence, enum um_cause);
+
 // twin.c
 int um_make_twin(struct um_region *, size_t block);
 void um_drop_twin(struct um_region *, size_t block);

@@ -1,6 +1,6 @@
 // Bringing the device what a job reads: to a chunk's home, or to a replica. The uploads go in up to three batches:
 //
-//   1. the dirty pages of partly dirty blocks, gathered on the job's queue
+//   1. the snapshots of open inputs, and the gathered pages of partly dirty blocks, on the job's queue
 //   2. the blocks that no unfinished work uses, on the device's upload queue, where they overlap with earlier kernels
 //   3. all other blocks, on the job's queue, behind the kernels that still use their old contents
 #include "job.h"
@@ -68,10 +68,10 @@ static int upload_run(struct batch *batch, const struct um_part *p, struct um_ru
     return um_upload(p->region, run, batch->fence, batch->job->cause);
 }
 
-// Visits the blocks that the device lacks, and that go there whole.
+// Visits the blocks that the device lacks, and that go there whole from the host's copy.
 #define EACH_LACKING(run, batch, p, within)                           \
     UM_EACH_RUN(run, (p)->region, within, (p)->shift ? STATE : DIRTY, \
-                (p)->held | ((p)->shift ? COPIED((batch)->job->queue->dev->index) : BLANK))
+                (p)->held | WRITABLE | ((p)->shift ? COPIED((batch)->job->queue->dev->index) : BLANK))
 
 // Uploads the blocks that no unfinished work uses. A peer leaves all to its own queue, since the home's queues would
 // not know to wait for the peer's upload queue. On the job's queue the upload is recorded as a use, which all devices
@@ -90,7 +90,7 @@ static int upload_free_blocks(struct batch *batch, const struct um_part *p, stru
 
 static int zero_blank_blocks(struct batch *batch, const struct um_part *p, struct um_run within) {
     struct um_region *r = p->region;
-    UM_EACH_RUN(run, r, within, DIRTY, p->held) {
+    UM_EACH_RUN(run, r, within, BLANK, p->held | CLEAN) {
         uintptr_t lo = um_start(r, run.lo), hi = um_end_of(r, run.hi - 1);
         UM_TRY(join_after_uses(batch, p, lo, hi));
         UM_TRY(UM_QUEUE_WORK(batch->queue, zero, lo, hi - lo));
@@ -137,6 +137,34 @@ static int gather_dirty_pages(struct batch *batch, const struct um_part *p, stru
     return um_gather_dirty_pages(r, all, batch->fence, batch->job->cause);
 }
 
+// Sends a snapshot of an input that has stayed open, if it has changed. Where that cannot be done, the input is
+// protected after all, and goes with a later batch.
+static int send_snapshot(struct batch *batch, const struct um_part *p, size_t b) {
+    struct um_region *r = p->region;
+    enum um_comparison comparison = um_compare_snapshot(r, b);
+    if (comparison == UM_DISPLACED) {
+        um_unlearn_input(&r->history, b);
+        return um_protect_part(p);
+    }
+    um_learn_input(&r->history, b, r->blocks[b].bytes, comparison == UM_DIFFERENT);
+    if (comparison == UM_SAME) return UM_OK;
+    UM_TRY(join_after_uses(batch, p, um_start(r, b), um_end_of(r, b)));
+    int status = um_upload_snapshot(r, b, batch->fence, batch->job->cause);
+    return status == UM_PENDING ? um_protect_part(p) : status;
+}
+
+static int upload_pieces(struct batch *batch, const struct um_part *p, struct um_run within) {
+    struct um_region *r = p->region;
+    if (!um_is_slab(r)) return gather_dirty_pages(batch, p, within);
+    if (p->shift) return UM_OK;
+    UM_EACH_RUN(open, r, within, WRITABLE, HELD) UM_TRY(send_snapshot(batch, p, open.lo));
+    // An input that has been protected again need not go if its home has it.
+    UM_EACH_RUN(closed, r, within, SNAPPED, WRITABLE)
+        for (size_t b = closed.lo; b < closed.hi; b++)
+            if (um_compare_snapshot(r, b) == UM_SAME) um_mark(r, um_one(b), STATE, CLEAN);
+    return UM_OK;
+}
+
 static void note_uses(const struct batch *batch, const struct um_part *p) {
     if (batch->queue == batch->job->queue) {
         uint32_t mode = UM_WRITES | UM_UPLOADS | (p->mode & UM_PEER);
@@ -165,7 +193,7 @@ static int upload(struct um_job *job, struct um_queue *queue,
 
 // The parts must be protected already.
 int um_upload_parts(struct um_job *job) {
-    UM_TRY(upload(job, job->queue, gather_dirty_pages));
+    UM_TRY(upload(job, job->queue, upload_pieces));
     UM_TRY(upload(job, NULL, upload_free_blocks));
     return upload(job, job->queue, upload_in_order);
 }

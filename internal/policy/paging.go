@@ -25,9 +25,11 @@ type Paging struct {
 	// for the launch instead. One copy dirties its first block twice, so 1 would be too few.
 	MaxWasted int
 
-	// ScatteredWrites, LoneReads and Rewrites are the thresholds of the three habits: how often the host must have
-	// done something before the pager expects it again. Lower numbers adapt sooner, and guess wrong more often.
-	ScatteredWrites, LoneReads, Rewrites int
+	// These are the thresholds of the habits: how often the host must have done something before the pager expects it
+	// again. Lower numbers adapt sooner, and guess wrong more often.
+	ScatteredWrites, LoneReads, Rewrites, Turns int
+	// Recycled is how many freed allocations of a slab must have been inputs or results, before new ones count as such.
+	Recycled int
 	// HabitDepth is how many times its threshold a habit's score may reach. A deeper habit survives more exceptions,
 	// and takes longer to unlearn. A score must fit in a byte.
 	HabitDepth int
@@ -40,6 +42,14 @@ type Paging struct {
 	MaxRewriteBytes int
 	// RewriteGuesses is how many rewrites are guessed in a row before one fault checks that the write still comes.
 	RewriteGuesses int
+	// MaxSnapshotBytes is the largest input that stays open. Copying a larger one takes longer than protecting it twice.
+	MaxSnapshotBytes int
+	// MaxComparedBytes is how much of an open input is compared in vain, over several launches, before it is protected.
+	// That takes about as long as a fault and two changes of protection. Each comparison counts a page more than it has.
+	MaxComparedBytes int
+	// UnpinnedFaults is how many faults a chunk has before even a lone read pins it. Pinning takes about as long as it
+	// would have saved that many faults.
+	UnpinnedFaults int
 
 	// FewQueues is the most queues that a device may have for Rules.FetchBehindWriter to apply. More of them share
 	// the hardware's queues, where a fetch that waits for a kernel would hold up other streams.
@@ -60,8 +70,9 @@ type Paging struct {
 
 var defaults = Paging{
 	WriteRun: 8, ReadRun: 2, FetchAhead: 2, Taper: 4, MaxWasted: 2,
-	ScatteredWrites: 16, LoneReads: 2, Rewrites: 2, HabitDepth: 4,
+	ScatteredWrites: 16, LoneReads: 2, Rewrites: 2, Turns: 2, Recycled: 4, HabitDepth: 4,
 	MaxDirtyPages: 4, FetchedPages: 16, FetchedPagesBehind: 4, MaxRewriteBytes: 64 << 10, RewriteGuesses: 16,
+	MaxSnapshotBytes: 128 << 10, MaxComparedBytes: 256 << 10, UnpinnedFaults: 256,
 	FewQueues: 8, FewestGathered: 4, MaxSkippedFences: 32,
 	Grace: 30 * time.Microsecond, LeaseTimeout: 100 * time.Millisecond,
 }
@@ -73,7 +84,7 @@ func withRules(rules Rules) Paging {
 }
 
 // Lazy moves a block only when a launch or the host needs it.
-var Lazy = withRules(Rules{BackOff: true, OpenDirty: true, FetchBehindWriter: true, Gather: true, DeferFences: true})
+var Lazy = withRules(Rules{BackOff: true, OpenDirty: true, FetchBehindWriter: true, Gather: true, DeferFences: true, CloseLate: true})
 
 // Rolling also uploads behind writers, fetches ahead of readers, and learns from earlier cycles. It has every rule.
 var Rolling = withRules(allRules())

@@ -28,6 +28,13 @@ type Rules struct {
 	LoneReads bool
 	// Rewrites opens a small result for writing at its first read, if the host usually writes it next.
 	Rewrites bool
+	// OpenInputs leaves a small input writable, if the host usually writes it between launches, and uploads a snapshot.
+	OpenInputs bool
+	// AwaitedResults has a wait for a stream fetch the small results that the host usually reads.
+	AwaitedResults bool
+
+	// FirstTouch fetches only a few pages for a lone read of a chunk that is not pinned yet, and leaves it unpinned.
+	FirstTouch bool
 
 	// Sweep uploads the rest of an allocation when the host begins to write another.
 	Sweep bool
@@ -42,6 +49,8 @@ type Rules struct {
 	Gather bool
 	// DeferFences leaves out a launch's fence if the next launch uses the same bytes, where fences are costly.
 	DeferFences bool
+	// CloseLate protects a kernel's results only once the kernel is queued, while the device is starting it.
+	CloseLate bool
 }
 
 func (r *Rules) byName() map[string]*bool {
@@ -56,6 +65,10 @@ func (r *Rules) byName() map[string]*bool {
 		"scattered-writes":    &r.ScatteredWrites,
 		"lone-reads":          &r.LoneReads,
 		"rewrites":            &r.Rewrites,
+		"open-inputs":         &r.OpenInputs,
+		"awaited-results":     &r.AwaitedResults,
+		"first-touch":         &r.FirstTouch,
+		"close-late":          &r.CloseLate,
 		"sweep":               &r.Sweep,
 		"back-off":            &r.BackOff,
 		"open-dirty":          &r.OpenDirty,

@@ -69,8 +69,9 @@ func (simExposed) Reaches(owner device.Device) bool {
 
 // Eager returns parameters with which the pager acts on a habit the first time that it sees it.
 func Eager(paging policy.Paging) policy.Paging {
-	paging.ScatteredWrites, paging.LoneReads, paging.Rewrites = 1, 1, 1
+	paging.ScatteredWrites, paging.LoneReads, paging.Rewrites, paging.Turns, paging.Recycled = 1, 1, 1, 1, 1
 	paging.Rules.ScatteredWrites, paging.Rules.LoneReads, paging.Rules.Rewrites = true, true, true
+	paging.Rules.OpenInputs, paging.Rules.AwaitedResults = true, true
 	return paging
 }
 

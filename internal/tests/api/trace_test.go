@@ -138,8 +138,8 @@ func TestTraceOfARoundTrip(t *testing.T) {
 					}
 				}
 				for _, e := range events.of("fetch") {
-					if e.Ts < kernel.end()-slack {
-						t.Errorf("%+v starts before the end of %+v", e, kernel)
+					if e.end() < kernel.end()-slack {
+						t.Errorf("%+v ends before %+v", e, kernel)
 					}
 				}
 				must.Equal(t, "read faults", events.of("read fault").reasons(), "c: fault")

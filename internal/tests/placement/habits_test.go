@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/unimem/unimem"
@@ -102,7 +103,7 @@ func TestSequentialWriterEndsTheHabitOfPages(t *testing.T) {
 
 func TestLoneReadsFetchPages(t *testing.T) {
 	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
-		s := r.Make(4 * Block)
+		s := r.Resident(4 * Block)
 		const at = Block + 100*page
 		sample := func(seed uint32, bytes int64) {
 			t.Helper()
@@ -123,6 +124,24 @@ func TestLoneReadsFetchPages(t *testing.T) {
 	})
 }
 
+func TestAFirstTouchFetchesPagesAndBacksNoChunk(t *testing.T) {
+	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
+		s := r.Computed(Chunk, 1)
+		r.WantMoved(0, 2*partlyFetchedBytes, func() {
+			must.Equal(t, "two elements", [2]uint32{s[9], s[7*Block+100*page]}, [2]uint32{10, 7*Block + 100*page + 1})
+		})
+		must.Equal(t, "the host's memory", r.Stats().HostBytes, 2*BlockBytes)
+		r.WantMoved(0, ChunkBytes-2*partlyFetchedBytes, func() { WantEach(t, s, From(1)) })
+
+		// What a first touch has left on the host is gone for the next owner, and after a Discard.
+		other := r.Computed(3*Block, 5)
+		must.Equal(t, "an element", other[Block], Block+5)
+		must.Succeed(t, errors.Join(unimem.Discard(other, nil), r.Sync()))
+		must.Equal(t, "the host's memory after a Discard", r.Stats().HostBytes, ChunkBytes)
+		WantEach(t, other, Zero)
+	})
+}
+
 func TestASliceGoesWhileTheNextIsFilled(t *testing.T) {
 	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
 		a, b := r.Resident(Block), r.Resident(Block)
@@ -139,6 +158,7 @@ func TestASliceGoesWhileTheNextIsFilled(t *testing.T) {
 				a[i], b[i] = b[i], a[i]
 			}
 			r.Run("add", Block, r.Make(Block), unimem.In(a), unimem.In(b), Block)
+			must.Succeed(t, r.Sync())
 		}
 		r.WantMoved(3*BlockBytes, 0, sideBySide)
 		r.WantMoved(2*BlockBytes, 0, sideBySide)

@@ -21,7 +21,8 @@ func TestOnlyChangesMove(t *testing.T) {
 				r.WantMoved(2*4*n, 0, add) // c is zeroed on the device
 				r.WantMoved(0, 0, add)
 				r.WantMoved(0, 0, func() { WantEach(t, a, From(1)) })
-				r.WantMoved(0, BlockBytes, func() { must.Equal(t, "one element", c[7*Block], 3+14*Block) })
+				firstTouch := map[unimem.Protocol]int64{unimem.Rolling: partlyFetchedBytes, unimem.Lazy: BlockBytes}[protocol]
+				r.WantMoved(0, firstTouch, func() { must.Equal(t, "one element", c[7*Block], 3+14*Block) })
 				r.WantMoved(0, 40, func() { must.Equal(t, "the last element", c[n-1], 3+2*(n-1)) })
 				r.WantMoved(0, 0, add)
 				r.WantMoved(BlockBytes, 0, func() { a[3*Block]++; add() })

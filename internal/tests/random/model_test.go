@@ -127,7 +127,7 @@ func (m *model) release() {
 func (m *model) actions() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
 		"make": m.alloc, "free": m.free, "hold": m.takeHold, "release": m.releaseHold,
-		"read": func(t *rapid.T) { m.part(t).compare(t) }, "write": m.write, "touch": m.touch, "cycles": m.cycles,
+		"read": func(t *rapid.T) { m.part(t).compare(t) }, "write": m.write, "touch": m.touch, "cycles": m.cycles, "turns": m.turns,
 		"fill": m.fill, "scramble": m.scramble, "add": m.add, "copy": m.copy, "io": m.io, "system calls": m.systemCalls,
 		"prefetch": m.prefetch, "advise": m.advise, "discard": m.discard, "where": m.where, "": m.checkLimit,
 		"do": m.do, "follow": m.follow, "concurrent": m.concurrent, "share": m.share, "batch": m.batch,
@@ -272,6 +272,21 @@ func (m *model) cycles(t *rapid.T) {
 			}
 		}
 	}
+}
+
+// turns forms the habit of an input. The host often goes back to a value that the input had before.
+func (m *model) turns(t *rapid.T) {
+	p, st, out := m.pairs[m.anyPair(t)], m.anyStream(t), m.Make(1)
+	for range rapid.IntRange(1, 6).Draw(t, "turns") {
+		p.plain[0] = uint32(rapid.IntRange(0, 1).Draw(t, "value"))
+		p.shared[0] = p.plain[0]
+		m.RunOn(st, "peek", 1, unimem.Out(out), unimem.In(p.shared[:1]), 0)
+		if rapid.Bool().Draw(t, "and sync") {
+			must.Succeed(t, st.Sync())
+		}
+		must.Equal(t, "the input", out[0], p.plain[0])
+	}
+	must.Succeed(t, unimem.Free(out))
 }
 
 func maybeOut(t *rapid.T, s []uint32) any {

@@ -5,13 +5,15 @@
 //   story   r3 w3    the host reads or writes block 3           r0-9   each of those blocks in turn
 //           p3 q3    it reads or writes another page of the block
 //           R W      a kernel reads or writes the whole region  X      the host begins to write another region
+//           I O      a kernel reads or writes a slab's block 0  F      that block is freed, and made again
 //           C        the region is closed, to win mappings back
 //           (...)*4  four times over                            |      forget what has happened so far
 //
 //   text    r3 w3    a fault opens block 3                      r3-6   it opens all of those
 //           p3 q3    it moves only pages, to read or to write   g3     a read opens the block for writing too
 //           +7       it also fetches ahead, as far as block 7   ^1-2   those blocks are uploaded early
-//           S        the region is swept
+//           S        the region is swept                        E      the host is expected to read the result
+//           O        the input stays open, and has changed      o      it stays open, and has not
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,7 +82,17 @@ static const struct test tests[] = {
     {"a guess is checked after 16", "(W r0 w0)*16 | (W r0 w0)*3", "g0 r0 w0 g0", .slab_bytes = 8},
     {"and dropped if the write stays away", "W r0 w0 (W r0)*16 | (W r0)*2", "r0 r0", .slab_bytes = 8},
 
+    {"an input that keeps changing stays open", "(w0 I)*3", "w0 w0 O O", .slab_bytes = 8},
+    {"no open inputs", "(w0 I)*3", "w0 w0 w0", OFF(open_inputs), .slab_bytes = 8},
+    {"a large input is protected", "(w0 I)*3", "w0 w0 w0", .slab_bytes = 256 << 10},
+    {"an input that stops changing is protected", "(w0 I)*2 | I I I w0", "o o w0", .slab_bytes = 128 << 10},
+    {"a result that is read is expected to be read again", "(O r0)*3 O O O", "r0 E r0 E r0 E", .slab_bytes = 8},
+    {"no awaited results", "(O r0)*2", "r0 r0", OFF(awaited_results), .slab_bytes = 8},
+    {"a new allocation inherits both habits", "w0 I O r0 F | w0 I O", "w0 O E", .slab_bytes = 8},
+    {"but not from a result that nobody read", "O r0 F O F | O", "", .slab_bytes = 8},
+
     {"a region is swept when the next is begun", "R w0 X", "w0 S"},
+    {"a sweep that was undone is not repeated", "R w0 X w0 R w0 X", "w0 S w0 w0"},
     {"no sweep", "R w0 X", "w0", OFF(sweep)},
     {"a launch comes first", "R w0 R X", "w0"},
     {"a slab is not swept", "R w0 X", "w0", .slab_bytes = 8},
@@ -91,6 +103,8 @@ static struct model {
     struct um_paging paging;
     um_flags flags[MOST_BLOCKS], other_flags;
     struct um_block_history blocks[MOST_BLOCKS], other_block;
+    struct um_small_history small[MOST_BLOCKS];
+    bool written; // block 0, since a kernel last read it
     struct um_history history, other;
     _Atomic uintptr_t last_region;
     char text[4096];
@@ -125,6 +139,7 @@ static void note_writing(struct um_history *h, uintptr_t base) {
     uintptr_t due = um_learn_writing(h, &m.last_region, base);
     if (!due || due != BASE || !um_worth_sweeping(&m.history)) return;
     say(" S");
+    um_learn_sweep(&m.history);
     for (size_t b = 0; b < m.history.block_count; b++)
         if (m.flags[b] & DIRTY) upload_early(b);
 }
@@ -144,6 +159,7 @@ static void open_blocks(const struct um_hint *hint) {
 }
 
 static void touch(size_t b, bool write, bool other_page) {
+    m.written |= write;
     um_flags partly = other_page ? 0 : write ? PARTLY_WRITABLE : PARTLY_READABLE;
     if (m.flags[b] & (partly | (write ? WRITABLE : READABLE))) return;
     struct um_hint hint = um_predict_fault(&m.history, b, write);
@@ -162,6 +178,26 @@ static void launch(um_flags after) {
     for (size_t b = 0; b < m.history.block_count; b++) m.flags[b] = after;
     um_end_streaks(&m.history, (struct um_run){0, m.history.block_count});
     um_learn_job(&m.history);
+}
+
+static void launch_on_input(void) {
+    bool open = m.flags[0] & WRITABLE, stays = open && um_expects_new_input(&m.history, 0, m.test->slab_bytes);
+    if (stays) say(m.written ? " O" : " o");
+    if (stays || m.written) um_learn_input(&m.history, 0, m.test->slab_bytes, m.written);
+    if (!stays) m.flags[0] = CLEAN | READABLE;
+    m.written = false;
+}
+
+static void launch_on_result(void) {
+    launch(INVALID);
+    um_learn_result(&m.history, 0);
+    if (um_expects_read_result(&m.history, 0)) say(" E");
+}
+
+static void make_again(void) {
+    um_learn_freeing(&m.history, 0);
+    um_reset_history(&m.history, um_one(0), true);
+    m.flags[0] = DIRTY;
 }
 
 static const char *tell(const char *story);
@@ -190,6 +226,9 @@ static const char *tell(const char *story) {
         case '|': m.text[0] = 0; break;
         case 'R': launch(CLEAN | READABLE); break;
         case 'W': launch(INVALID); break;
+        case 'I': launch_on_input(); break;
+        case 'O': launch_on_result(); break;
+        case 'F': make_again(); break;
         case 'C':
             for (size_t b = 0; b < m.history.block_count; b++) m.flags[b] &= ~(um_flags)PROTECTION;
             um_end_streaks(&m.history, (struct um_run){0, m.history.block_count});
@@ -208,7 +247,7 @@ static bool passes(const struct test *t) {
     m = (struct model){.test = t, .paging = eager_paging()};
     if (t->off) ((bool *)&m.paging.rules)[t->off - 1] = false;
     size_t count = t->blocks ? t->blocks : MOST_BLOCKS;
-    m.history = (struct um_history){&m.paging, m.flags, m.blocks, count, .slab = t->slab_bytes > 0};
+    m.history = (struct um_history){&m.paging, m.flags, m.blocks, count, .small = t->slab_bytes ? m.small : NULL};
     m.other = (struct um_history){&m.paging, &m.other_flags, &m.other_block, 1};
     um_reset_history(&m.history, (struct um_run){0, count}, !t->waits);
     for (size_t b = 0; b < count; b++) m.flags[b] = DIRTY;

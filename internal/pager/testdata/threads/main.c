@@ -138,7 +138,8 @@ static void store(struct worker *w, struct slice s) {
 
 // The kernel reads as much of source as dst has, unless that is NULL.
 static bool run_kernel(struct worker *w, struct slice dst, const struct slice *source) {
-    static const struct um_kernel kernel = {.name = "compute", .param_bytes = sizeof(struct params), .prints = true};
+    static const struct um_kernel kernel = {
+        .name = "compute", .param_bytes = sizeof(struct params), .prints = true, .stateless = true};
     static const struct um_grid grid = {{1, 1, 1}, {1, 1, 1}};
     if (source) dst = some_of(w, dst, source->cells);
     struct slice src = source ? cut(*source, below(w, source->cells - dst.cells + 1), dst.cells) : dst;
@@ -245,6 +246,14 @@ static bool write_around_launch(struct worker *w) {
            read_slice(w, w->stripe);
 }
 
+// The slot is a small input, which soon stays open.
+static bool take_turns(struct worker *w) {
+    bool known = true;
+    for (int turns = 1 + below(w, 4); turns > 0 && known; turns--)
+        known = (below(w, 3) == 0 || write_slice(w, some_of(w, w->slot, 4))) && run_kernel(w, w->array, &w->slot);
+    return known;
+}
+
 // What Rolling is made for.
 static bool round_trip(struct worker *w) {
     return write_slice(w, w->array) && run_kernel(w, w->array, NULL) && read_slice(w, w->array);
@@ -348,6 +357,7 @@ static bool move(struct worker *w) {
 
 static bool wait_for_queue(struct worker *w) {
     struct um_queue *q = queue_on(w, below(w, DEVICES));
+    um_fetch_awaited_results(q);
     uint64_t tail = __atomic_load_n(um_queue_tail(q), __ATOMIC_ACQUIRE);
     bool reached = succeeded(um_queue_wait(q, tail, 600 * UM_SECOND));
     CHECK(um_queue_past(q, tail), "a fence that was awaited is not past");
@@ -394,6 +404,7 @@ static bool (*const step_kinds[])(struct worker *) = {
     hold,
     hold,
     write_around_launch,
+    take_turns,
     copy,
     prefetch_to_device,
     prefetch_to_host,
