@@ -63,8 +63,8 @@ func (h *Heap) alloc(bytes int64, name string, fixed policy.Location, zone Zone)
 		return 0, fmt.Errorf("%w: a Runtime can have %d allocations", errs.ErrOutOfMemory, ledger.MaxAllocations)
 	}
 	c := class{slotSizeFor(bytes), fixed, zone}
-	if addr, ok := h.reuseSlot(c, record); ok {
-		return addr, nil
+	if slot, ok := h.reuseSlot(c); ok {
+		return h.fillSlot(slot, record), nil
 	}
 	r, err := h.releaseAndMakeRegion(c, bytes)
 	if err != nil {
@@ -72,10 +72,11 @@ func (h *Heap) alloc(bytes int64, name string, fixed policy.Location, zone Zone)
 		return 0, err
 	}
 	h.mu.Lock()
-	defer h.mu.Unlock()
 	h.regions = slices.Insert(h.regions, h.regionAfter(r.Addr), r)
 	h.vacant[c] = append(h.vacant[c], r)
-	return h.takeSlotLocked(r, record), nil
+	slot := h.takeSlotLocked(r)
+	h.mu.Unlock()
+	return h.fillSlot(slot, record), nil
 }
 
 // releaseAndMakeRegion is newRegion, but releases pooled regions as far as that is needed.
@@ -100,42 +101,58 @@ func (h *Heap) releaseAndMakeRegion(c class, bytes int64) (*region, error) {
 
 // reuseSlot takes a free slot of an existing region, if there is one. It passes over slots on which work is still
 // queued, because their next owner would have to wait for that work.
-func (h *Heap) reuseSlot(c class, record *ledger.Record) (uintptr, bool) {
+func (h *Heap) reuseSlot(c class) (takenSlot, bool) {
 	const mostLooks = 4 // at the slots of one region
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, r := range h.vacant[c] {
 		for range min(len(r.free), mostLooks) {
-			if !h.Space.Idle(r.slotSpan(r.free[0])) {
+			if r.slots[r.free[0]].hadWork && !h.Space.Idle(r.slotSpan(r.free[0])) {
 				r.free = append(r.free[1:], r.free[0])
 				continue
 			}
 			if r.empty() {
 				h.pool.remove(r)
 			}
-			return h.takeSlotLocked(r, record), true
+			return h.takeSlotLocked(r), true
 		}
 	}
-	return 0, false
+	return takenSlot{}, false
 }
 
-// takeSlotLocked makes an allocation of the region's first free slot, and returns its address.
-func (h *Heap) takeSlotLocked(r *region, record *ledger.Record) uintptr {
+// A takenSlot is no longer free, and has no allocation yet.
+type takenSlot struct {
+	region      *region
+	index       int32
+	uploadEarly bool
+}
+
+// takeSlotLocked takes the region's first free slot.
+func (h *Heap) takeSlotLocked(r *region) takenSlot {
 	slot := r.free[0]
 	r.free = r.free[1:]
 	if len(r.free) == 0 {
 		h.unlistVacantLocked(r)
 	}
-	a := &r.slots[slot]
-	*a = Allocation{span: mem.Span{Addr: r.slotSpan(slot).Addr, Bytes: record.Bytes.Load()}, region: r, record: record}
+	r.slots[slot].taken = true
+	// With several devices, the home that reused memory has says nothing about which device will use it next.
+	return takenSlot{r, slot, !h.replicates || r.fixedTo != policy.Nowhere}
+}
+
+// fillSlot makes an allocation, and returns its address. The pager is told without Heap.mu: other goroutines' faults and
+// launches may keep the slab locked, and every call of the Runtime would queue up behind this one.
+func (h *Heap) fillSlot(slot takenSlot, record *ledger.Record) uintptr {
+	r := slot.region
+	span := mem.Span{Addr: r.slotSpan(slot.index).Addr, Bytes: record.Bytes.Load()}
+	h.Space.Assign(span, record, slot.uploadEarly)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r.slots[slot.index] = Allocation{span: span, region: r, record: record}
 	h.slotsChangedLocked(r)
 	h.ledger.JoinGroup(record, int(r.zone))
-	r.liveBytes += a.span.Bytes
+	r.liveBytes += span.Bytes
 	record.DeviceBytes.Add(r.deviceBytesOfSlot())
-	// With several devices, the home that reused memory has says nothing about which device will use it next.
-	uploadEarly := !h.replicates || r.fixedTo != policy.Nowhere
-	h.Space.Assign(a.span, record, uploadEarly)
-	return a.span.Addr
+	return span.Addr
 }
 
 func (h *Heap) unlistVacantLocked(r *region) {

@@ -8,7 +8,7 @@ import (
 	"github.com/unimem/unimem/internal/policy"
 )
 
-// An Allocation is one slot of a region, and is all zero while the slot is free. Its exported methods are for
+// An Allocation is one slot of a region, and has no span while the slot is free. Its exported methods are for
 // a caller that has borrowed it.
 type Allocation struct {
 	span    mem.Span // the bytes that were asked for, which may be fewer than the slot has
@@ -19,6 +19,10 @@ type Allocation struct {
 	freeing bool            // Free is waiting, and no new loans are given
 
 	lastLaunch int64 // the last that was counted for it, by Heap.launches
+
+	// These two are for a slot that has no allocation.
+	hadWork bool // some was unfinished when its last allocation was freed
+	taken   bool // it is about to get one
 }
 
 // Span returns all of the allocation.

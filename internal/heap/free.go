@@ -45,7 +45,7 @@ func (h *Heap) free(span mem.Span) error {
 	h.frees.Add(1)
 	h.slotsChangedLocked(was.region)
 	h.mu.Unlock()
-	err = h.Space.Retire(span)
+	idle, err := h.Space.Retire(span)
 	h.mu.Lock()
 	if err != nil {
 		*a = was
@@ -55,6 +55,7 @@ func (h *Heap) free(span mem.Span) error {
 		}
 		return fmt.Errorf("cannot be protected: %w", err)
 	}
+	a.hadWork = !idle
 	h.returnSlotLocked(&was)
 	return nil
 }

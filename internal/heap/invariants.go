@@ -302,7 +302,7 @@ func (h *Heap) checkSlotsOf(r *region) error {
 		switch {
 		case a.region == nil && a.loans != [2]int{}:
 			return fmt.Errorf("slot %d has loans, but no allocation", i)
-		case a.region == nil && free[i]:
+		case a.region == nil && free[i] != a.taken:
 		case a.region == nil:
 			bytes := h.bytesBeingFreedAt(slot.Addr)
 			if bytes == 0 {

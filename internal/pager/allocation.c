@@ -81,13 +81,16 @@ static void mark_free(struct um_region *r, struct um_run run) {
     um_mark_held(r, run, ALL_FLAGS, 0);
 }
 
-int um_retire(struct um_space *space, uintptr_t addr, size_t bytes) {
+// idle is set to what um_idle would give.
+int um_retire(struct um_space *space, uintptr_t addr, size_t bytes, bool *idle) {
+    struct um_obstacle unused;
     um_trim_mappings();
     struct um_region *r = um_lock_when(space, addr, bytes, um_check_not_filling);
     struct um_run run = um_touched(r, addr, bytes);
     int status = um_any(r, run, HELD) ? UM_HELD : um_lower(r, run, 0, 0);
     if (status == UM_OK && um_is_slab(r)) um_learn_freeing(&r->history, run.lo);
     if (status == UM_OK) mark_free(r, run);
+    *idle = um_check_idle(r, run, &unused) == UM_OK;
     um_unlock_region(r);
     return status;
 }

@@ -18,7 +18,7 @@ void um_flush(struct um_fence f) {
     struct um_queue *q = f.queue;
     struct um_device *device = q->dev->ops;
     // The device may have reused a fence that is far behind, and would then wait for later work.
-    if (!f.seq || q->submitted - f.seq >= UM_FENCE_RING / 2) return;
+    if (f.seq <= q->flushed || q->submitted - f.seq >= UM_FENCE_RING / 2) return;
     bool placed = um_placed_fence(&f) == UM_OK;
     uint64_t seq = um_borrow_native(f);
     if (!seq) return; // a queue is parked only once its output has been written out

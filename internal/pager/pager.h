@@ -202,7 +202,7 @@ int64_t um_clock(void);
 int um_region_create(struct um_space *, uintptr_t base, size_t bytes, unsigned block_shift);
 void um_region_destroy(struct um_space *, uintptr_t base);
 void um_assign(struct um_space *, uintptr_t addr, size_t bytes, struct um_counters *, bool upload_early);
-int um_retire(struct um_space *, uintptr_t addr, size_t bytes);
+int um_retire(struct um_space *, uintptr_t addr, size_t bytes, bool *idle);
 void um_abandon(struct um_space *, uintptr_t region);
 bool um_idle(struct um_space *, uintptr_t addr, size_t bytes);
 bool um_any_pinned(struct um_space *, uintptr_t region);

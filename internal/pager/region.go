@@ -27,9 +27,11 @@ func (s *Space) Assign(a mem.Span, record *ledger.Record, uploadEarly bool) {
 	C.um_assign(s.c, C.uintptr_t(a.Addr), C.size_t(a.Bytes), counters(record), C.bool(uploadEarly))
 }
 
-// Retire frees an allocation's blocks, without waiting for the work on them.
-func (s *Space) Retire(a mem.Span) error {
-	return s.check(C.um_retire(s.c, C.uintptr_t(a.Addr), C.size_t(a.Bytes)))
+// Retire frees an allocation's blocks, without waiting for the work on them. It reports whether there is none.
+func (s *Space) Retire(a mem.Span) (idle bool, err error) {
+	var isIdle C.bool
+	status := C.um_retire(s.c, C.uintptr_t(a.Addr), C.size_t(a.Bytes), &isIdle)
+	return bool(isIdle), s.check(status)
 }
 
 // Abandon retires all that is left of a region, for a Space that has stopped or a region that is empty.

@@ -105,7 +105,7 @@ static void move_to(struct area *a, int home) {
 }
 
 static void destroy(struct area *a) {
-    CHECK(um_retire(space, a->addr, a->bytes) == UM_OK, "not retired");
+    CHECK(um_retire(space, a->addr, a->bytes, &(bool){false}) == UM_OK, "not retired");
     for (size_t at = 0; at < a->bytes; at += UM_CHUNK) um_vacate(space, a->addr + at);
     um_region_destroy(space, a->addr);
 }
@@ -329,7 +329,7 @@ static bool discard(struct worker *w) {
 
 static bool free_and_make(struct worker *w) {
     struct slice s = w->slot;
-    if (!succeeded(um_retire(space, s.addr, bytes_of(s)))) return false;
+    if (!succeeded(um_retire(space, s.addr, bytes_of(s), &(bool){false}))) return false;
     um_assign(space, s.addr, bytes_of(s), &w->counters, true);
     memset(s.want, 0, s.cells * sizeof *s.want);
     return true;
