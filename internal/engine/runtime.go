@@ -109,7 +109,6 @@ func (rt *Runtime) Sync() error {
 	}
 	defer rt.leave()
 	for _, d := range rt.devices {
-		d.stream.queue.FetchResults()
 		err = errors.Join(err, d.syncUnless(rt.hooksAborted))
 	}
 	// After an abort some kernel may never end, and the deferred work could wait for it.

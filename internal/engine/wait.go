@@ -30,9 +30,6 @@ func (s *Stream) wait(ctx context.Context) error {
 		return err
 	}
 	defer rt.leave()
-	if s.hooks == nil { // see waitBeforeTransfer
-		s.queue.FetchResults()
-	}
 	if err := s.await(ctx); err != nil {
 		return rt.reported(err)
 	}

@@ -144,9 +144,13 @@ func (h *Heap) takeSlotLocked(r *region) takenSlot {
 func (h *Heap) fillSlot(slot takenSlot, record *ledger.Record) uintptr {
 	r := slot.region
 	span := mem.Span{Addr: r.slotSpan(slot.index).Addr, Bytes: record.Bytes.Load()}
-	h.Space.Assign(span, record, slot.uploadEarly)
+	contended := h.Space.Assign(span, record, slot.uploadEarly)
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	// Allocations that are made at the same time tend to be used at the same time, so a busy slab lets the next go first.
+	if vacant := h.vacant[r.class]; contended && len(vacant) > 1 && vacant[0] == r {
+		h.vacant[r.class] = append(slices.Delete(vacant, 0, 1), r)
+	}
 	r.slots[slot.index] = Allocation{span: span, region: r, record: record}
 	h.slotsChangedLocked(r)
 	h.ledger.JoinGroup(record, int(r.zone))

@@ -61,8 +61,11 @@ void um_region_destroy(struct um_space *space, uintptr_t base) {
 }
 
 // Makes free blocks an allocation that reads as zeros. Work that is still queued on them stays ordered.
-void um_assign(struct um_space *space, uintptr_t addr, size_t bytes, struct um_counters *counters, bool upload_early) {
-    struct um_region *r = um_lock_at(space, addr);
+// Reports whether another thread had the region locked.
+bool um_assign(struct um_space *space, uintptr_t addr, size_t bytes, struct um_counters *counters, bool upload_early) {
+    struct um_region *r = um_region_at(space, addr);
+    bool contended = !um_try_lock_region(r);
+    if (contended) um_lock_region(r);
     struct um_run run = um_touched(r, addr, bytes);
     for (size_t b = run.lo; b < run.hi; b++) {
         r->blocks[b].bytes = UM_MIN((size_t)1 << r->block_shift, addr + bytes - um_start(r, b));
@@ -71,6 +74,7 @@ void um_assign(struct um_space *space, uintptr_t addr, size_t bytes, struct um_c
     um_reset_history(&r->history, run, upload_early);
     um_mark(r, run, ALL_FLAGS, DIRTY | BLANK);
     um_unlock_region(r);
+    return contended;
 }
 
 static void mark_free(struct um_region *r, struct um_run run) {
@@ -81,16 +85,40 @@ static void mark_free(struct um_region *r, struct um_run run) {
     um_mark_held(r, run, ALL_FLAGS, 0);
 }
 
+// Frees an open block of a slab, unlocks the slab, and only then closes the block. Closing interrupts every running
+// thread, which takes too long for the slab's other allocations to wait. The caller keeps the block from being moved or
+// assigned until it returns.
+static int retire_and_unlock(struct um_region *r, size_t b) {
+    struct um_block block = r->blocks[b];
+    um_flags flags = r->flags[b];
+    um_assume_protection(r, um_one(b), 0);
+    mark_free(r, um_one(b));
+    um_unlock_region(r);
+    if (mprotect((void *)um_start(r, b), (size_t)1 << r->block_shift, PROT_NONE) == 0) return UM_OK;
+
+    um_lock_region(r);
+    r->blocks[b].bytes = block.bytes;
+    r->blocks[b].counters = block.counters;
+    um_mark(r, um_one(b), 0, flags & ~PROTECTION);
+    um_assume_protection(r, um_one(b), flags & PROTECTION);
+    um_unlock_region(r);
+    return UM_NO_MAPPINGS;
+}
+
 // idle is set to what um_idle would give.
 int um_retire(struct um_space *space, uintptr_t addr, size_t bytes, bool *idle) {
     struct um_obstacle unused;
     um_trim_mappings();
     struct um_region *r = um_lock_when(space, addr, bytes, um_check_not_filling);
     struct um_run run = um_touched(r, addr, bytes);
-    int status = um_any(r, run, HELD) ? UM_HELD : um_lower(r, run, 0, 0);
-    if (status == UM_OK && um_is_slab(r)) um_learn_freeing(&r->history, run.lo);
-    if (status == UM_OK) mark_free(r, run);
     *idle = um_check_idle(r, run, &unused) == UM_OK;
+    int status = um_any(r, run, HELD) ? UM_HELD : UM_OK;
+    if (status == UM_OK && um_is_slab(r)) {
+        um_learn_freeing(&r->history, run.lo);
+        if (*idle && run.hi == run.lo + 1 && um_is(r, run.lo, READABLE)) return retire_and_unlock(r, run.lo);
+    }
+    if (status == UM_OK) status = um_lower(r, run, 0, 0);
+    if (status == UM_OK) mark_free(r, run);
     um_unlock_region(r);
     return status;
 }
@@ -101,7 +129,7 @@ void um_abandon(struct um_space *space, uintptr_t base) {
     um_close(r, um_whole(r), HELD);
     UM_EACH_RUN(held, r, um_whole(r), HELD, 0) {
         for (size_t b = held.lo; b < held.hi; b++) r->blocks[b].abandoned = true;
-        um_forget_protection(r, held);
+        um_assume_protection(r, held, 0);
     }
     mark_free(r, um_whole(r));
     um_unlock_region(r);

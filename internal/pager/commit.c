@@ -54,24 +54,6 @@ static void invalidate(struct um_job *job, const struct um_part *p, struct um_fe
     UM_EACH_RUN(run, r, rest, HELD | READABLE, 0) keep_on_host(job, p, run, fence);
 }
 
-// Has a wait for the queue fetch a small result, if the host is expected to read it.
-static void note_result(const struct um_job *job, const struct um_part *p) {
-    struct um_region *r = p->region;
-    struct um_queue *q = job->queue;
-    um_learn_result(&r->history, p->run.lo);
-    if (!um_expects_read_result(&r->history, p->run.lo)) return;
-    uintptr_t addr = um_start(r, p->run.lo);
-    for (size_t i = 0; i < UM_AWAITED_RESULTS; i++)
-        if (q->results[i] == addr) return;
-    q->results[q->results_added++ % UM_AWAITED_RESULTS] = addr;
-}
-
-static bool is_first_to_write(const struct um_job *job, const struct um_part *p) {
-    for (; p > job->parts && p[-1].region == p->region && p[-1].run.lo == p->run.lo; p--)
-        if (p[-1].mode & UM_WRITES) return false;
-    return true;
-}
-
 static void commit(struct um_job *job, const struct um_part *p, struct um_fence fence) {
     struct um_region *r = p->region;
     um_learn_job(&r->history);
@@ -88,7 +70,6 @@ static void commit(struct um_job *job, const struct um_part *p, struct um_fence 
     if (ordered && (p->mode & UM_IN_PLACE) && um_any(r, p->run, open)) wait_before_returning(job, p, fence);
     if (!(p->mode & UM_WRITES)) return;
 
-    if (um_is_slab(r) && !(p->mode & (UM_IMPLIED | UM_IN_PLACE)) && is_first_to_write(job, p)) note_result(job, p);
     um_flags outdated = INTACT | COPIED_ANYWHERE | PARTLY_DIRTY | PARTLY_FETCHED;
     UM_EACH_RUN(run, r, p->run, outdated, 0) um_mark(r, run, outdated, 0);
     if (p->mode & UM_IN_PLACE)
@@ -100,4 +81,23 @@ static void commit(struct um_job *job, const struct um_part *p, struct um_fence 
 void um_commit(struct um_job *job, struct um_fence fence) {
     if (!um_is_prefetch(job)) um_record_uses(job, fence);
     UM_EACH_PART(p, job) commit(job, p, fence);
+}
+
+static bool is_small_result(const struct um_job *job, const struct um_part *p) {
+    if (!um_is_slab(p->region) || (p->mode & (UM_WRITES | UM_IMPLIED | UM_IN_PLACE)) != UM_WRITES) return false;
+    // Of the parts that write one block, only the first counts.
+    for (; p > job->parts && p[-1].region == p->region && p[-1].run.lo == p->run.lo; p--)
+        if (p[-1].mode & UM_WRITES) return false;
+    return true;
+}
+
+// Fetches the small results that the host is expected to read, before it asks. The job's fence has been submitted.
+void um_push_results(const struct um_job *job, struct um_fence fence) {
+    UM_EACH_PART(p, job) {
+        if (!is_small_result(job, p)) continue;
+        struct um_region *r = p->region;
+        um_learn_result(&r->history, p->run.lo);
+        if (um_expects_read_result(&r->history, p->run.lo) && um_is(r, p->run.lo, INVALID))
+            um_push(r, p->run.lo, &fence);
+    }
 }

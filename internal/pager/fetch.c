@@ -82,23 +82,12 @@ static bool begin_behind_writer(struct um_region *r, size_t b, struct um_fence *
     return true;
 }
 
-static void fetch_awaited(struct um_region *r, size_t b, struct um_queue *q) {
-    if (!um_is_slab(r) || !um_is(r, b, INVALID) || !um_expects_read_result(&r->history, b)) return;
-    if (writer_to_follow(r, b).queue != q) return;
-    struct um_fence last = um_tail(q);
-    if (um_try_begin_after(last)) fetch(r, um_one(b), (struct um_fence){q, last.seq + 1}, UM_FOR_ROLLING);
-}
-
-// Comes before the host waits for all of a queue's work. Fetches that are queued now end with that wait, and need no
-// second one. The memory may have been freed since the queue noted it.
-void um_fetch_awaited_results(struct um_queue *q) {
-    for (size_t i = 0; i < UM_AWAITED_RESULTS; i++) {
-        uintptr_t addr = q->results[i] ? atomic_exchange(&q->results[i], 0) : 0;
-        struct um_region *r;
-        if (!addr || um_try_lock_at(q->dev->space, addr, UM_NEVER, &r)) continue;
-        fetch_awaited(r, um_block_of(r, addr), q);
-        um_unlock_region(r);
-    }
+// Starts to fetch an invalid block right behind the queue's last work, if that is still the fence last. It then moves
+// last on to the fetch.
+void um_push(struct um_region *r, size_t b, struct um_fence *last) {
+    if (writer_to_follow(r, b).queue != last->queue || !um_try_begin_after(*last)) return;
+    last->seq++;
+    fetch(r, um_one(b), *last, UM_FOR_ROLLING);
 }
 
 // Calls um_begin on the queue that can soonest fetch from an invalid block that a thread has faulted on.

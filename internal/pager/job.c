@@ -100,6 +100,39 @@ static void lock_regions(const struct um_job *job) {
     }
 }
 
+static void unlock_regions_before(const struct um_job *job, const struct um_part *end) {
+    for (const struct um_part *p = job->parts; p < end; p++)
+        if (first_of_region(job, p)) um_unlock_region(p->region);
+}
+
+// Returns NULL, or else a region that is taken. It then has none locked.
+static struct um_region *try_to_lock_regions(const struct um_job *job) {
+    UM_EACH_PART(p, job) {
+        if (!first_of_region(job, p) || um_try_lock_region(p->region)) continue;
+        unlock_regions_before(job, p);
+        return p->region;
+    }
+    return NULL;
+}
+
+// Requests that share their weights take turns on that region's lock. So a job that finds a region taken does its
+// uploads one region at a time, and lets go of its other regions while it waits for one. That alone could starve, so it
+// soon stops.
+static void lock_regions_politely(struct um_job *job) {
+    enum { MOST_TRIES = 8 };
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        struct um_region *taken = try_to_lock_regions(job);
+        if (!taken) return;
+        if (tries == 0) {
+            um_upload_apart(job);
+        } else {
+            um_lock(&taken->lock);
+            um_unlock(&taken->lock);
+        }
+    }
+    lock_regions(job);
+}
+
 static int attempt_if_room(struct um_job *job, um_attempt *attempt, struct um_obstacle *obstacle) {
     UM_TRY(um_reserve_room(job->queue, obstacle));
     int status = attempt(job, obstacle);
@@ -113,12 +146,14 @@ int um_retry_locked(struct um_job *job, um_attempt *attempt) {
     um_wait_for_room(job->queue);
     for (bool first_try = true;; first_try = false) {
         struct um_obstacle obstacle;
-        lock_regions(job);
+        if (first_try && job->kernel && !job->implied && job->count <= UM_FEW_PARTS)
+            lock_regions_politely(job);
+        else
+            lock_regions(job);
         int status = attempt_if_room(job, attempt, &obstacle);
         if (status == UM_PENDING || job->has_twins) um_post_tickets(job);
         if (status != UM_PENDING && (status != UM_OK || !job->external)) um_withdraw_tickets(job);
-        UM_EACH_PART(p, job)
-            if (first_of_region(job, p)) um_unlock_region(p->region);
+        unlock_regions_before(job, job->parts + job->count);
         if (status != UM_PENDING) return status;
         um_wait_for_obstacle(&obstacle, UM_NEVER);
         if (job->may_upload_twins) um_upload_twins(job);

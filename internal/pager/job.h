@@ -5,7 +5,7 @@
 //   upload.c   queues the uploads of what the device lacks
 //   order.c    makes the job's queue follow the work on other queues that it conflicts with
 //   launch.c   queues the job's own work
-//   commit.c   records that work as uses, and marks the blocks that it writes as invalid
+//   commit.c   records that work as uses, and marks the blocks that it writes as invalid, and pushes small results
 //
 // merge.c adds to these for the blocks that the host keeps open.
 //
@@ -103,7 +103,8 @@ int um_reserve_job_uses(const struct um_job *);
 int um_protect_part(const struct um_part *);
 void um_ready_parts(const struct um_job *); // with no lock held
 int um_prepare(struct um_job *, struct um_obstacle *);
-void um_close_late(const struct um_job *); // between the work and um_commit
+void um_upload_apart(const struct um_job *); // with no lock held
+void um_close_late(const struct um_job *);   // between the work and um_commit
 
 // merge.c. All but the first two are called with no lock held.
 int um_require_twins(struct um_job *, struct um_obstacle *);
@@ -131,8 +132,9 @@ int um_run_implying_job(struct um_job, const struct um_access *named, um_attempt
 bool um_still_repeats(const struct um_job *);
 void um_attach_regions(const struct um_job *, struct um_fence); // between um_commit and um_end
 
-// commit.c. The queue is between um_begin and um_end.
+// commit.c. For the first two, the queue is between um_begin and um_end.
 void um_count_launch(const struct um_job *);
 void um_commit(struct um_job *, struct um_fence);
+void um_push_results(const struct um_job *, struct um_fence);
 
 #endif

@@ -24,6 +24,7 @@ static int attempt(struct um_job *job, struct um_obstacle *obstacle) {
         um_attach_regions(job, fence);
     }
     um_end_job(job);
+    um_push_results(job, fence);
     return UM_OK;
 }
 

@@ -1,4 +1,5 @@
-// Waiting for a lock with a deadline, as a fault must.
+// Waiting for a lock without sleeping. Holders leave within microseconds. A thread that slept would take longer than
+// that to wake, and would find the lock taken again, time after time.
 #include "lock.h"
 
 #include <sched.h>
@@ -6,17 +7,11 @@
 #include "../device/device.h"
 #include "arch.h"
 
-// Holders leave within microseconds. A thread that slept would wake to find the lock taken again, time after time.
 __thread bool um_is_launching;
 
-bool um_lock_until(struct um_lock *lock, int64_t deadline) {
-    enum { SPINS_BEFORE_YIELDING = 1000 };
-    if (deadline == UM_NEVER) {
-        um_lock(lock);
-        return true;
-    }
-    um_verify_lock_order(lock->rank, 0);
-    for (int spins = 0; !um_try_lock(lock); spins++) {
+static bool spin_until(pthread_mutex_t *mutex, int64_t deadline) {
+    enum { SPINS_BEFORE_YIELDING = 200 };
+    for (int spins = 0; pthread_mutex_trylock(mutex); spins++) {
         if (spins < SPINS_BEFORE_YIELDING)
             um_spin_hint();
         else if (um_now() < deadline)
@@ -24,5 +19,20 @@ bool um_lock_until(struct um_lock *lock, int64_t deadline) {
         else
             return false;
     }
+    return true;
+}
+
+void um_spin_then_lock(pthread_mutex_t *mutex) {
+    if (!spin_until(mutex, um_now() + UM_MILLISECOND)) pthread_mutex_lock(mutex);
+}
+
+bool um_lock_until(struct um_lock *lock, int64_t deadline) {
+    if (deadline == UM_NEVER) {
+        um_lock(lock);
+        return true;
+    }
+    um_verify_lock_order(lock->rank, 0);
+    if (!spin_until(&lock->mutex, deadline)) return false;
+    um_note_locked(lock->rank, 0);
     return true;
 }

@@ -26,11 +26,12 @@ enum um_rank {
 struct um_lock {
     pthread_mutex_t mutex;
     enum um_rank rank;
+    bool spins;
 };
 
-#define UM_LOCK_INIT(rank) ((struct um_lock){PTHREAD_MUTEX_INITIALIZER, rank})
+#define UM_LOCK_INIT(rank) ((struct um_lock){PTHREAD_MUTEX_INITIALIZER, rank, false})
 // For a lock that is contended, and held briefly: a waiter spins for a while before it sleeps.
-#define UM_SPINNING_LOCK_INIT(rank) ((struct um_lock){PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, rank})
+#define UM_SPINNING_LOCK_INIT(rank) ((struct um_lock){PTHREAD_MUTEX_INITIALIZER, rank, true})
 
 #ifdef UM_INVARIANTS
 void um_verify_lock_order(enum um_rank, uintptr_t key); // before a thread waits for a lock
@@ -47,10 +48,15 @@ void um_note_unlocked(enum um_rank);
 // Set while the thread is in a device's launch, for which it holds the locks that serving a fault would need.
 extern __thread bool um_is_launching;
 
+void um_spin_then_lock(pthread_mutex_t *);
+
 // Takes one of several locks of the same rank. They must come in the order of their keys, which are not 0.
 static inline void um_lock_in_order(struct um_lock *lock, uintptr_t key) {
     um_verify_lock_order(lock->rank, key);
-    pthread_mutex_lock(&lock->mutex);
+    if (!lock->spins)
+        pthread_mutex_lock(&lock->mutex);
+    else if (pthread_mutex_trylock(&lock->mutex))
+        um_spin_then_lock(&lock->mutex);
     um_note_locked(lock->rank, key);
 }
 

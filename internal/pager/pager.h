@@ -201,7 +201,7 @@ int64_t um_clock(void);
 // allocation.c
 int um_region_create(struct um_space *, uintptr_t base, size_t bytes, unsigned block_shift);
 void um_region_destroy(struct um_space *, uintptr_t base);
-void um_assign(struct um_space *, uintptr_t addr, size_t bytes, struct um_counters *, bool upload_early);
+bool um_assign(struct um_space *, uintptr_t addr, size_t bytes, struct um_counters *, bool upload_early);
 int um_retire(struct um_space *, uintptr_t addr, size_t bytes, bool *idle);
 void um_abandon(struct um_space *, uintptr_t region);
 bool um_idle(struct um_space *, uintptr_t addr, size_t bytes);
@@ -222,9 +222,6 @@ void um_activity(struct um_space *, uintptr_t region, struct um_activity *); // 
 // prefetch.c
 bool um_want(struct um_space *, struct um_queue *, uintptr_t addr, size_t bytes, bool write);
 int um_open_wanted(struct um_space *, uintptr_t addr, size_t bytes, bool wait);
-
-// fetch.c
-void um_fetch_awaited_results(struct um_queue *);
 
 // discard.c
 int um_discard(struct um_space *, uintptr_t addr, size_t bytes);

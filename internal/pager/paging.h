@@ -7,7 +7,7 @@
 
 struct um_rules {
     bool streaks, write_runs, read_runs, fetch_ahead, upload_behind, taper, look_back;
-    bool scattered_writes, lone_reads, rewrites, open_inputs, awaited_results;
+    bool scattered_writes, lone_reads, rewrites, open_inputs, push_results;
     bool first_touch;
     bool sweep;
     bool back_off, open_dirty, fetch_behind_writer, gather, defer_fences, close_late;

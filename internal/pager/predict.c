@@ -191,7 +191,7 @@ void um_learn_input(struct um_history *h, size_t b, size_t bytes, bool changed) 
 }
 
 bool um_expects_read_result(const struct um_history *h, size_t b) {
-    return h->paging->rules.awaited_results && h->small[b].result_turns >= h->paging->turns;
+    return h->paging->rules.push_results && h->small[b].result_turns >= h->paging->turns;
 }
 
 void um_learn_result(struct um_history *h, size_t b) {

@@ -73,6 +73,10 @@ static int prepare_part(const struct um_job *job, const struct um_part *p, struc
     return p->mode & UM_IN_PLACE ? um_require_data(r, p->run, job->cause, obstacle) : prepare_home(job, p, obstacle);
 }
 
+static bool is_own_work(const struct um_obstacle *obstacle) {
+    return obstacle->kind == UM_PIN || obstacle->kind == UM_FILL;
+}
+
 // A job starts again at its first part after each obstacle, and each of many parts may need a block filled, pinned or
 // fetched. This gets that work done, or at least begun, for one part after another. It waits for nobody else's work.
 void um_ready_parts(const struct um_job *job) {
@@ -82,7 +86,7 @@ void um_ready_parts(const struct um_job *job) {
             struct um_region *r = um_lock_at(job->queue->dev->space, p->lo);
             int status = prepare_part(job, p, &obstacle);
             um_unlock_region(r);
-            if (status != UM_PENDING || (obstacle.kind != UM_PIN && obstacle.kind != UM_FILL)) break;
+            if (status != UM_PENDING || !is_own_work(&obstacle)) break;
             um_wait_for_obstacle(&obstacle, UM_NEVER);
         }
     }
@@ -149,4 +153,34 @@ int um_prepare(struct um_job *job, struct um_obstacle *obstacle) {
     if (moves) UM_TRY(um_require_twins(job, obstacle));
     UM_TRY(protect_parts(job));
     return moves ? um_upload_parts(job) : UM_OK;
+}
+
+// The job's parts all lie in one region, which is locked. Holds are left to the whole job, which answers for its twins.
+static int upload_in_region(struct um_job *job, struct um_obstacle *obstacle) {
+    bool moves = false;
+    UM_EACH_PART(p, job) {
+        if (um_any(p->region, p->run, HELD)) return UM_OK;
+        moves = moves || um_needs_upload(job, p);
+    }
+    if (!moves) return UM_OK;
+    UM_TRY(um_reserve_room(job->queue, obstacle));
+    int status = um_prepare(job, obstacle);
+    um_release_room(job->queue);
+    return status;
+}
+
+// Prepares the slabs of a job one by one, as far as that takes no wait. The job itself will meet any failure again.
+void um_upload_apart(const struct um_job *job) {
+    struct um_job some = *job;
+    for (; some.parts < job->parts + job->count; some.parts += some.count) {
+        struct um_region *r = some.parts->region;
+        for (some.count = 1; some.parts + some.count < job->parts + job->count && some.parts[some.count].region == r;)
+            some.count++;
+        if (!um_is_slab(r)) continue;
+        struct um_obstacle obstacle;
+        um_lock_region(r);
+        int status = upload_in_region(&some, &obstacle);
+        um_unlock_region(r);
+        if (status == UM_PENDING && is_own_work(&obstacle)) um_wait_for_obstacle(&obstacle, UM_NEVER);
+    }
 }

@@ -54,7 +54,10 @@ int um_protect(struct um_region *r, struct um_run run, um_flags protection) {
     return UM_OK;
 }
 
-void um_forget_protection(struct um_region *r, struct um_run run) { note_protection(r, run, 0); }
+// Records a protection without setting it.
+void um_assume_protection(struct um_region *r, struct um_run run, um_flags protection) {
+    note_protection(r, run, protection);
+}
 
 int um_open_dirty_page(struct um_region *r, size_t b, size_t page) {
     UM_TRY(set_protection(um_page_start(r, b, page), um_page_start(r, b, page + 1), PROTECTION));

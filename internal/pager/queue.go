@@ -160,10 +160,6 @@ func (q *Queue) Tail() Fence { return Fence(q.tail.Load()) }
 // Past reports whether the queue has reached f, or never will.
 func (q *Queue) Past(f Fence) bool { return bool(C.um_queue_past(q.c, C.uint64_t(f))) }
 
-// FetchResults comes before a wait for all of the queue's work. It adds the fetches of the small results that the host
-// is expected to read then.
-func (q *Queue) FetchResults() { C.um_fetch_awaited_results(q.c) }
-
 // Wait reports whether the queue reached f within the timeout.
 func (q *Queue) Wait(f Fence, timeout time.Duration) (bool, error) {
 	status := C.um_queue_wait(q.c, C.uint64_t(f), C.int64_t(timeout))

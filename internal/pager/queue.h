@@ -27,7 +27,6 @@ struct um_use {
 };
 
 #define UM_MAX_UNFENCED_USES 16
-#define UM_AWAITED_RESULTS 8
 
 // A queue lives as long as its space, so a fence never dangles.
 struct um_queue {
@@ -58,10 +57,6 @@ struct um_queue {
     struct um_use unfenced[UM_MAX_UNFENCED_USES];
     size_t unfenced_count;
     uint64_t unfenced_version; // of the implied memory that the launch used besides, or 0
-
-    // The latest small results that the host is expected to read after a wait, or zeros. They are added under lock.
-    _Atomic uintptr_t results[UM_AWAITED_RESULTS];
-    size_t results_added;
 
     struct um_repeat *repeats; // guarded by lock; the newest first
 

@@ -4,7 +4,7 @@
 
 #include "region.h"
 
-static struct um_lock headers_lock = {PTHREAD_MUTEX_INITIALIZER, UM_RANK_HEADERS};
+static struct um_lock headers_lock = {PTHREAD_MUTEX_INITIALIZER, UM_RANK_HEADERS, false};
 static _Atomic(struct um_region *) made; // written under headers_lock
 static struct um_region *spare;          // guarded by headers_lock
 

@@ -23,8 +23,9 @@ func (s *Space) DestroyRegion(addr uintptr) { C.um_region_destroy(s.c, C.uintptr
 
 // Assign makes free blocks an allocation that reads as zeros, and counts into record until Retire.
 // Without uploadEarly, its first contents wait for a launch.
-func (s *Space) Assign(a mem.Span, record *ledger.Record, uploadEarly bool) {
-	C.um_assign(s.c, C.uintptr_t(a.Addr), C.size_t(a.Bytes), counters(record), C.bool(uploadEarly))
+// It reports whether another thread had the region locked.
+func (s *Space) Assign(a mem.Span, record *ledger.Record, uploadEarly bool) (contended bool) {
+	return bool(C.um_assign(s.c, C.uintptr_t(a.Addr), C.size_t(a.Bytes), counters(record), C.bool(uploadEarly)))
 }
 
 // Retire frees an allocation's blocks, without waiting for the work on them. It reports whether there is none.

@@ -204,7 +204,7 @@ static inline struct um_run um_first_run(const struct um_region *r, struct um_ru
 int um_protect(struct um_region *, struct um_run, um_flags protection);
 int um_lower(struct um_region *, struct um_run, um_flags protection, um_flags except);
 void um_close(struct um_region *, struct um_run, um_flags except); // um_lower to nothing, for a caller that cannot fail
-void um_forget_protection(struct um_region *, struct um_run);
+void um_assume_protection(struct um_region *, struct um_run, um_flags protection);
 int um_open_dirty_page(struct um_region *, size_t block, size_t page); // and adds it to the mask
 int um_open_valid_pages(struct um_region *, size_t block);
 void um_trim_mappings(void); // with no lock held

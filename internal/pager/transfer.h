@@ -43,6 +43,7 @@ void um_upload_early(struct um_region *, struct um_run, enum um_cause);
 int um_queue_fetch(struct um_region *, struct um_run, struct um_fence, enum um_cause);
 int um_begin_fetch_for_fault(struct um_region *, size_t block, struct um_fence *, struct um_obstacle *);
 int um_fetch_for_fault(struct um_region *, size_t block, struct um_obstacle *);
+void um_push(struct um_region *, size_t block, struct um_fence *last);
 void um_fetch_early(struct um_region *, struct um_run, enum um_cause);
 int um_request_fetch(struct um_region *, struct um_run, enum um_cause, struct um_obstacle *);
 int um_check_arrived(struct um_region *, struct um_run, struct um_obstacle *);

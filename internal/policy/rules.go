@@ -30,8 +30,8 @@ type Rules struct {
 	Rewrites bool
 	// OpenInputs leaves a small input writable, if the host usually writes it between launches, and uploads a snapshot.
 	OpenInputs bool
-	// AwaitedResults has a wait for a stream fetch the small results that the host usually reads.
-	AwaitedResults bool
+	// PushResults fetches a small result right behind its kernel, if the host usually reads it. It needs FetchBehindWriter.
+	PushResults bool
 
 	// FirstTouch fetches only a few pages for a lone read of a chunk that is not pinned yet, and leaves it unpinned.
 	FirstTouch bool
@@ -66,7 +66,7 @@ func (r *Rules) byName() map[string]*bool {
 		"lone-reads":          &r.LoneReads,
 		"rewrites":            &r.Rewrites,
 		"open-inputs":         &r.OpenInputs,
-		"awaited-results":     &r.AwaitedResults,
+		"push-results":        &r.PushResults,
 		"first-touch":         &r.FirstTouch,
 		"close-late":          &r.CloseLate,
 		"sweep":               &r.Sweep,

@@ -38,7 +38,7 @@ func TestListsOfRules(t *testing.T) {
 		}
 	}
 	_, err := Rolling.Rules.Without("sweep,tapir")
-	if err == nil || !strings.Contains(err.Error(), `no rule "tapir"; the rules are awaited-results, `) {
+	if err == nil || !strings.Contains(err.Error(), `no rule "tapir"; the rules are back-off, `) {
 		t.Errorf("an unknown rule gives %v", err)
 	}
 }

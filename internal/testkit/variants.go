@@ -71,7 +71,7 @@ func (simExposed) Reaches(owner device.Device) bool {
 func Eager(paging policy.Paging) policy.Paging {
 	paging.ScatteredWrites, paging.LoneReads, paging.Rewrites, paging.Turns, paging.Recycled = 1, 1, 1, 1, 1
 	paging.Rules.ScatteredWrites, paging.Rules.LoneReads, paging.Rules.Rewrites = true, true, true
-	paging.Rules.OpenInputs, paging.Rules.AwaitedResults = true, true
+	paging.Rules.OpenInputs, paging.Rules.PushResults = true, true
 	return paging
 }
 

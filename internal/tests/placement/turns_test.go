@@ -104,17 +104,16 @@ func TestMoreOpenInputsThanThereIsRoomFor(t *testing.T) {
 	})
 }
 
-func TestAWaitFetchesAResultThatIsAlwaysRead(t *testing.T) {
+func TestAResultThatIsAlwaysReadIsPushed(t *testing.T) {
 	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
 		result, scratch := r.Make(100), r.Make(200)
-		turn := func(seed uint32, reads bool) (fetchedByTheWait int64) {
+		turn := func(seed uint32, reads bool) (pushed int64) {
 			r.Run("fill", len(scratch), scratch, len(scratch), seed)
-			r.Run("add", len(result), result, scratch, scratch, len(result))
-			fetchedByTheWait = r.During(func() { must.Succeed(t, r.Devices()[0].Stream().Sync()) }).BytesToHost
+			pushed = r.During(func() { r.Run("add", len(result), result, scratch, scratch, len(result)) }).BytesToHost
 			if reads {
-				r.WantMoved(0, 400-fetchedByTheWait, func() { WantEach(t, result, func(i uint32) uint32 { return 2 * (seed + i) }) })
+				r.WantMoved(0, 400-pushed, func() { WantEach(t, result, func(i uint32) uint32 { return 2 * (seed + i) }) })
 			}
-			return fetchedByTheWait
+			return pushed
 		}
 		for seed, want := range []int64{0, 0, 400, 400} {
 			must.Equal(t, "fetched while it is read", turn(uint32(seed), true), want)
@@ -126,19 +125,19 @@ func TestAWaitFetchesAResultThatIsAlwaysRead(t *testing.T) {
 }
 
 // The other stream writes a part of the same block, which a fetch behind the first alone would miss.
-func TestAWaitFetchesNothingThatAnotherStreamWrites(t *testing.T) {
-	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
+func TestNothingIsPushedThatAnotherStreamWrites(t *testing.T) {
+	On(t, Exposing, unimem.Options{}, func(t *testing.T, r *Rig) {
 		s, slow, quick := r.Make(100), r.NewStream(), r.NewStream()
 		for seed := range uint32(4) {
 			r.RunOn(quick, "fill", 100, s, 100, seed)
 			WantEach(t, s, From(seed))
 		}
 		resume := r.Stall(slow)
-		r.RunOn(slow, "fill", 50, s[50:], 50, 70)
+		must.Succeed(t, slow.Do(func(native unimem.Native) error { return r.ScrambleAt(slow, native, 50, 0) }, s[50:]))
 		r.RunOn(quick, "fill", 50, s[:50], 50, 20)
-		must.Succeed(t, quick.Sync())
 		resume()
-		WantEach(t, s, From(20))
+		WantEach(t, s[:50], From(20))
+		WantEach(t, s[50:], Tripled(53, 1))
 	})
 }
 
@@ -148,11 +147,10 @@ func TestRequestsInheritTheHabitsOfEarlierOnes(t *testing.T) {
 		r, st := r.Stateless(), r.NewStream()
 		for seed := range uint32(10) {
 			in, out := r.Filled(n, seed), r.Make(n)
-			r.RunOn(st, "add", n, out, in, in, n)
-			fetched := r.During(func() { must.Succeed(t, st.Sync()) }).BytesToHost
+			fetched := r.During(func() { r.RunOn(st, "add", n, out, in, in, n) }).BytesToHost
 			faults := r.During(func() { in[0] = 0 }).WriteFaults
 			if seed > 6 {
-				must.Equal(t, "fetched by the wait, and write faults after it", [2]int64{fetched, faults}, [2]int64{4 * n, 0})
+				must.Equal(t, "pushed by the launch, and write faults after it", [2]int64{fetched, faults}, [2]int64{4 * n, 0})
 			}
 			WantEach(t, out, func(i uint32) uint32 { return 2 * (seed + i) })
 			must.Succeed(t, errors.Join(unimem.Free(in), unimem.Free(out)))

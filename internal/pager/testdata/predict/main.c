@@ -87,7 +87,7 @@ static const struct test tests[] = {
     {"a large input is protected", "(w0 I)*3", "w0 w0 w0", .slab_bytes = 256 << 10},
     {"an input that stops changing is protected", "(w0 I)*2 | I I I w0", "o o w0", .slab_bytes = 128 << 10},
     {"a result that is read is expected to be read again", "(O r0)*3 O O O", "r0 E r0 E r0 E", .slab_bytes = 8},
-    {"no awaited results", "(O r0)*2", "r0 r0", OFF(awaited_results), .slab_bytes = 8},
+    {"no pushed results", "(O r0)*2", "r0 r0", OFF(push_results), .slab_bytes = 8},
     {"a new allocation inherits both habits", "w0 I O r0 F | w0 I O", "w0 O E", .slab_bytes = 8},
     {"but not from a result that nobody read", "O r0 F O F | O", "", .slab_bytes = 8},
 

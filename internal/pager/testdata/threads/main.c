@@ -357,7 +357,6 @@ static bool move(struct worker *w) {
 
 static bool wait_for_queue(struct worker *w) {
     struct um_queue *q = queue_on(w, below(w, DEVICES));
-    um_fetch_awaited_results(q);
     uint64_t tail = __atomic_load_n(um_queue_tail(q), __ATOMIC_ACQUIRE);
     bool reached = succeeded(um_queue_wait(q, tail, 600 * UM_SECOND));
     CHECK(um_queue_past(q, tail), "a fence that was awaited is not past");
