@@ -225,6 +225,8 @@ static inline bool um_cuda_is_sticky(cu_result result) {
     X(cuGraphDestroy, "", (cu_graph))                                                                          \
     X(cuGraphAddKernelNode, "_v2",                                                                             \
       (cu_node *, cu_graph, const cu_node *, size_t, const struct CUDA_KERNEL_NODE_PARAMS_v2_st *))            \
+    X(cuGraphAddMemcpyNode, "",                                                                                \
+      (cu_node *, cu_graph, const cu_node *, size_t, const struct CUDA_MEMCPY3D_st *, cu_context))             \
     X(cuGraphInstantiateWithFlags, "", (cu_exec *, cu_graph, unsigned long long))                              \
     X(cuGraphExecKernelNodeSetParams, "_v2", (cu_exec, cu_node, const struct CUDA_KERNEL_NODE_PARAMS_v2_st *)) \
     X(cuGraphExecDestroy, "", (cu_exec))                                                                       \

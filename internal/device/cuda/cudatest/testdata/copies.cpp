@@ -159,6 +159,21 @@ CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *c, CUstream stream) {
     return CUDA_SUCCESS;
 }
 
+// It takes one row between pinned memory and the device's, with the type of each side spelled out.
+CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+                              const CUDA_MEMCPY3D *c, CUcontext context) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    REQUIRE(context == current && c->Height == 1 && c->Depth == 1 && !c->reserved0 && !c->reserved1);
+    bool uploads = c->srcMemoryType == CU_MEMORYTYPE_HOST;
+    REQUIRE(c->dstMemoryType == (uploads ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST));
+    CUdeviceptr to = uploads ? c->dstDevice : (CUdeviceptr)c->dstHost;
+    CUdeviceptr from = uploads ? (CUdeviceptr)c->srcHost : c->srcDevice;
+    size_t bytes = c->WidthInBytes;
+    REQUIRE(is_mapped(to, bytes) && is_mapped(from, bytes));
+    *node = add_node(graph, after, count, [=](Lock &lock) { return copy_mapped(lock, to, from, bytes); });
+    return CUDA_SUCCESS;
+}
+
 CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *, CUarray) { return CUDA_ERROR_INVALID_HANDLE; }
 
 template <class T>
