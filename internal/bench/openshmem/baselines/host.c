@@ -1,25 +1,46 @@
 // What hostTimes measures, on two ranks: with OpenSHMEM, or with plain MPI one-sided calls if ONE_SIDED is defined.
 // The arguments are how often to repeat a small and a large operation.
+#define _GNU_SOURCE
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
-enum { LARGE = 4 << 20 };
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+
+// The target lies in ROOM bytes, so that it can start on a huge page of rank 1's, which receives every put.
+enum { LARGE = 4 << 20, HUGE_PAGE = 2 << 20, ROOM = LARGE + HUGE_PAGE };
 static char *target;
 static int rank;
+
+static long to_huge_page(const char *memory) { return -(uintptr_t)memory % HUGE_PAGE; }
+
+// Asks for the huge pages that the heap of package shmem has. Either piece of advice is enough.
+static void use_huge_pages(void) {
+    madvise(target, LARGE, MADV_HUGEPAGE);
+    memset(target, 0, LARGE);
+    madvise(target, LARGE, MADV_COLLAPSE);
+}
 
 #ifdef ONE_SIDED
 #include <mpi.h>
 static MPI_Win window;
+static long offset;
 static void start(void) {
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Win_allocate(LARGE, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &target, &window);
+    MPI_Win_allocate(ROOM, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &target, &window);
+    offset = to_huge_page(target);
+    MPI_Bcast(&offset, 1, MPI_LONG, 1, MPI_COMM_WORLD);
+    target += offset;
     MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
 }
 static void put(const char *source, int bytes) {
-    MPI_Put(source, bytes, MPI_BYTE, 1, 0, bytes, MPI_BYTE, window);
+    MPI_Put(source, bytes, MPI_BYTE, 1, offset, bytes, MPI_BYTE, window);
     MPI_Win_flush(1, window);
 }
 static void barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
@@ -33,7 +54,11 @@ static void stop(void) {
 static void start(void) {
     shmem_init();
     rank = shmem_my_pe();
-    target = shmem_malloc(LARGE);
+    target = shmem_malloc(ROOM);
+    long *offset = shmem_malloc(sizeof *offset);
+    *offset = to_huge_page(target);
+    shmem_barrier_all();
+    target += shmem_long_g(offset, 1);
 }
 static void put(const char *source, int bytes) {
     shmem_putmem(target, source, bytes, 1);
@@ -73,6 +98,7 @@ int main(int argc, char **argv) {
     char *source = malloc(LARGE);
     if (argc != 3 || !source) return 2;
     start();
+    use_huge_pages();
     double word = measure(source, 8, atoi(argv[1])), line = measure(source, 64, atoi(argv[1]));
     double meeting = measure(source, 0, atoi(argv[1])), large = measure(source, LARGE, atoi(argv[2]));
     if (rank == 0) printf("times: %g %g %g %g\n", word, line, meeting, large);
