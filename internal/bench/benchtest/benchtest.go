@@ -32,6 +32,7 @@ func Setup(t *testing.T, device string) *harness.Setup {
 	setup.HostOperations = 50
 	setup.Iterations = 2
 	setup.Allocations = 1000
+	setup.TinyModel = true
 	return setup
 }
 

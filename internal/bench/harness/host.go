@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"unsafe"
@@ -19,7 +20,7 @@ func (t *Trial) HugeFloats(n int) ([]float32, error) {
 	return Cast[float32](memory), err
 }
 
-// HugePages gives a baseline the huge pages that unimem gets, where the system has them.
+// HugePages gives a baseline the huge pages that unimem gets, where the system has them. All are backed when it returns.
 func (t *Trial) HugePages(size int) ([]byte, error) {
 	bytes := (size + mem.HugePageBytes - 1) / mem.HugePageBytes * mem.HugePageBytes
 	mapping, err := unix.Mmap(-1, 0, bytes+mem.HugePageBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
@@ -30,11 +31,16 @@ func (t *Trial) HugePages(size int) ([]byte, error) {
 	aligned := mapping[-uintptr(unsafe.Pointer(&mapping[0]))%mem.HugePageBytes:][:bytes]
 	// Either piece of advice is enough, and without both unimem has small pages too.
 	_ = unix.Madvise(aligned, unix.MADV_HUGEPAGE)
-	for i := 0; i < bytes; i += mem.HugePageBytes {
-		aligned[i] = 1
-	}
-	_ = unix.Madvise(aligned, unix.MADV_COLLAPSE)
-	return aligned[:size], nil
+	pages := bytes / mem.HugePageBytes
+	err = InParallel(pages, min(pages, cmp.Or(t.BackingGoroutines, ManyGoroutines)), func(_ int, s Span) error {
+		share := aligned[s.Lo*mem.HugePageBytes : s.Hi*mem.HugePageBytes]
+		for i := 0; i < len(share); i += mem.HugePageBytes {
+			share[i] = 1
+		}
+		_ = unix.Madvise(share, unix.MADV_COLLAPSE)
+		return nil
+	})
+	return aligned[:size], err
 }
 
 // Cast views a slice's memory as elements of another type.

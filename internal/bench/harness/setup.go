@@ -55,6 +55,8 @@ type Setup struct {
 	Iterations  int `json:"iterations"`  // of the workloads that repeat a kernel
 	Allocations int `json:"allocations"` // the most that are live at once
 
+	TinyModel bool `json:"tiny_model"` // the decode workload has that in place of the standard one
+
 	HostOperations int `json:"host_operations"` // how often a run of a shmem case repeats one that takes microseconds
 }
 
@@ -84,6 +86,7 @@ func NewSetup(o Options) (*Setup, error) {
 		s.LongKernel = 200 * time.Millisecond
 		s.Iterations = 2
 		s.Allocations = 10_000
+		s.TinyModel = true
 	}
 	if o.SliceMiB != 0 {
 		s.SliceBytes, s.CPUSliceBytes = o.SliceMiB*MiB, o.SliceMiB*MiB

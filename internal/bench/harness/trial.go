@@ -67,6 +67,9 @@ func catchFaults(f func() error) (err error) {
 // A Trial is one case while it runs. Its Setup is a copy, which the case may change.
 type Trial struct {
 	Setup
+	// BackingGoroutines is how many goroutines [Trial.HugePages] uses, which matters where it is timed. 0 is ManyGoroutines.
+	BackingGoroutines int
+
 	progress Progress
 	figures  []report.Figure
 	closers  []func() error

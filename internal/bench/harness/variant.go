@@ -34,6 +34,40 @@ func (t *Trial) Compare(ratio string, target *report.Target, variants [2]Variant
 	return nil
 }
 
+// Times is [Interleave] for variants that give seconds. It reports those, and returns them by name. Variants may share
+// a name, which then stands for the fastest of them.
+func (t *Trial) Times(variants ...Variant[float64]) (map[string]report.Samples, error) {
+	runs, err := Interleave(t, variants...)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	times := map[string]report.Samples{}
+	for i, v := range variants {
+		if earlier, ok := times[v.Name]; ok {
+			times[v.Name] = report.Least(earlier, runs[i])
+		} else {
+			times[v.Name] = runs[i]
+			names = append(names, v.Name)
+		}
+	}
+	for _, name := range names {
+		t.Report(name, report.Seconds, times[name], nil)
+	}
+	return times, nil
+}
+
+// ReportRatioOnGPU reports one of the times over another. With no GPU there are no baselines, and it only says which
+// target is not run. target may be nil.
+func (t *Trial) ReportRatioOnGPU(times map[string]report.Samples, numerator, denominator string, target *report.Target) {
+	name := numerator + " / " + denominator
+	if err := t.NeedGPU(); err == nil {
+		t.Report(name, report.Ratio, times[numerator].Over(times[denominator]), target)
+	} else if target != nil {
+		t.ReportNotRun(name, report.Ratio, target, err)
+	}
+}
+
 // TakeTurns is [Interleave] with a given number of rounds and no warm-up. Each round starts with another
 // variant, so that none always runs first.
 func TakeTurns[T any](t *Trial, rounds int, variants []Variant[T]) ([][]T, error) {

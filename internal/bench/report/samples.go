@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -24,6 +25,11 @@ func Column[T any](runs []T, quantity func(T) float64) Samples {
 
 // Median returns the middle sample, or the mean of the two in the middle.
 func (s Samples) Median() float64 { return s.summary().Center }
+
+// Least returns the samples that have the least median. Of times, those are the fastest variant's.
+func Least[S ~[]float64](all ...S) Samples {
+	return Samples(slices.MinFunc(all, func(a, b S) int { return cmp.Compare(Samples(a).Median(), Samples(b).Median()) }))
+}
 
 // interval returns the confidence interval of the median, or false if the samples are too few to give one.
 func (s Samples) interval() (lo, hi float64, ok bool) {

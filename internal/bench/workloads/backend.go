@@ -7,12 +7,16 @@ import (
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/bench/harness"
+	"github.com/unimem/unimem/internal/device/cuda"
 )
 
 // A backend is a stream on which a workload runs, either the driver's or unimem's. Its methods return no errors,
 // so that the workloads read like programs. It keeps the first error, and finish returns it.
 type backend interface {
 	launch(kernel string, grid unimem.Grid, args ...operand)
+	// replay queues the work that queue does, which must be the same at every call with r, and must not wait. The
+	// driver's backend captures it as a graph at the first call, and only launches that from then on.
+	replay(r *recording, queue func())
 	upload(a array[byte])
 	// zero clears the array for the kernels that follow.
 	zero(a array[byte])
@@ -34,6 +38,21 @@ type backend interface {
 }
 
 const maxMarks = 256
+
+// A recording is where a program keeps the graph of some work on its arrays.
+type recording struct {
+	graph    cuda.Graph
+	captured bool
+}
+
+// maybeReplay is b.replay if inGraph is true, and otherwise just calls queue.
+func maybeReplay(b backend, inGraph bool, r *recording, queue func()) {
+	if inGraph {
+		b.replay(r, queue)
+	} else {
+		queue()
+	}
+}
 
 // backends has a backend for each goroutine of a program.
 type backends []backend

@@ -13,13 +13,14 @@ import (
 // A driverBackend uses the CUDA driver alone, and carries out every copy and wait.
 type driverBackend struct {
 	firstError
+	gpu       *cuda.Direct
 	stream    cuda.Stream
 	functions map[string]uintptr
 	events    [maxMarks]cuda.Event
 	marks     int
 }
 
-func openDriverBackends(t *harness.Trial, kernels []string) (*cuda.Direct, backends, error) {
+func openDriver(t *harness.Trial, kernels []string) (*cuda.Direct, map[string]uintptr, error) {
 	gpu, err := t.OpenGPU()
 	if err != nil {
 		return nil, nil, err
@@ -37,9 +38,17 @@ func openDriverBackends(t *harness.Trial, kernels []string) (*cuda.Direct, backe
 		}
 		functions[name] = f.Handle
 	}
+	return gpu, functions, nil
+}
+
+func openDriverBackends(t *harness.Trial, kernels []string) (*cuda.Direct, backends, error) {
+	gpu, functions, err := openDriver(t, kernels)
+	if err != nil {
+		return nil, nil, err
+	}
 	var bs backends
 	for range harness.ManyGoroutines {
-		b := &driverBackend{functions: functions}
+		b := &driverBackend{gpu: gpu, functions: functions}
 		b.stream, err = gpu.NewStream()
 		for i := 0; i < maxMarks && err == nil; i++ {
 			b.events[i], err = gpu.NewEvent()
@@ -63,18 +72,8 @@ func driverAllocator(gpu *cuda.Direct, host func(bytes int) ([]byte, error)) *al
 	}}
 }
 
-func pageable(bytes int) ([]byte, error) { return make([]byte, bytes), nil }
-
-func pinnedHugePages(t *harness.Trial, gpu *cuda.Direct) func(bytes int) ([]byte, error) {
-	return func(bytes int) ([]byte, error) {
-		memory, err := t.HugePages(bytes)
-		if err != nil {
-			return nil, err
-		}
-		// Closing the GPU unpins, which has to come before the unmapping.
-		t.AtEnd(gpu.Close)
-		return memory, gpu.Pin(memory)
-	}
+func pinnedAllocator(t *harness.Trial, gpu *cuda.Direct, p harness.Pinning) *allocator {
+	return driverAllocator(gpu, func(bytes int) ([]byte, error) { return t.Pinned(gpu, p, bytes) })
 }
 
 func (b *driverBackend) launch(kernel string, grid unimem.Grid, args ...operand) {
@@ -83,6 +82,20 @@ func (b *driverBackend) launch(kernel string, grid unimem.Grid, args ...operand)
 		words[i] = arg.forDriver()
 	}
 	b.note(b.stream.Launch(b.functions[kernel], grid.Blocks[0], grid.Threads[0], &words))
+}
+
+func (b *driverBackend) replay(r *recording, queue func()) {
+	if !r.captured && !b.failed() {
+		graph, err := b.gpu.CaptureGraph(b.stream, func() error {
+			queue()
+			return b.err
+		})
+		b.note(err)
+		*r = recording{graph, err == nil}
+	}
+	if r.captured {
+		b.note(b.stream.LaunchGraph(r.graph))
+	}
 }
 
 func (b *driverBackend) upload(a array[byte])      { b.note(b.stream.Upload(a.device, a.host)) }

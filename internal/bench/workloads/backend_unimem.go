@@ -17,7 +17,7 @@ type unimemBackend struct {
 	hinted  bool
 }
 
-func openUnimemBackends(t *harness.Trial, names []string, hinted bool) (*unimem.Runtime, backends, error) {
+func openUnimem(t *harness.Trial, names []string) (*unimem.Runtime, map[string]*unimem.Kernel, error) {
 	rt, err := unimem.Open(unimem.Options{Devices: []string{t.Device}})
 	if err != nil {
 		return nil, nil, err
@@ -32,6 +32,14 @@ func openUnimemBackends(t *harness.Trial, names []string, hinted bool) (*unimem.
 		if kernels[name], err = module.Kernel(name); err != nil {
 			return nil, nil, err
 		}
+	}
+	return rt, kernels, nil
+}
+
+func openUnimemBackends(t *harness.Trial, names []string, hinted bool) (*unimem.Runtime, backends, error) {
+	rt, kernels, err := openUnimem(t, names)
+	if err != nil {
+		return nil, nil, err
 	}
 	var bs backends
 	for range harness.ManyGoroutines {
@@ -60,6 +68,8 @@ func (b *unimemBackend) launch(kernel string, grid unimem.Grid, args ...operand)
 	}
 	b.note(b.stream.Launch(b.kernels[kernel], grid, values...))
 }
+
+func (b *unimemBackend) replay(_ *recording, queue func()) { queue() }
 
 func (b *unimemBackend) upload(array[byte])  {}
 func (b *unimemBackend) zero(a array[byte])  { clear(a.host) }

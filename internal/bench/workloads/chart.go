@@ -53,7 +53,13 @@ func Chart(setup *harness.Setup, results []report.Result) ([]byte, error) {
 		text(chartLeft-10, top+2*barHeight+3, ` text-anchor="end" font-size="13"`, r.Case)
 		best, _ := r.Figure(bestFigure)
 		for i, s := range chartSeries {
-			f, _ := r.Figure(s.figure)
+			f, ok := r.Figure(s.figure)
+			if !ok && s.figure == pinnedFigure {
+				f, ok = r.Figure(bareOneByOneFigure) // which is the plain program with pinned copies
+			}
+			if !ok {
+				continue
+			}
 			ratio := report.Samples(f.Samples).Over(best.Samples).Median()
 			y := top + float64(i*barHeight)
 			width := min(ratio, longestBar) * unitWidth

@@ -178,11 +178,9 @@ func OpenVectorAdd(t *harness.Trial, bytes int) (func() (float64, error), error)
 	if err != nil {
 		return nil, err
 	}
-	s := unimemAllocator(rt)
-	r := &runner{program: addition(bytes / harness.FloatBytes).newProgram(s), backends: bs}
-	add := r.version("", r.plain)
+	r, err := newRunner(addition(bytes/harness.FloatBytes).newProgram, unimemAllocator(rt), bs, rt)
 	return func() (float64, error) {
-		o, err := add.Run()
-		return o.seconds, err
-	}, s.err
+		m, err := r.once(r.plain)
+		return m.seconds, err
+	}, err
 }

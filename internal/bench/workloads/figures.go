@@ -1,44 +1,12 @@
 package workloads
 
 import (
+	"math"
+	"slices"
+
 	"github.com/unimem/unimem/internal/bench/harness"
 	"github.com/unimem/unimem/internal/bench/report"
 )
-
-func (w workload) reportFigures(t *harness.Trial, versions []harness.Variant[measurement], runs [][]measurement) {
-	times := map[string]report.Samples{}
-	var best report.Samples
-	for i, v := range versions {
-		s := report.Column(runs[i], func(o measurement) float64 { return o.seconds })
-		times[v.Name] = s
-		switch v.Name {
-		case plainFigure, hintedFigure:
-			t.Report(v.Name, report.Seconds, s, nil)
-			harness.ReportTraffic(t, v.Name, runs[i], func(o measurement) harness.Traffic { return o.Traffic })
-			continue
-		case pageableFigure, pinnedFigure:
-			t.Report(v.Name, report.Seconds, s, nil)
-		default:
-			t.ReportDetail(v.Name, report.Seconds, s)
-		}
-		if best == nil || s.Median() < best.Median() {
-			best = s
-		}
-	}
-	target := report.AtMost(1.10)
-	if err := t.NeedGPU(); err != nil {
-		t.ReportNotRun(overBestFigure, report.Ratio, target, err)
-		return
-	}
-	t.Report(bestFigure, report.Seconds, best, nil)
-	t.Report(overBestFigure, report.Ratio, times[plainFigure].Over(best), target)
-	t.Report(hintedOverBestFigure, report.Ratio, times[hintedFigure].Over(best), nil)
-	var speedUp *report.Target
-	if w.transferBound {
-		speedUp = report.AtLeast(3)
-	}
-	t.Report(pageableOverFigure, report.Ratio, times[pageableFigure].Over(times[plainFigure]), speedUp)
-}
 
 // The names of a workload's figures.
 const (
@@ -51,4 +19,85 @@ const (
 	overBestFigure       = plainFigure + " / " + bestFigure
 	hintedOverBestFigure = hintedFigure + " / " + bestFigure
 	pageableOverFigure   = pageableFigure + " / " + plainFigure
+
+	firstRun       = "first run: "
+	firstRunFigure = firstRun + overBestFigure
 )
+
+// usualTarget bounds unimem's time over that of the best by hand.
+var usualTarget = report.AtMost(1.10)
+
+// A ratio is one figure's time over another's.
+type ratio struct {
+	numerator, denominator string
+	target                 *report.Target
+}
+
+// compare runs the versions and reports their figures.
+func compare(t *harness.Trial, versions []version, ratios ...ratio) error {
+	outcomes, err := runVersions(t, versions)
+	if err == nil {
+		reportFigures(t, outcomes, ratios)
+	}
+	return err
+}
+
+func reportFigures(t *harness.Trial, outcomes []outcome, ratios []ratio) {
+	times := reportTimes(t, outcomes)
+	for _, r := range ratios {
+		t.ReportRatioOnGPU(times, r.numerator, r.denominator, r.target)
+	}
+	reportFirstRuns(t, outcomes)
+}
+
+// reportTimes reports the steady state, and returns the times by the names of their figures.
+func reportTimes(t *harness.Trial, outcomes []outcome) map[string]report.Samples {
+	var figures []string
+	candidates := map[string][]report.Samples{}
+	for _, o := range outcomes {
+		steady := o.runs[1:]
+		seconds := report.Column(steady, func(m measurement) float64 { return m.seconds })
+		if o.Name != o.figure {
+			t.ReportDetail(o.Name, report.Seconds, seconds)
+		}
+		if o.figure != "" && !slices.Contains(figures, o.figure) {
+			figures = append(figures, o.figure)
+		}
+		candidates[o.figure] = append(candidates[o.figure], seconds)
+		if o.byHand {
+			candidates[bestFigure] = append(candidates[bestFigure], seconds)
+		} else {
+			harness.ReportTraffic(t, o.Name, steady, func(m measurement) harness.Traffic { return m.Traffic })
+		}
+	}
+	if candidates[bestFigure] != nil {
+		figures = append(figures, bestFigure)
+	}
+	times := map[string]report.Samples{}
+	for _, name := range figures {
+		times[name] = report.Least(candidates[name]...)
+		t.Report(name, report.Seconds, times[name], nil)
+	}
+	return times
+}
+
+// reportFirstRuns reports the warm-ups that ran on fresh memory, with the time to get that memory. The best of the
+// baselines here need not be the best in the steady state.
+func reportFirstRuns(t *harness.Trial, outcomes []outcome) {
+	shared, best := 0.0, math.Inf(1)
+	for _, o := range outcomes {
+		seconds := o.preparing + o.runs[0].seconds
+		switch {
+		case o.Name == plainFigure:
+			shared = seconds
+		case o.byHand && o.fresh:
+			t.ReportDetail(firstRun+o.Name, report.Seconds, report.Samples{seconds})
+			best = min(best, seconds)
+		}
+	}
+	t.Report(firstRun+plainFigure, report.Seconds, report.Samples{shared}, nil)
+	if t.HasGPU() {
+		t.Report(firstRun+bestFigure, report.Seconds, report.Samples{best}, nil)
+		t.Report(firstRunFigure, report.Ratio, report.Samples{shared / best}, nil)
+	}
+}

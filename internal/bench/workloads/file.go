@@ -28,6 +28,7 @@ type fileProgram struct {
 var fileToFile = workload{
 	name: "file", summary: "a file goes through a kernel into another",
 	kernels: []string{"scramble"}, slices: 0.75,
+	noTarget: true, // the plain version reads everything before it writes anything
 	prepare: func(t *harness.Trial) (func(*allocator) program, error) {
 		n, f := t.SliceBytes/2/wordBytes, &files{}
 		words := make([]uint32, n)

@@ -2,7 +2,6 @@ package workloads
 
 import (
 	"errors"
-	"time"
 
 	"github.com/unimem/unimem/internal/bench/harness"
 	"github.com/unimem/unimem/internal/bench/report"
@@ -15,27 +14,22 @@ func FirstRun(t *harness.Trial) error {
 	}
 	add := addition(t.SliceBytes / 2 / harness.FloatBytes)
 	for _, goroutines := range []int{1, harness.ManyGoroutines} {
-		byHand := func(t *harness.Trial) (float64, error) {
-			gpu, bs, err := openDriverBackends(t, vectorAdd.kernels)
-			if err != nil {
-				return 0, err
-			}
-			return timeFromNothing(add, driverAllocator(gpu, gpu.HostAlloc), bs[:goroutines], func(p program) pipeline { return p.pipelines()[0] })
+		var variants []harness.Variant[float64]
+		addVariant := func(name string, run func(*harness.Trial) (float64, error)) {
+			variants = append(variants, harness.Variant[float64]{Name: harness.WithGoroutines(goroutines, name), Run: afresh(t, run)})
 		}
-		shared := func(t *harness.Trial) (float64, error) {
-			rt, bs, err := openUnimemBackends(t, vectorAdd.kernels, false)
-			if err != nil {
-				return 0, err
-			}
-			return timeFromNothing(add, unimemAllocator(rt), bs[:goroutines], func(p program) pipeline { return pipeline{run: p.plain} })
+		addVariant(plainFigure, func(t *harness.Trial) (float64, error) { return firstRunOnUnimem(t, add, goroutines) })
+		for _, pinning := range harness.Pinnings {
+			addVariant(string(pinning)+", pipelined", func(t *harness.Trial) (float64, error) { return firstRunByHand(t, add, goroutines, pinning) })
 		}
-		err := t.Compare(harness.WithGoroutines(goroutines, "unimem / cuMemHostAlloc"), report.AtMost(1), [2]harness.Variant[float64]{
-			{Name: harness.WithGoroutines(goroutines, "cuMemHostAlloc, pipelined"), Run: afresh(t, byHand)},
-			{Name: harness.WithGoroutines(goroutines, "unimem"), Run: afresh(t, shared)},
-		})
+		times, err := harness.Interleave(t, variants...)
 		if err != nil {
 			return err
 		}
+		for i, v := range variants {
+			t.Report(v.Name, report.Seconds, times[i], nil)
+		}
+		t.Report(harness.WithGoroutines(goroutines, overBestFigure), report.Ratio, report.Samples(times[0]).Over(report.Least(times[1:]...)), report.AtMost(1))
 	}
 	return nil
 }
@@ -51,14 +45,29 @@ func afresh(t *harness.Trial, run func(*harness.Trial) (float64, error)) func() 
 	}
 }
 
-// timeFromNothing adds the time of a program's allocations to that of its first run.
-func timeFromNothing(f *formula, s *allocator, bs backends, choose func(program) pipeline) (float64, error) {
-	start := time.Now()
-	r := runner{program: f.newProgram(s), backends: bs}
-	allocating := time.Since(start).Seconds()
-	if s.err != nil {
-		return 0, s.err
+func firstRunOnUnimem(t *harness.Trial, f *formula, goroutines int) (float64, error) {
+	rt, bs, err := openUnimemBackends(t, vectorAdd.kernels, false)
+	if err != nil {
+		return 0, err
 	}
-	o, err := r.once(choose(r.program).run)
-	return allocating + o.seconds, err
+	r, err := newRunner(f.newProgram, unimemAllocator(rt), bs[:goroutines], rt)
+	if err != nil {
+		return 0, err
+	}
+	m, err := r.once(r.plain)
+	return r.allocating + m.seconds, err
+}
+
+func firstRunByHand(t *harness.Trial, f *formula, goroutines int, pinning harness.Pinning) (float64, error) {
+	t.BackingGoroutines = goroutines
+	gpu, bs, err := openDriverBackends(t, vectorAdd.kernels)
+	if err != nil {
+		return 0, err
+	}
+	r, err := newRunner(f.newProgram, pinnedAllocator(t, gpu, pinning), bs[:goroutines], nil)
+	if err != nil {
+		return 0, err
+	}
+	m, err := r.once(r.pipelines()[0].run)
+	return r.allocating + m.seconds, err
 }

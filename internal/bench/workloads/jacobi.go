@@ -26,6 +26,8 @@ type jacobiProgram struct {
 	kept   array[float32] // where the pipeline leaves the samples
 	digest array[uint64]
 	seen   []float32
+
+	tenSteps, allSteps recording
 }
 
 var jacobi = workload{
@@ -100,20 +102,30 @@ func (p *jacobiProgram) plain(bs backends, input int) error {
 }
 
 func (p *jacobiProgram) pipelines() []pipeline {
-	return []pipeline{{"samples queued, and read at the end", p.queued}}
+	return []pipeline{
+		{"samples queued, and read at the end", p.queued(func(b backend) { p.sampleAll(b, false) })},
+		{"a graph for ten steps", p.queued(func(b backend) { p.sampleAll(b, true) })},
+		{"one graph for all steps", p.queued(func(b backend) { b.replay(&p.allSteps, func() { p.sampleAll(b, false) }) })},
+	}
 }
 
 // queued never leaves the GPU waiting for the host.
-func (p *jacobiProgram) queued(bs backends, input int) error {
-	err := loadInPieces(bs, p.grids[0], heat(input))
-	bs.wait()
-	for i := range p.samples {
-		p.advance(bs[0])
-		bs[0].keep(p.kept.part(harness.Span{Lo: i * sampleCells, Hi: (i + 1) * sampleCells}).bytes(), p.grids[0].part(p.probe()).bytes())
+func (p *jacobiProgram) queued(queue func(backend)) func(backends, int) error {
+	return func(bs backends, input int) error {
+		err := loadInPieces(bs, p.grids[0], heat(input))
+		bs.wait()
+		queue(bs[0])
+		bs[0].wait()
+		p.seen = append(p.seen[:0], p.kept.host...)
+		return err
 	}
-	bs[0].wait()
-	p.seen = append(p.seen[:0], p.kept.host...)
-	return err
+}
+
+func (p *jacobiProgram) sampleAll(b backend, inGraphs bool) {
+	for i := range p.samples {
+		maybeReplay(b, inGraphs, &p.tenSteps, func() { p.advance(b) })
+		b.keep(p.kept.part(harness.Span{Lo: i * sampleCells, Hi: (i + 1) * sampleCells}).bytes(), p.grids[0].part(p.probe()).bytes())
+	}
 }
 
 // Few cells reach the samples, so check also has all runs of all versions agree on the whole grid.

@@ -27,6 +27,7 @@ type kMeansProgram struct {
 	points, centres array[float32]
 	totals          array[uint64] // for each cluster, its points' coordinates and their number
 	history         []uint64
+	pass            recording
 }
 
 var kMeans = workload{
@@ -98,15 +99,18 @@ func (c *clustering) fill(part []float32, first int) {
 }
 
 // iterate has nothing to overlap, since each side needs all of the other's result.
-func (p *kMeansProgram) iterate(b backend, input int) {
+func (p *kMeansProgram) iterate(b backend, input int, inGraph bool) {
 	n := len(p.points.host) / dimensions
 	copy(p.centres.host, p.inputs[input].distinct)
 	p.history = p.history[:0]
 	for range p.passes {
-		b.upload(p.centres.bytes())
-		b.zero(p.totals.bytes())
-		b.launch("assign_points", unimem.Over((n+pointsOfThread-1)/pointsOfThread), p.totals, p.points, p.centres, scalar(n))
-		fetch(b, p.totals.bytes())
+		maybeReplay(b, inGraph, &p.pass, func() {
+			b.upload(p.centres.bytes())
+			b.zero(p.totals.bytes())
+			b.launch("assign_points", unimem.Over((n+pointsOfThread-1)/pointsOfThread), p.totals, p.points, p.centres, scalar(n))
+			b.download(p.totals.bytes())
+		})
+		b.wait()
 		moveCentres(p.centres.host, p.totals.host)
 		p.history = append(p.history, p.totals.host...)
 	}
@@ -114,17 +118,21 @@ func (p *kMeansProgram) iterate(b backend, input int) {
 
 func (p *kMeansProgram) plain(bs backends, input int) error {
 	err := load(bs, p.points, p.inputs[input].fill)
-	p.iterate(bs[0], input)
+	p.iterate(bs[0], input, false)
 	return err
 }
 
 func (p *kMeansProgram) pipelines() []pipeline {
-	return []pipeline{{"points in pieces", func(bs backends, input int) error {
+	return []pipeline{{"points in pieces", p.inPieces(false)}, {"a graph for a pass", p.inPieces(true)}}
+}
+
+func (p *kMeansProgram) inPieces(inGraph bool) func(backends, int) error {
+	return func(bs backends, input int) error {
 		err := loadInPieces(bs, p.points, p.inputs[input].fill)
 		bs.wait()
-		p.iterate(bs[0], input)
+		p.iterate(bs[0], input, inGraph)
 		return err
-	}}}
+	}
 }
 
 func (p *kMeansProgram) check(_ backend, input int) error {

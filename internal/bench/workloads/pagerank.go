@@ -30,6 +30,7 @@ type pageRankProgram struct {
 	fanouts          array[float32]
 	shares           [2]array[float32]
 	residual         array[uint64] // one for each pass, of which the plain version uses the first
+	passes           []recording   // as many
 
 	residuals []uint64
 	total     float64
@@ -49,7 +50,7 @@ var pageRank = workload{
 				inputs: inputs, mostPasses: t.Iterations,
 				offsets: newArray[uint32](s, nodes+1), sources: newArray[uint32](s, len(inputs[0].edges)),
 				fanouts: newArray[float32](s, nodes), shares: [2]array[float32]{newArray[float32](s, nodes), newArray[float32](s, nodes)},
-				residual: newArray[uint64](s, t.Iterations+1),
+				residual: newArray[uint64](s, t.Iterations+1), passes: make([]recording, t.Iterations+1),
 			}
 		}, nil
 	},
@@ -119,11 +120,14 @@ func (p *pageRankProgram) plain(bs backends, input int) (err error) {
 }
 
 func (p *pageRankProgram) pipelines() []pipeline {
-	return []pipeline{{"a pass ahead of the check", p.ahead}}
+	return []pipeline{
+		{"a pass ahead of the check", func(bs backends, input int) error { return p.ahead(bs, input, false) }},
+		{"a graph for each pass", func(bs backends, input int) error { return p.ahead(bs, input, true) }},
+	}
 }
 
 // ahead starts each pass before it has seen whether the last one was enough. One too many only reads the result.
-func (p *pageRankProgram) ahead(bs backends, input int) (err error) {
+func (p *pageRankProgram) ahead(bs backends, input int, inGraphs bool) (err error) {
 	in, b := &p.inputs[input], bs[0]
 	loaded := errors.Join(loadInPieces(bs, p.sources, copyOf(in.edges)), loadInPieces(bs, p.offsets, copyOf(in.offsets)),
 		loadInPieces(bs, p.fanouts, copyOf(in.fanouts)), loadInPieces(bs, p.shares[0], copyOf(in.start)))
@@ -131,8 +135,10 @@ func (p *pageRankProgram) ahead(bs backends, input int) (err error) {
 	bs.wait()
 	start := func(i int) (wait func()) {
 		residual := p.residual.part(harness.Span{Lo: i, Hi: i + 1})
-		p.pass(b, i, residual)
-		b.download(residual.bytes())
+		maybeReplay(b, inGraphs, &p.passes[i], func() {
+			p.pass(b, i, residual)
+			b.download(residual.bytes())
+		})
 		return b.mark()
 	}
 	p.residuals = p.residuals[:0]

@@ -21,6 +21,7 @@ type sparseProgram struct {
 	list   array[uint32] // for each change of a run, its row and its words
 	totals array[uint64]
 	seen   []uint64
+	graphs []recording // one for each round
 
 	runs    int
 	changes map[int]int // by row: the last that check has seen
@@ -35,7 +36,7 @@ var sparseUpdates = workload{
 		return func(s *allocator) program {
 			return &sparseProgram{
 				table: newArray[uint32](s, t.SliceBytes/wordBytes), list: newArray[uint32](s, rounds*rowsInRound*(1+rowWords)),
-				totals: newArray[uint64](s, rounds), changes: map[int]int{},
+				totals: newArray[uint64](s, rounds), graphs: make([]recording, rounds), changes: map[int]int{},
 			}
 		}, nil
 	},
@@ -72,8 +73,12 @@ func scanTable(b backend, total array[uint64], table array[uint32]) {
 	b.launch("scan_table", unimem.Over(vectors/vectorsOfThread), total, table, scalar(vectors))
 }
 
-// rounds is one run. send writes a round's changes to the table, on the host and for the device.
-func (p *sparseProgram) rounds(b backend, send func(round int)) {
+func (p *sparseProgram) scan(b backend, round int) {
+	scanTable(b, p.totals.part(harness.Span{Lo: round, Hi: round + 1}), p.table)
+}
+
+// rounds is one run. play writes a round's changes to the table, on the host and for the device, and queues the scan.
+func (p *sparseProgram) rounds(b backend, play func(round int)) {
 	p.runs++
 	if p.runs == 1 {
 		clear(p.table.host)
@@ -82,8 +87,7 @@ func (p *sparseProgram) rounds(b backend, send func(round int)) {
 	}
 	b.zero(p.totals.bytes())
 	for round := range p.totals.host {
-		send(round)
-		scanTable(b, p.totals.part(harness.Span{Lo: round, Hi: round + 1}), p.table)
+		play(round)
 	}
 	fetch(b, p.totals.bytes())
 	p.seen = append(p.seen[:0], p.totals.host...)
@@ -104,17 +108,20 @@ func (p *sparseProgram) plain(bs backends, _ int) error {
 			b.upload(p.row(row).bytes())
 		}
 		sent = b.mark()
+		p.scan(b, round)
 	})
 	return nil
 }
 
 func (p *sparseProgram) pipelines() []pipeline {
-	return []pipeline{{"a list of changes for a second kernel", p.listed}}
+	return []pipeline{
+		{"a list of changes for a second kernel", func(bs backends, _ int) error { return p.listed(bs[0], false) }},
+		{"a graph for each round", func(bs backends, _ int) error { return p.listed(bs[0], true) }},
+	}
 }
 
-func (p *sparseProgram) listed(bs backends, _ int) error {
+func (p *sparseProgram) listed(b backend, inGraphs bool) error {
 	const entryWords = 1 + rowWords
-	b := bs[0]
 	p.rounds(b, func(round int) {
 		list := p.list.part(harness.Span{Lo: round * rowsInRound * entryWords, Hi: (round + 1) * rowsInRound * entryWords})
 		for i, entry := range slices.Collect(slices.Chunk(list.host, entryWords)) {
@@ -125,8 +132,11 @@ func (p *sparseProgram) listed(bs backends, _ int) error {
 				copy(p.row(row).host, entry[1:])
 			}
 		}
-		b.upload(list.bytes())
-		b.launch("patch_rows", unimem.Grid{Blocks: [3]int{rowsInRound}, Threads: [3]int{rowWords}}, p.table, list)
+		maybeReplay(b, inGraphs, &p.graphs[round], func() {
+			b.upload(list.bytes())
+			b.launch("patch_rows", unimem.Grid{Blocks: [3]int{rowsInRound}, Threads: [3]int{rowWords}}, p.table, list)
+			p.scan(b, round)
+		})
 	})
 	return nil
 }

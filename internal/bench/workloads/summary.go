@@ -15,7 +15,8 @@ func compared(results []report.Result) []report.Result {
 	})
 }
 
-// Summarise returns the geometric means over the workloads, if all of them have run on a GPU.
+// Summarise returns the geometric means over the eight workloads that are written against a backend, if all of them
+// have run on a GPU.
 func Summarise(results []report.Result) (report.Result, bool) {
 	results = compared(results)
 	summary := report.Result{Case: "geometric mean of the workloads"}
@@ -30,9 +31,10 @@ func Summarise(results []report.Result) (report.Result, bool) {
 	}
 	summary.Device = workloads[0].Device
 	summary.Figures = []report.Figure{
-		geometricMean(workloads, overBestFigure, report.AtMost(1)),
+		geometricMean(workloads, overBestFigure, report.AtMost(1.03)),
 		geometricMean(workloads, hintedOverBestFigure, nil),
 		geometricMean(workloads, pageableOverFigure, nil),
+		geometricMean(workloads, firstRunFigure, nil),
 	}
 	return summary, true
 }

@@ -42,17 +42,34 @@ func TestChart(t *testing.T) {
 	}
 }
 
+func TestEachFigureIsTheFastestOfItsVersions(t *testing.T) {
+	r := resultsWith(1.5)[0]
+	for name, want := range map[string]float64{
+		pinnedFigure: 2, bestFigure: 1, overBestFigure: 1.5,
+		// The baselines that ran on used memory do not count, and the others' first runs include their allocations.
+		firstRun + plainFigure: 12, firstRun + bestFigure: 24, firstRunFigure: 0.5,
+	} {
+		if f, _ := r.Figure(name); f.Median != want {
+			t.Errorf("%s is %v, want %v", name, f.Median, want)
+		}
+	}
+}
+
 // resultsWith makes up the workloads' results, in which unimem takes these times the best.
 func resultsWith(ratios ...float64) (results []report.Result) {
 	for i, ratio := range ratios {
-		times := []float64{ratio, 1, 8, 2, 1}
-		var versions []harness.Variant[measurement]
-		var runs [][]measurement
-		for j, name := range []string{plainFigure, hintedFigure, pageableFigure, pinnedFigure, "pipelined"} {
-			versions = append(versions, harness.Variant[measurement]{Name: name})
-			runs = append(runs, []measurement{{seconds: times[j]}})
+		var outcomes []outcome
+		add := func(name string, v version, first, steady float64) {
+			v.Name = name
+			outcomes = append(outcomes, outcome{v, []measurement{{seconds: first}, {seconds: steady}}})
 		}
-		result := benchtest.Figures(func(t *harness.Trial) { all[i].reportFigures(t, versions, runs) })
+		add(plainFigure, version{figure: plainFigure, fresh: true, preparing: 2}, 10, ratio)
+		add(hintedFigure, version{figure: hintedFigure, fresh: true}, 1, 1)
+		add(pageableFigure, version{byHand: true, figure: pageableFigure, fresh: true, preparing: 4}, 20, 8)
+		add("pipelined", version{byHand: true, fresh: true, preparing: 30}, 1, 1)
+		add("pinned one way", version{byHand: true, figure: pinnedFigure}, 3, 3)
+		add("pinned another way", version{byHand: true, figure: pinnedFigure}, 2, 2)
+		result := benchtest.Figures(func(t *harness.Trial) { reportFigures(t, outcomes, all[i].ratios()) })
 		result.Case = all[i].name
 		results = append(results, result)
 	}

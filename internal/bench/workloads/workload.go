@@ -4,20 +4,23 @@ import (
 	_ "embed"
 
 	"github.com/unimem/unimem/internal/bench/harness"
+	"github.com/unimem/unimem/internal/bench/report"
 )
 
 //go:embed workloads.cu
 var workloadSource string
 
 // A workload is a whole program, timed from its first write to its last read. The plain version runs with
-// pageable copies, with pinned copies, and on unimem with the copies left out. The pipelined versions run on
-// both kinds of pinned memory, and one of them on unimem with hints.
+// pageable copies, with pinned copies, and on unimem with the copies left out. One pipelined version also runs on unimem,
+// with hints. Pageable memory has huge pages, and whatever needs pinned memory runs on both kinds.
 type workload struct {
 	name, summary string
 	kernels       []string
 	// slices is how many times SliceBytes one version takes at most.
 	slices        float64
 	transferBound bool
+	// noTarget is for a plain version that no memory system could bring near the best by hand.
+	noTarget bool
 	// prepare works out the inputs and the right results, once for all versions.
 	prepare func(*harness.Trial) (func(*allocator) program, error)
 }
@@ -25,7 +28,8 @@ type workload struct {
 // A program is a workload with arrays of its own. A run takes an input that is not that of the run before.
 type program interface {
 	plain(bs backends, input int) error
-	// pipelines lists the ways to overlap the copies by hand. The first is the one that gets hints.
+	// pipelines lists the ways to overlap the copies by hand, with graphs or without. The first is the one that gets
+	// hints, and the one that runs on fresh memory.
 	pipelines() []pipeline
 	// check is not timed, and moves none of the program's data.
 	check(b backend, input int) error
@@ -54,57 +58,65 @@ func (w workload) run(t *harness.Trial) error {
 	}
 	versions, err := w.unimemVersions(t, newProgram)
 	if err == nil && t.HasGPU() {
-		var baselines []harness.Variant[measurement]
+		var baselines []version
 		baselines, err = w.baselines(t, newProgram)
 		versions = append(versions, baselines...)
 	}
 	if err != nil {
 		return err
 	}
-	runs, err := harness.Interleave(t, versions...)
-	if err == nil {
-		w.reportFigures(t, versions, runs)
-	}
-	return err
+	return compare(t, versions, w.ratios()...)
 }
 
-func (w workload) unimemVersions(t *harness.Trial, newProgram func(*allocator) program) (versions []harness.Variant[measurement], err error) {
+func (w workload) ratios() []ratio {
+	overBest, speedUp := ratio{plainFigure, bestFigure, usualTarget}, ratio{pageableFigure, plainFigure, nil}
+	if w.noTarget {
+		overBest.target = nil
+	}
+	if w.transferBound {
+		speedUp.target = report.AtLeast(3)
+	}
+	return []ratio{overBest, {hintedFigure, bestFigure, nil}, speedUp}
+}
+
+func (w workload) unimemVersions(t *harness.Trial, newProgram func(*allocator) program) (versions []version, err error) {
 	for _, hinted := range []bool{false, true} {
-		r := &runner{}
-		if r.rt, r.backends, err = openUnimemBackends(t, w.kernels, hinted); err != nil {
+		rt, bs, err := openUnimemBackends(t, w.kernels, hinted)
+		if err != nil {
 			return nil, err
 		}
-		s := unimemAllocator(r.rt)
-		r.program = newProgram(s)
-		if s.err != nil {
-			return nil, s.err
+		r, err := newRunner(newProgram, unimemAllocator(rt), bs, rt)
+		if err != nil {
+			return nil, err
 		}
 		if hinted {
-			versions = append(versions, r.version(hintedFigure, r.pipelines()[0].run))
+			versions = append(versions, r.version(hintedFigure, hintedFigure, r.pipelines()[0].run))
 		} else {
-			versions = append(versions, r.version(plainFigure, r.plain))
+			versions = append(versions, r.version(plainFigure, plainFigure, r.plain))
 		}
 	}
 	return versions, nil
 }
 
-func (w workload) baselines(t *harness.Trial, newProgram func(*allocator) program) ([]harness.Variant[measurement], error) {
+func (w workload) baselines(t *harness.Trial, newProgram func(*allocator) program) ([]version, error) {
 	gpu, bs, err := openDriverBackends(t, w.kernels)
 	if err != nil {
 		return nil, err
 	}
-	var runners []*runner
-	for _, host := range []func(int) ([]byte, error){pageable, gpu.HostAlloc, pinnedHugePages(t, gpu)} {
-		s := driverAllocator(gpu, host)
-		runners = append(runners, &runner{program: newProgram(s), backends: bs})
-		if s.err != nil {
-			return nil, s.err
-		}
+	paged, err := newRunner(newProgram, driverAllocator(gpu, t.HugePages), bs, nil)
+	if err != nil {
+		return nil, err
 	}
-	paged, pinned, huge := runners[0], runners[1], runners[2]
-	versions := []harness.Variant[measurement]{paged.version(pageableFigure, paged.plain), pinned.version(pinnedFigure, pinned.plain)}
-	for i, p := range pinned.pipelines() {
-		versions = append(versions, pinned.version(p.name, p.run), huge.version(p.name+", huge pages", huge.pipelines()[i].run))
+	versions := []version{paged.version(pageableFigure, pageableFigure, paged.plain)}
+	for _, pinning := range harness.Pinnings {
+		r, err := newRunner(newProgram, pinnedAllocator(t, gpu, pinning), bs, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range r.pipelines() {
+			versions = append(versions, r.version(pinning.Name(p.name), "", p.run))
+		}
+		versions = append(versions, r.version(pinning.Name(pinnedFigure), pinnedFigure, r.plain))
 	}
 	return versions, nil
 }

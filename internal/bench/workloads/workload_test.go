@@ -100,7 +100,7 @@ func TestBaselinesCopyWhatTheyUse(t *testing.T) {
 			must.Succeed(t, s.err)
 			for _, p := range append(r.pipelines(), pipeline{"plain", r.plain}) {
 				for range inputCount {
-					if _, err := r.version(p.name, p.run).Run(); err != nil {
+					if _, err := r.once(p.run); err != nil {
 						t.Fatalf("%s: %v", p.name, err)
 					}
 				}
@@ -108,7 +108,7 @@ func TestBaselinesCopyWhatTheyUse(t *testing.T) {
 			// These two keep their large arrays on the device.
 			bs[0].(*copyingBackend).dropsUploads = w.name == "bfs" || w.name == "sparse"
 			bs[0] = lossyBackend{bs[0].(*copyingBackend)}
-			if _, err := r.version("", r.plain).Run(); err == nil || !strings.Contains(err.Error(), "wrong result") {
+			if _, err := r.once(r.plain); err == nil || !strings.Contains(err.Error(), "wrong result") {
 				t.Errorf("a run with some of the last run's data got %v", err)
 			}
 		})
