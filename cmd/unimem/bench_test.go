@@ -12,8 +12,8 @@ const smallBench = noDriver + "unimem bench --runs 3 --slice-mib 8 "
 
 func TestBenchTable(t *testing.T) {
 	o := shell(t, smallBench+"--case one-element,launch")
-	// The elements are random. A block whose lone reads have become a habit gives only 64 KiB.
-	o.expect(t, 0, `^sim \(`, "^no GPU: .*UNIMEM_LIBCUDA", "moved to read one element +(64 KiB|2 MiB) +(\\d+ KiB|2 MiB) to 2 MiB +<= 2 MiB +met$", "^  not run: needs a GPU")
+	// A lone read may fetch only 64 KiB of its block.
+	o.expect(t, 0, `^sim \(`, "^no GPU: .*UNIMEM_LIBCUDA", "moved to read one element +(64 KiB|2 MiB) +(64 KiB|2 MiB) to (64 KiB|2 MiB) +<= 2 MiB +met$", "^  not run: needs a GPU")
 	if o.stderr != "" {
 		t.Errorf("stderr is no terminal, yet has %q", o.stderr)
 	}

@@ -23,26 +23,21 @@ func faultLatency(t *harness.Trial) error {
 	if err := t.NeedDeviceMemory(); err != nil {
 		return err
 	}
-	side, err := openUnimem(t, unimem.Rolling)
+	p, err := openFaultTimer(t, unimem.Rolling)
 	if err != nil {
 		return err
 	}
-	p := &faultTimer{unimemSide: side}
-	for s, bytes := range map[*[]uint64]int{&p.large: harness.ChunkBytes, &p.scalar: 8, &p.first: 8} {
-		if *s, err = unimem.Make[uint64](side.Runtime, bytes/8); err != nil {
-			return err
-		}
-	}
-	// Or the turns would count as thrashing, and the faults would be on memory that is mapped in place.
-	if err := unimem.Advise(p.large, unimem.Prefer(side.Devices()[0])); err != nil {
+	// Rolling may leave a small input writable, and there would then be no fault to time.
+	lazy, err := openFaultTimer(t, unimem.Lazy)
+	if err != nil {
 		return err
 	}
 	variants := []harness.Variant[float64]{
-		{Name: "write fault, large slice", Run: medianOf(func() (time.Duration, error) { return p.writeFault(p.large) })},
-		{Name: "write fault, scalar", Run: medianOf(func() (time.Duration, error) { return p.writeFault(p.scalar) })},
-		{Name: "scalar result, after Sync", Run: medianOf(p.resultAfterSync)},
-		{Name: "Launch and Sync", Run: medianOf(func() (time.Duration, error) { return p.launchAnd(p.Sync) })},
-		{Name: "Launch and read a scalar", Run: medianOf(func() (time.Duration, error) { return p.launchAnd(p.checkScalar) })},
+		{Name: "write fault, large slice", Run: medianOf(faultsPerRun, func() (time.Duration, error) { return p.writeFault(p.large) })},
+		{Name: "write fault, scalar", Run: medianOf(faultsPerRun, func() (time.Duration, error) { return lazy.writeFault(lazy.scalar) })},
+		{Name: "scalar result, after Sync", Run: medianOf(faultsPerRun, p.resultAfterSync)},
+		{Name: "Launch and Sync", Run: medianOf(faultsPerRun, func() (time.Duration, error) { return p.launchAnd(p.Sync) })},
+		{Name: "Launch and read a scalar", Run: medianOf(faultsPerRun, func() (time.Duration, error) { return p.launchAnd(p.checkScalar) })},
 	}
 	times, err := harness.Interleave(t, variants...)
 	if err != nil {
@@ -54,23 +49,26 @@ func faultLatency(t *harness.Trial) error {
 	return nil
 }
 
-func medianOf(once func() (time.Duration, error)) func() (float64, error) {
-	return func() (float64, error) {
-		times := make(report.Samples, faultsPerRun)
-		for i := range times {
-			elapsed, err := once()
-			if err != nil {
-				return 0, err
-			}
-			times[i] = elapsed.Seconds()
-		}
-		return times.Median(), nil
+func openFaultTimer(t *harness.Trial, protocol unimem.Protocol) (*faultTimer, error) {
+	side, err := openUnimem(t, protocol)
+	if err != nil {
+		return nil, err
 	}
+	p := &faultTimer{unimemSide: side}
+	for s, bytes := range map[*[]uint64]int{&p.large: harness.ChunkBytes, &p.scalar: 8, &p.first: 8} {
+		if *s, err = unimem.Make[uint64](side.Runtime, bytes/8); err != nil {
+			return nil, err
+		}
+	}
+	// Or the turns would count as thrashing, and the faults would be on memory that is mapped in place.
+	return p, unimem.Advise(p.large, unimem.Prefer(side.Devices()[0]))
 }
 
-// writeFault times the first write to a slice that a kernel has read.
+// writeFault times the first write to a slice that kernels have read. There are two of those, so that the slice is
+// not one that the host rewrites before every launch.
 func (p *faultTimer) writeFault(s []uint64) (time.Duration, error) {
-	if err := errors.Join(p.Launch(p.copyFirst, oneThread, p.first, s), p.Sync()); err != nil {
+	read := func() error { return p.Launch(p.copyFirst, oneThread, p.first, s) }
+	if err := errors.Join(read(), read(), p.Sync()); err != nil {
 		return 0, err
 	}
 	value := p.first[0]
@@ -83,9 +81,6 @@ func (p *faultTimer) writeFault(s []uint64) (time.Duration, error) {
 	elapsed := time.Since(start)
 	if faults := p.traffic().Since(before).WriteFaults; faults != 1 {
 		return 0, fmt.Errorf("the write took %d faults, not 1", faults)
-	}
-	if &s[0] == &p.scalar[0] {
-		p.want++
 	}
 	return elapsed, nil
 }

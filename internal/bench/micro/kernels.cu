@@ -1,4 +1,5 @@
 // Every parameter has 8 bytes, which is all that the bare launches can pass.
+// The file has no variable and no printf, since those would keep the kernels of a Batch from overlapping.
 
 extern "C" __global__ void add(float *c, const float *a, const float *b, size_t n) {
     size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
@@ -26,6 +27,11 @@ extern "C" __global__ void count_right(unsigned long long *count, const float *c
 extern "C" __global__ void increase(unsigned long long *counters, size_t amount) { counters[0] += amount; }
 
 extern "C" __global__ void pass_on(unsigned long long *to, const unsigned long long *from, size_t amount) { to[0] = from[0] + amount; }
+
+extern "C" __global__ void copy_twice(float *out, const float *in, size_t n) {
+    size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
+    if (i < n) out[i] = out[n + i] = in[i];
+}
 
 extern "C" __global__ void copy_first(unsigned long long *dst, const unsigned long long *src) { dst[0] = src[0]; }
 
@@ -90,4 +96,11 @@ extern "C" __global__ void linger(unsigned long long *total, size_t duration) {
     unsigned long long start = nanoseconds(), elapsed;
     while ((elapsed = nanoseconds() - start) < duration) __nanosleep(100000);
     *total += elapsed;
+}
+
+// As pass_on, once each thread block has run until its deadline.
+extern "C" __global__ void pass_on_slowly(unsigned long long *to, const unsigned long long *from, size_t amount, size_t duration) {
+    if (threadIdx.x > 0) return;
+    for (unsigned long long start = nanoseconds(); nanoseconds() - start < duration;) {}
+    if (blockIdx.x == 0) to[0] = from[0] + amount;
 }

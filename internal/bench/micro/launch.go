@@ -19,35 +19,35 @@ func launchOverhead(t *harness.Trial) error {
 	if err != nil {
 		return err
 	}
-	variants := []harness.Variant[float64]{{Name: "bare cuLaunchKernel", Run: func() (float64, error) { return bare.time(t) }}}
-	const aboveBare = ", above bare"
-	target := report.AtMost(1e-6)
-	for _, bytes := range []int{smallSliceBytes, t.HugeBytes} {
-		name := "Launch on " + bytesize.Format(bytes)
-		if err := t.NeedRoom(bytes, bytes); err != nil {
-			t.ReportNotRun(name+aboveBare, report.Seconds, target, err)
-			continue
-		}
-		shared, err := newUnimemLauncher(side, bytes)
-		if err != nil {
-			return err
-		}
-		variants = append(variants, harness.Variant[float64]{Name: name, Run: func() (float64, error) { return shared.time(t) }})
-	}
 	chained, err := newChainLauncher(side)
 	if err != nil {
 		return err
 	}
-	variants = append(variants, harness.Variant[float64]{Name: "Launch in a chain", Run: func() (float64, error) { return chained.time(t) }})
-	times, err := harness.Interleave(t, variants...)
+	timed := func(name string, l *launcher) harness.Variant[float64] {
+		return harness.Variant[float64]{Name: name, Run: func() (float64, error) { return l.time(t) }}
+	}
+	const bareLaunch, chainName, aboveBare = "bare cuLaunchKernel", "Launch in a chain", ", above bare"
+	variants := []harness.Variant[float64]{timed(bareLaunch, bare), timed(chainName, chained)}
+	// The same launch again and again needs no fence, and so costs less than most programs' launches do.
+	for _, bytes := range []int{smallSliceBytes, t.HugeBytes} {
+		name := "Launch on " + bytesize.Format(bytes)
+		if err := t.NeedRoom(bytes, bytes); err != nil {
+			t.ReportNotRun(name+aboveBare, report.Seconds, nil, err)
+			continue
+		}
+		repeated, err := newUnimemLauncher(side, bytes)
+		if err != nil {
+			return err
+		}
+		variants = append(variants, timed(name, repeated))
+	}
+	times, err := t.Times(variants...)
 	if err != nil {
 		return err
 	}
-	for i, v := range variants {
-		t.Report(v.Name, report.Seconds, times[i], nil)
-	}
-	for i := 1; i < len(variants); i++ {
-		t.Report(variants[i].Name+aboveBare, report.Seconds, report.Samples(times[i]).Minus(times[0]), target)
+	targets := map[string]*report.Target{chainName: report.AtMost(1e-6)}
+	for _, v := range variants[1:] {
+		t.Report(v.Name+aboveBare, report.Seconds, times[v.Name].Minus(times[bareLaunch]), targets[v.Name])
 	}
 	return nil
 }

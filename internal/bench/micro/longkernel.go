@@ -41,7 +41,7 @@ func longKernel(t *harness.Trial) error {
 		}
 		add("unimem", streams, shared, t.OnGPU(report.AtMost(10e-3)))
 		if t.HasGPU() {
-			bare, err := openDriverService(t, streams)
+			bare, err := openDriverService(t, streams, harness.PinnedHugePages)
 			if err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/unimem/unimem/internal/bench/harness"
+	"github.com/unimem/unimem/internal/bench/report"
 	"github.com/unimem/unimem/internal/mem"
 )
 
@@ -27,4 +28,19 @@ func (s *unimemSide) measure(action func() error) (step, error) {
 	elapsed := time.Since(start)
 	err = errors.Join(err, s.Sync())
 	return step{elapsed.Seconds(), s.traffic().Since(before)}, err
+}
+
+// medianOf returns a run that gives the median seconds of so many timings.
+func medianOf(timings int, once func() (time.Duration, error)) func() (float64, error) {
+	return func() (float64, error) {
+		times := make(report.Samples, timings)
+		for i := range times {
+			elapsed, err := once()
+			if err != nil {
+				return 0, err
+			}
+			times[i] = elapsed.Seconds()
+		}
+		return times.Median(), nil
+	}
 }

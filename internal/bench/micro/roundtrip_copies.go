@@ -9,44 +9,43 @@ import (
 
 // openCopyRoutes returns the round trip's baselines. They share their device memory.
 func openCopyRoutes(t *harness.Trial, n int) ([]namedRoute, error) {
-	// This comes first so that it is unmapped last, when it is no longer pinned.
-	huge, err := newVectors(n, t.HugeFloats)
-	if err != nil {
-		return nil, err
-	}
 	bare, err := openDriver(t)
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range [][]float32{huge.a, huge.b, huge.c} {
-		if err := bare.Pin(harness.Cast[byte](s)); err != nil {
-			return nil, err
-		}
+	pinnedVectors := func(p harness.Pinning) (vectors, error) {
+		return newVectors(n, func(n int) ([]float32, error) {
+			memory, err := t.Pinned(bare.Direct, p, n*harness.FloatBytes)
+			return harness.Cast[float32](memory), err
+		})
 	}
-	pinned, err := newVectors(n, func(n int) ([]float32, error) {
-		memory, err := bare.HostAlloc(n * harness.FloatBytes)
-		return harness.Cast[float32](memory), err
-	})
+	huge, err := pinnedVectors(harness.PinnedHugePages)
 	if err != nil {
 		return nil, err
 	}
-	pageable := vectors{make([]float32, n), make([]float32, n), make([]float32, n)}
+	pinned, err := pinnedVectors(harness.HostAlloc)
+	if err != nil {
+		return nil, err
+	}
+	pageable, err := newVectors(n, t.HugeFloats)
+	if err != nil {
+		return nil, err
+	}
 	device, err := bare.newDeviceVectors(n)
 	if err != nil {
 		return nil, err
 	}
-	// Each goroutine's last piece may be short.
-	arrivals := make([]cuda.Event, n/harness.LargePiece+2*harness.ManyGoroutines)
-	for i := range arrivals {
-		if arrivals[i], err = bare.NewEvent(); err != nil {
+	downloaders := make([]downloader, harness.ManyGoroutines)
+	for i := range downloaders {
+		if downloaders[i], err = bare.newDownloader(); err != nil {
 			return nil, err
 		}
 	}
 	return []namedRoute{
 		{pageableRoute, wholeCopies{pageable, bare, device}},
-		{pinnedRoute, wholeCopies{pinned, bare, device}},
-		{pipelinedRoute, pipelinedCopies{pinned, bare, device, arrivals}},
-		{pipelinedHugeRoute, pipelinedCopies{huge, bare, device, arrivals}},
+		{pinnedRoute, wholeCopies{huge, bare, device}},
+		{pipelinedRoute, pipelinedCopies{pinned, bare, device, downloaders}},
+		{pipelinedHugeRoute, pipelinedCopies{huge, bare, device, downloaders}},
 	}, nil
 }
 
@@ -68,22 +67,31 @@ func (r wholeCopies) launch(int) error {
 	)
 }
 
-// pipelinedCopies uploads each piece as soon as it is filled, and sums each as soon as it has arrived.
-// The link is used in one direction at a time, so one stream keeps it full, and it fixes the order
-// of the downloads to that in which they are needed.
+// pipelinedCopies uploads each piece as soon as it is filled, and downloads each while the one before it is summed.
+// The host reads a piece faster soon after its transfer, so queuing all downloads at once would be slower.
 type pipelinedCopies struct {
 	vectors
-	bare     *driverSide
-	device   deviceVectors
-	arrivals []cuda.Event
+	bare        *driverSide
+	device      deviceVectors
+	downloaders []downloader // one for each goroutine
+}
+
+// A downloader has at most two downloads under way.
+type downloader struct {
+	stream   cuda.Stream
+	arrivals [2]cuda.Event
+}
+
+func (b *driverSide) newDownloader() (r downloader, err error) {
+	r.stream, err = b.NewStream()
+	for i := 0; i < len(r.arrivals) && err == nil; i++ {
+		r.arrivals[i], err = b.NewEvent()
+	}
+	return r, err
 }
 
 func on(s harness.Span, device cuda.Address) cuda.Address {
 	return device + cuda.Address(s.Lo*harness.FloatBytes)
-}
-
-func (r pipelinedCopies) arrival(piece, goroutine, goroutines int) cuda.Event {
-	return r.arrivals[piece*goroutines+goroutine]
 }
 
 func (r pipelinedCopies) fill(goroutines int, in harness.Inputs) error {
@@ -102,34 +110,26 @@ func (r pipelinedCopies) fillAndUpload(host []float32, device cuda.Address, s ha
 	return nil
 }
 
-// launch also queues the downloads, while the last uploads and the kernel run: every goroutine's
-// first piece, then every second one.
-func (r pipelinedCopies) launch(goroutines int) error {
-	if err := r.bare.launch(r.device.add); err != nil {
-		return err
-	}
-	stream, shares := r.bare.stream, make([][]harness.Span, goroutines)
-	for g := range shares {
-		shares[g] = harness.Share(len(r.c), g, goroutines).Pieces(harness.LargePiece)
-	}
-	for i := range len(r.c)/goroutines/harness.LargePiece + 1 {
-		for g, pieces := range shares {
-			if i >= len(pieces) {
-				continue
-			}
-			p := pieces[i]
-			if err := errors.Join(stream.Download(harness.Cast[byte](r.c[p.Lo:p.Hi]), on(p, r.device.c)), stream.Record(r.arrival(i, g, goroutines))); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// launch waits, since nothing else orders the downloaders' streams after the kernel.
+func (r pipelinedCopies) launch(int) error {
+	return errors.Join(r.bare.launch(r.device.add), r.bare.stream.Sync())
 }
 
 func (r pipelinedCopies) sum(goroutines int) (float64, error) {
 	return harness.SumInParallel(len(r.c), goroutines, func(g int, s harness.Span) (total float64, err error) {
-		for i, p := range s.Pieces(harness.LargePiece) {
-			if err := r.arrival(i, g, goroutines).Sync(); err != nil {
+		own, pieces := r.downloaders[g], s.Pieces(harness.SmallPiece)
+		download := func(i int) error {
+			if i == len(pieces) {
+				return nil
+			}
+			p := pieces[i]
+			return errors.Join(own.stream.Download(harness.Cast[byte](r.c[p.Lo:p.Hi]), on(p, r.device.c)), own.stream.Record(own.arrivals[i%2]))
+		}
+		if err := download(0); err != nil {
+			return 0, err
+		}
+		for i, p := range pieces {
+			if err := errors.Join(download(i+1), own.arrivals[i%2].Sync()); err != nil {
 				return 0, err
 			}
 			total += harness.Sum(r.c[p.Lo:p.Hi])

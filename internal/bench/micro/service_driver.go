@@ -1,6 +1,7 @@
 package micro
 
 import (
+	"slices"
 	"time"
 
 	"github.com/unimem/unimem"
@@ -25,7 +26,7 @@ type requestSlot struct {
 	weigh               cuda.Launch
 }
 
-func openDriverService(t *harness.Trial, slots int) (*driverService, error) {
+func openDriverService(t *harness.Trial, slots int, pinning harness.Pinning) (*driverService, error) {
 	side, err := openDriver(t)
 	if err != nil {
 		return nil, err
@@ -45,8 +46,12 @@ func openDriverService(t *harness.Trial, slots int) (*driverService, error) {
 	if s.long, err = side.prepare("linger", oneThread, uint64(s.total), 0); err != nil {
 		return nil, err
 	}
-	for range slots {
-		slot, err := side.newSlot(onDevice)
+	buffers, err := t.Pinned(side.Direct, pinning, slots*2*requestBytes)
+	if err != nil {
+		return nil, err
+	}
+	for host := range slices.Chunk(buffers, 2*requestBytes) {
+		slot, err := side.newSlot(host, onDevice)
 		if err != nil {
 			return nil, err
 		}
@@ -56,12 +61,8 @@ func openDriverService(t *harness.Trial, slots int) (*driverService, error) {
 	return s, side.stream.Sync()
 }
 
-func (b *driverSide) newSlot(weights cuda.Address) (*requestSlot, error) {
+func (b *driverSide) newSlot(host []byte, weights cuda.Address) (*requestSlot, error) {
 	stream, err := b.NewStream()
-	if err != nil {
-		return nil, err
-	}
-	host, err := b.HostAlloc(2 * requestBytes)
 	if err != nil {
 		return nil, err
 	}

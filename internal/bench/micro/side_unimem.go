@@ -14,6 +14,7 @@ var kernelSource string
 type unimemSide struct {
 	*unimem.Runtime
 	add, generate, countRight, increase, passOn, copyFirst, scan, takeTurn, weigh, linger *unimem.Kernel
+	copyTwice, passOnSlowly                                                               *unimem.Kernel
 }
 
 func openUnimem(t *harness.Trial, protocol unimem.Protocol) (*unimemSide, error) {
@@ -41,6 +42,7 @@ func openUnimemWith(t *harness.Trial, options unimem.Options) (*unimemSide, erro
 	for name, k := range map[string]**unimem.Kernel{
 		"add": &s.add, "generate": &s.generate, "count_right": &s.countRight, "increase": &s.increase, "copy_first": &s.copyFirst,
 		"scan": &s.scan, "take_turn": &s.takeTurn, "weigh": &s.weigh, "linger": &s.linger, "pass_on": &s.passOn,
+		"copy_twice": &s.copyTwice, "pass_on_slowly": &s.passOnSlowly,
 	} {
 		if *k, err = module.Kernel(name); err != nil {
 			return nil, err
@@ -73,6 +75,14 @@ func (s *unimemSide) launchGenerate(v vectors, in harness.Inputs) error {
 // launchPattern writes p to one slice.
 func (s *unimemSide) launchPattern(data []float32, p harness.Pattern) error {
 	return s.launchGenerate(vectors{a: data, b: data}, harness.Inputs{A: p, B: p})
+}
+
+// waitFor takes the result of a call that has queued work on the default stream, and waits for that stream.
+func (s *unimemSide) waitFor(queued error) error {
+	if queued != nil {
+		return queued
+	}
+	return s.Devices()[0].Stream().Sync()
 }
 
 func (s *unimemSide) traffic() harness.Traffic { return harness.TrafficIn(s.Stats()) }

@@ -9,23 +9,41 @@ import (
 	"github.com/unimem/unimem/internal/bench/report"
 )
 
-func openForTraffic(t *harness.Trial) (*unimemSide, vectors, error) {
+// openForTraffic makes two inputs of the usual size, and a slice for their sum.
+func openForTraffic(t *harness.Trial, sumBytes int) (side *unimemSide, v vectors, err error) {
 	if err := t.NeedDeviceMemory(); err != nil {
-		return nil, vectors{}, err
+		return nil, v, err
 	}
-	if err := t.NeedRoom(3*t.SliceBytes, 3*t.SliceBytes); err != nil {
-		return nil, vectors{}, err
+	bytes := 2*t.SliceBytes + sumBytes
+	if err := t.NeedRoom(bytes, bytes); err != nil {
+		return nil, v, err
 	}
-	return openUnimemVectors(t, unimem.Rolling, t.SliceBytes/harness.FloatBytes)
+	if side, err = openUnimem(t, unimem.Rolling); err != nil {
+		return nil, v, err
+	}
+	floats := func(bytes int) (s []float32) {
+		if err == nil {
+			s, err = side.floats(bytes / harness.FloatBytes)
+		}
+		return s
+	}
+	v = vectors{floats(t.SliceBytes), floats(t.SliceBytes), floats(sumBytes)}
+	return side, v, err
 }
 
+// oneElement reads results that are fresh: the host has never touched the chunk in which the element lies. For that,
+// each run's result starts one chunk further into a longer slice.
 func oneElement(t *harness.Trial) error {
-	side, v, err := openForTraffic(t)
+	const chunkFloats = harness.ChunkBytes / harness.FloatBytes
+	side, v, err := openForTraffic(t, t.SliceBytes+t.Runs*harness.ChunkBytes)
 	if err != nil {
 		return err
 	}
+	results, i, run := v.c, rand.IntN(len(v.a)), 0
 	steps, err := harness.Interleave(t, harness.Variant[step]{Name: "read one element", Run: func() (step, error) {
-		in, i := t.NewInputs(), rand.IntN(len(v.c))
+		in := t.NewInputs()
+		v.c = results[run*chunkFloats:][:len(v.a)]
+		run++
 		if err := errors.Join(side.launchGenerate(v, in), side.launchAdd(v)); err != nil {
 			return step{}, err
 		}
@@ -35,12 +53,13 @@ func oneElement(t *harness.Trial) error {
 		return err
 	}
 	t.Report("moved to read one element", report.Bytes, report.Column(steps[0], step.Bytes), report.AtMost(blockBytes))
-	t.ReportDetail("time to read one element", report.Seconds, report.Column(steps[0], func(s step) float64 { return s.seconds }))
+	seconds := report.Column(steps[0], func(s step) float64 { return s.seconds })
+	t.Report("time to read one element", report.Seconds, seconds, t.OnGPU(report.AtMost(0.5e-3)))
 	return nil
 }
 
 func relaunch(t *harness.Trial) error {
-	side, v, err := openForTraffic(t)
+	side, v, err := openForTraffic(t, t.SliceBytes)
 	if err != nil {
 		return err
 	}

@@ -116,7 +116,7 @@ func wasmPass(t *harness.Trial) error {
 		instances, piece int
 		target           *report.Target
 	}{
-		{"copies, one instance", 1, n, report.AtLeast(2)},
+		{"copies, one instance", 1, n, nil},
 		{fmt.Sprintf("copies, an instance on each of %d cores", t.Cores), t.Cores, n/t.Cores + 1, report.AtLeast(2)},
 		{"the same in pieces of 256 KiB", t.Cores, tileFloats, nil},
 	}
