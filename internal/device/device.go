@@ -127,5 +127,5 @@ type Function struct {
 	MaxSharedBytes int  // of dynamic shared memory
 	Prints         bool // its module may call printf, whose text the device keeps until the table's flush
 	Uncounted      bool // it stands for a copy, a fill or a graph, and does not count as a launch
-	Stateless      bool // it is known to write no variable, print nothing and allocate nothing
+	Stateless      bool // see kernel.Info
 }

@@ -33,6 +33,7 @@ type (
 		Params []storedType `json:"params,omitempty"`
 
 		Variables []string `json:"pointer_variables,omitzero"`
+		Stateless bool     `json:"stateless,omitempty"`
 	}
 	storedSkipped struct {
 		Name   string `json:"name"`
@@ -71,7 +72,7 @@ func writeManifest(programs map[Target]*kernel.Program) (text, code []byte, err 
 		stored := storedProgram{Target: target.String(), Offset: uint64(len(code)), Size: uint64(len(p.Code)), Layouts: p.StoreLayouts()}
 		code = append(code, p.Code...)
 		for _, info := range p.Kernels {
-			k := storedKernel{Name: info.Name, Symbol: info.Symbol, Variables: info.Signature.Variables}
+			k := storedKernel{Name: info.Name, Symbol: info.Symbol, Variables: info.Signature.Variables, Stateless: info.Stateless}
 			for _, param := range info.Signature.Params {
 				k.Params = append(k.Params, storeType(param))
 			}
@@ -139,7 +140,7 @@ func (s *storedProgram) program(target Target, code []byte) (*kernel.Program, er
 		if err != nil {
 			return nil, fmt.Errorf("kernel %q: %w", k.Name, err)
 		}
-		p.Kernels = append(p.Kernels, kernel.Info{Name: k.Name, Symbol: k.Symbol, Signature: signature})
+		p.Kernels = append(p.Kernels, kernel.Info{Name: k.Name, Stateless: k.Stateless, Symbol: k.Symbol, Signature: signature})
 	}
 	for _, skipped := range s.Skipped {
 		p.Skipped = append(p.Skipped, kernel.Skipped{Name: skipped.Name, Reason: skipped.Reason})

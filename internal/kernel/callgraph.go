@@ -19,6 +19,12 @@ func (g CallGraph) reachable(symbol string) map[string]bool {
 	return seen
 }
 
+// ReachesAny reports whether a symbol leads to any of some others.
+func (g CallGraph) ReachesAny(symbol string, others []string) bool {
+	reachable := g.reachable(symbol)
+	return slices.ContainsFunc(others, func(other string) bool { return reachable[other] })
+}
+
 // Describe sets each kernel's Traits, and the Variables of its Signature. symbols has each kernel's symbol in the
 // graph. variables are the program's [Program.PointerVariables]. indirect has the symbols that mark a call through
 // a pointer, after which a kernel may use any variable.

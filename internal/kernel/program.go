@@ -22,6 +22,9 @@ type Info struct {
 	Symbol    string // what the loader looks up in Code
 	Signature Signature
 	Traits    Traits
+	// Stateless is set if the kernel is known to use no __device__ variable, print nothing and allocate nothing. Only its
+	// arguments then connect it with other kernels.
+	Stateless bool
 }
 
 // Skipped describes a kernel that cannot be launched by its name, such as one that is overloaded.

@@ -16,7 +16,6 @@
 //   rewrites          of a result    a read of a small allocation also opens it for the write that will follow
 //   turns on          an input       a small allocation that the host writes between launches stays writable
 //   turns on          a result       a small allocation that the host reads after each kernel is fetched at once
-//   kernel
 //
 // A server makes new inputs and results for each request. So a slab scores the last two habits of its freed
 // allocations, and gives them to the next.

@@ -6,14 +6,6 @@ import (
 	"github.com/unimem/unimem/internal/engine"
 )
 
-// Stateless returns a rig on the same Runtime that has only the kernels of [StatelessSource].
-func (r *Rig) Stateless() *Rig {
-	r.T.Helper()
-	other := rigWith(r.T, r.Runtime, StatelessSource)
-	other.Limit = r.Limit
-	return other
-}
-
 // GraphsOf returns how many graphs a Batch has, and how many of those have branches.
 func GraphsOf(b *unimem.Batch) (all, branching int) { return (*engine.Batch)(b).Graphs() }
 

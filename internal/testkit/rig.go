@@ -17,9 +17,6 @@ import (
 //go:embed testdata/kernels.cu
 var KernelSource string
 
-// StatelessSource is the start of [KernelSource]. It has no variables, so a Batch lets its kernels overlap.
-var StatelessSource, _, _ = strings.Cut(KernelSource, "// A test holds a stream up")
-
 // Block and Chunk are the lengths of the []uint32 that fill one memory block, and one chunk of such blocks.
 const (
 	MiB        = 1 << 20
@@ -63,15 +60,10 @@ func NewRig(t *testing.T, options unimem.Options) *Rig {
 // RigOn compiles the test kernels for a Runtime that the caller closes.
 func RigOn(t must.T, rt *unimem.Runtime) *Rig {
 	t.Helper()
-	return rigWith(t, rt, KernelSource)
-}
-
-func rigWith(t must.T, rt *unimem.Runtime, source string) *Rig {
-	t.Helper()
-	module, err := rt.Compile(source)
+	module, err := rt.Compile(KernelSource)
 	must.Succeed(t, err)
 	r := &Rig{Runtime: rt, T: t, Module: module, Kernels: map[string]*unimem.Kernel{}}
-	for _, match := range regexp.MustCompile(`__global__ void (\w+)`).FindAllStringSubmatch(source, -1) {
+	for _, match := range regexp.MustCompile(`__global__ void (\w+)`).FindAllStringSubmatch(KernelSource, -1) {
 		r.Kernels[match[1]], err = module.Kernel(match[1])
 		must.Succeed(t, err)
 	}

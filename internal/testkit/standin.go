@@ -11,7 +11,7 @@ import (
 	"github.com/unimem/unimem/internal/kernel"
 )
 
-// PrintingKernel is the one source besides [KernelSource] and [StatelessSource] that the stand-in driver can run.
+// PrintingKernel is the one source besides [KernelSource] that the stand-in driver can run.
 const PrintingKernel = `extern "C" __global__ void announce(unsigned *x) { printf("the kernel saw %u\n", ++*x); }`
 
 // StandInEnvironment builds the CUDA driver that needs no GPU, and returns the variables that make a child process
@@ -20,7 +20,7 @@ func StandInEnvironment(t *testing.T) []string {
 	if os.Getenv(childVariable) != "" {
 		return nil
 	}
-	return cudatest.Build(t, kernel.Source{Text: KernelSource}, kernel.Source{Text: StatelessSource}, kernel.Source{Text: PrintingKernel}).Environment()
+	return cudatest.Build(t, kernel.Source{Text: KernelSource}, kernel.Source{Text: PrintingKernel}).Environment()
 }
 
 // RerunOnStandIn runs the cases for cuda of some of the calling package's tests, each test in a child with the

@@ -1,9 +1,9 @@
 // The kernels of a Llama-style transformer. reference.go does the same in plain Go.
 // Thread blocks are whole warps of 32 threads.
 
-#define WARP 32
-#define WARPS 8 // in a thread block, as warpsInBlock in model.go
-#define HEAD 64 // floats in an attention head, as HeadSize in config.go: two for each thread of a warp
+constexpr int WARP = 32;
+constexpr int WARPS = 8; // in a thread block, as warpsInBlock in model.go
+constexpr int HEAD = 64; // floats in an attention head, as HeadSize in config.go: two for each thread of a warp
 
 __device__ size_t thread_index() { return blockIdx.x * (size_t)blockDim.x + threadIdx.x; }
 

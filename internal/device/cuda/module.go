@@ -22,10 +22,9 @@ import (
 
 type module struct {
 	*Device
-	loaded    C.cu_module
-	program   *kernel.Program
-	prints    bool
-	stateless bool
+	loaded  C.cu_module
+	program *kernel.Program
+	prints  bool
 }
 
 func (d *Device) Checker() device.Checker { return nil }
@@ -95,7 +94,7 @@ func (d *Device) load(program *kernel.Program) (*module, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.modules = append(d.modules, loaded)
-	return &module{d, loaded, program, bytes.Contains(program.Code, []byte("vprintf")), isStateless(program.Code)}, nil
+	return &module{d, loaded, program, bytes.Contains(program.Code, []byte("vprintf"))}, nil
 }
 
 func (m *module) Function(name string) (device.Function, error) {
@@ -106,6 +105,7 @@ func (m *module) Function(name string) (device.Function, error) {
 	f, err := m.function(info.Symbol)
 	f.Signature = info.Signature
 	f.Traits = info.Traits
+	f.Stateless = info.Stateless
 	return f, err
 }
 
@@ -118,7 +118,7 @@ func (m *module) function(name string) (device.Function, error) {
 		maxThreads, maxSharedBytes C.int
 	)
 	err := check("load the kernel", C.um_cuda_function(m.context, m.handle, m.loaded, symbol, &handle, &maxThreads, &maxSharedBytes))
-	return device.Function{Handle: uintptr(handle), MaxThreads: int(maxThreads), MaxSharedBytes: int(maxSharedBytes), Prints: m.prints, Stateless: m.stateless}, err
+	return device.Function{Handle: uintptr(handle), MaxThreads: int(maxThreads), MaxSharedBytes: int(maxSharedBytes), Prints: m.prints}, err
 }
 
 func (m *module) Variable(name string) (device.Variable, error) {

@@ -76,7 +76,6 @@ func TestABatchOutlivesItsStreamAndItsRuntime(t *testing.T) {
 func TestABatchIsRecordedAnew(t *testing.T) {
 	onEach(t, func(t *testing.T, r *Rig) {
 		const steps = 12
-		r = r.Stateless()
 		b, rows, scratch := newBatch(r), r.Make(steps*1000), r.Make(1000)
 		record := func(step int) {
 			n, row := 1000-70*step, rows[step*1000:][:1000]
@@ -110,13 +109,16 @@ func TestABatchIsRecordedAnew(t *testing.T) {
 }
 
 func TestABatchOverlapsOnlyWhatIsIndependent(t *testing.T) {
-	onEach(t, func(t *testing.T, stateful *Rig) {
-		for r, branching := range map[*Rig]int{stateful: 0, stateful.Stateless(): 1} {
+	onEach(t, func(t *testing.T, r *Rig) {
+		for usesVariable, branching := range map[bool]int{true: 0, false: 1} {
 			const n = 5000
 			b, x, y, sum := newBatch(r), r.Make(n), r.Make(n), r.Make(n)
 			step := func(second []uint32, seed uint32) {
 				b.Reset()
 				r.RunOn(b, "fill", n, x, n, seed)
+				if usesVariable {
+					r.RunOn(b, "open_gate", 1, 0)
+				}
 				r.RunOn(b, "fill", n, second, n, 2*seed)
 				r.RunOn(b, "add", n, sum, x, second, n)
 				must.Succeed(t, errors.Join(r.Sync(), b.Submit()))
@@ -178,9 +180,10 @@ func TestABatchMovesWhatItsCallsWould(t *testing.T) {
 
 func TestABatchFollowsItsModules(t *testing.T) {
 	onEach(t, func(t *testing.T, r *Rig) {
-		other := r.Stateless()
+		other := RigOn(t, r.Runtime)
 		b, x, timeouts := newBatch(r), r.Filled(100, 1), r.Make(1)
 		triple(other, b, x, 1)
+		r.RunOn(b, "open_gate", 1, 0)
 		r.RunOn(b, "dawdle", 1, 3_000_000)
 		r.RunOn(b, "count_timeouts", 1, timeouts)
 		for i := range uint32(enoughSubmits) {
@@ -282,12 +285,12 @@ func TestADoThatCannotBeCaptured(t *testing.T) {
 // Building a graph with branches would wait for the kernel, which waits for this goroutine.
 func TestABatchBesideAKernelThatWaits(t *testing.T) {
 	onEach(t, func(t *testing.T, r *Rig) {
-		stateless, rounds := r.Stateless(), r.Filled(1, 1)
+		rounds := r.Filled(1, 1)
 		box, err := unimem.Make[atomic.Uint32](r.Runtime, 2, unimem.OnHost())
 		must.Succeed(t, err)
 		b, x, y := newBatch(r), r.Filled(10, 1), r.Filled(10, 1)
-		triple(stateless, b, x, 2)
-		triple(stateless, b, y, 1)
+		triple(r, b, x, 2)
+		triple(r, b, y, 1)
 		must.Succeed(t, errors.Join(b.Submit(), r.Sync()))
 
 		waiter, z := r.NewStream().NewBatch(), r.Filled(10, 1)

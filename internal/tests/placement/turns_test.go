@@ -144,7 +144,7 @@ func TestNothingIsPushedThatAnotherStreamWrites(t *testing.T) {
 func TestRequestsInheritTheHabitsOfEarlierOnes(t *testing.T) {
 	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
 		const n = 2000
-		r, st := r.Stateless(), r.NewStream()
+		st := r.NewStream()
 		for seed := range uint32(10) {
 			in, out := r.Filled(n, seed), r.Make(n)
 			fetched := r.During(func() { r.RunOn(st, "add", n, out, in, in, n) }).BytesToHost
@@ -158,10 +158,9 @@ func TestRequestsInheritTheHabitsOfEarlierOnes(t *testing.T) {
 	})
 }
 
-// The kernels of a module with no variables are queued before their results are protected.
+// A kernel that uses no variable is queued before its results are protected.
 func TestAResultThatWasReadIsClosedAgain(t *testing.T) {
 	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
-		r = r.Stateless()
 		for _, n := range []int{10, 3 * Block} {
 			s := r.Filled(n, 1)
 			for times := range 4 {

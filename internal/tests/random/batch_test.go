@@ -61,7 +61,7 @@ func (p pair) short(t *rapid.T) pair {
 
 // record has a thread block even for no elements, so that the calls stay the same.
 func (m *model) record(t *rapid.T, b *unimem.Batch, kernel string, n int, args ...any) {
-	must.Succeed(t, b.Launch(m.stateless[kernel], unimem.Over(max(n, 1)), args...))
+	must.Succeed(t, b.Launch(m.Kernels[kernel], unimem.Over(max(n, 1)), args...))
 }
 
 func (m *model) recordFill(t *rapid.T, b *unimem.Batch) func() {

@@ -50,10 +50,8 @@ func modelCheck(t *testing.T, actions func(*model) map[string]func(*rapid.T)) fu
 		}
 	}
 	return func(t *testing.T, r *Rig) {
-		stateless := r.Stateless()
 		rapid.Check(t, func(t *rapid.T) {
 			m := newModel(t, r)
-			m.stateless = stateless.Kernels
 			defer m.release()
 			t.Repeat(actions(m))
 			for _, p := range m.pairs {
@@ -94,8 +92,6 @@ type model struct {
 	pairs   []pair
 	holds   []modelHold
 	streams []*unimem.Stream
-
-	stateless map[string]*unimem.Kernel // those that may overlap in a Batch
 }
 
 func newModel(t *rapid.T, r *Rig) *model {

@@ -2,6 +2,7 @@ package nvrtc
 
 import (
 	"regexp"
+	"slices"
 
 	"github.com/unimem/unimem/internal/kernel"
 )
@@ -29,3 +30,19 @@ func callGraph(ptx []byte) kernel.CallGraph {
 
 // The comment before a function names it, and lies in the text of the one before.
 var ptxComment = regexp.MustCompile(`//.*`)
+
+var (
+	// ptxState matches a variable in global memory, or a function of the driver's, such as malloc or vprintf.
+	ptxState = regexp.MustCompile(`(?m)^\s*(?:(?:\.\w+\s+)*\.global\s+(?:\.\S+\s+|\d+\s+)*|\.extern\s+\.func\s+(?:\([^)]*\)\s*)?)([\w$]+)`)
+	// harmless matches the compiler's own constants, and what a failed assertion calls.
+	harmless = regexp.MustCompile(`^(\$str|__unnamed_|__cudart_|__assertfail$)`)
+)
+
+// markStateless finds the kernels that can reach no such state, and call nothing through a pointer.
+func markStateless(kernels []kernel.Info, graph kernel.CallGraph, ptx []byte) {
+	state := slices.Concat(slices.DeleteFunc(symbols(ptxState, ptx), harmless.MatchString), ptxIndirectCall)
+	for i := range kernels {
+		_, known := graph[kernels[i].Symbol]
+		kernels[i].Stateless = known && !graph.ReachesAny(kernels[i].Symbol, state)
+	}
+}

@@ -144,8 +144,12 @@ func (c *Compiler) compile(source kernel.Source, target image.Target) (*kernel.P
 	for i, signature := range signatures {
 		program.Kernels[i].Signature = signature
 	}
+	graph := callGraph(final.ptx)
 	if variables := program.PointerVariables(program.Variables); len(variables) > 0 || source.Library.Text != "" {
-		callGraph(final.ptx).Describe(program.Kernels, kernel.Symbols(program.Kernels), variables, ptxIndirectCall)
+		graph.Describe(program.Kernels, kernel.Symbols(program.Kernels), variables, ptxIndirectCall)
+	}
+	if source.Library.Text == "" { // or the kernels signal each other through the symmetric heap
+		markStateless(program.Kernels, graph, final.ptx)
 	}
 	return &program, program.AddLayouts(func(appendix string) (kernel.DebugInfo, error) {
 		described, err := c.run(source, appendix, append(c.options(source, virtual), debugOptions...))
