@@ -13,6 +13,7 @@ import (
 
 const (
 	oneByOneFigure     = "unimem with no Batch"
+	recordedOnceFigure = "unimem recorded once"
 	bareOneByOneFigure = "bare launches one by one"
 
 	// A text starts with a prompt of so many tokens, whose logits are checked against Go's.
@@ -67,8 +68,13 @@ func decode(t *harness.Trial) error {
 		return err
 	}
 	batch := rt.Devices()[0].Stream().NewBatch()
-	err = compare(t, append(d.unimemVersions(rt, batch), baselines...),
+	versions, err := d.unimemVersions(rt, batch)
+	if err != nil {
+		return err
+	}
+	err = compare(t, append(versions, baselines...),
 		ratio{plainFigure, bestFigure, report.AtMost(1.05)}, ratio{plainFigure, bareOneByOneFigure, report.AtMost(0.70)},
+		ratio{recordedOnceFigure, bestFigure, report.AtMost(1.05)}, ratio{recordedOnceFigure, bareOneByOneFigure, report.AtMost(0.70)},
 		ratio{oneByOneFigure, bareOneByOneFigure, nil})
 	t.ReportGraphs(plainFigure, batch)
 	return err
@@ -87,7 +93,7 @@ func newDecoding(t *harness.Trial, m *model.Model) *decoding {
 	return d
 }
 
-func (d *decoding) unimemVersions(rt *unimem.Runtime, batch *unimem.Batch) []version {
+func (d *decoding) unimemVersions(rt *unimem.Runtime, batch *unimem.Batch) ([]version, error) {
 	m, w := d.model, d.newWriter(rt)
 	inBatch := func(token, position int) ([]float32, error) {
 		batch.Reset()
@@ -97,10 +103,12 @@ func (d *decoding) unimemVersions(rt *unimem.Runtime, batch *unimem.Batch) []ver
 		return m.Logits, batch.Submit()
 	}
 	oneByOne := func(token, position int) ([]float32, error) { return m.Logits, m.Forward(rt, token, position) }
+	recordedOnce, err := recordOnce(rt, m)
 	return []version{
 		{Variant: w.variant(plainFigure, inBatch), figure: plainFigure, fresh: true},
+		{Variant: w.variant(recordedOnceFigure, recordedOnce), figure: recordedOnceFigure},
 		{Variant: w.variant(oneByOneFigure, oneByOne), figure: oneByOneFigure},
-	}
+	}, err
 }
 
 // A writer generates texts on one copy of the model's cache. Its runs alternate between the prompts, so whatever a

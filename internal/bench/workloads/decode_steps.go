@@ -65,6 +65,51 @@ func indirect(steps []step, cursor cuda.Address) []step {
 	return steps
 }
 
+// An indirectRecorder records the launches of the model's own Forward, with the kernels of indirectSource.
+type indirectRecorder struct {
+	*unimem.Batch
+
+	names  map[*unimem.Kernel]string
+	module *unimem.Module
+	cursor []uint64
+}
+
+// recordOnce returns a forward that always submits the same Batch, and passes the cursor in a shared slice.
+func recordOnce(rt *unimem.Runtime, m *model.Model) (f forward, err error) {
+	r := &indirectRecorder{Batch: rt.Devices()[0].Stream().NewBatch(), names: kernelNames(m)}
+	if r.module, err = rt.Compile(indirectSource()); err != nil {
+		return nil, err
+	}
+	if r.cursor, err = unimem.Make[uint64](rt, cursorWords); err != nil {
+		return nil, err
+	}
+	return func(token, position int) ([]float32, error) {
+		r.cursor[tokenWord], r.cursor[positionWord] = uint64(token), uint64(position)
+		return m.Logits, r.Submit()
+	}, m.Forward(r, 0, 0)
+}
+
+func (r *indirectRecorder) Launch(k *unimem.Kernel, grid unimem.Grid, args ...any) error {
+	name := r.names[k]
+	if word, ok := cursorWordOf[name]; ok {
+		name += indirectSuffix
+		args[len(args)-1] = r.cursor[word : word+1]
+	}
+	k, err := r.module.Kernel(name)
+	if err != nil {
+		return err
+	}
+	return r.Batch.Launch(k, grid, args...)
+}
+
+func kernelNames(m *model.Model) map[*unimem.Kernel]string {
+	names := map[*unimem.Kernel]string{}
+	for name, k := range m.Kernels {
+		names[k] = name
+	}
+	return names
+}
+
 // A transcriber takes the launches of the model's own Forward, so that the baselines run exactly those. It gives each
 // slice a copy in the driver's memory. The model never passes two different slices that overlap.
 type transcriber struct {
@@ -80,10 +125,7 @@ type transcriber struct {
 
 // transcribe returns the steps for a token, and where they leave the logits.
 func transcribe(m *model.Model, gpu *cuda.Direct, stream cuda.Stream) (steps []step, logits cuda.Address, err error) {
-	t := &transcriber{names: map[*unimem.Kernel]string{}, gpu: gpu, stream: stream, copies: map[*float32]cuda.Address{}}
-	for name, k := range m.Kernels {
-		t.names[k] = name
-	}
+	t := &transcriber{names: kernelNames(m), gpu: gpu, stream: stream, copies: map[*float32]cuda.Address{}}
 	if t.staging, err = gpu.HostAlloc(8 * harness.MiB); err != nil {
 		return nil, 0, err
 	}

@@ -2,8 +2,10 @@ package api
 
 import (
 	"errors"
+	"math"
 	"sync/atomic"
 	"testing"
+	"unsafe"
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/device/cuda"
@@ -105,6 +107,39 @@ func TestABatchIsRecordedAnew(t *testing.T) {
 				_ = b.Launch(r.Kernels["is_null"], OneThread, nil, nil)
 			}
 		}), 0)
+	})
+}
+
+// Each step differs from the one before in one way.
+func TestABatchNoticesEachChangeOfAnArgument(t *testing.T) {
+	onEach(t, func(t *testing.T, r *Rig) {
+		b, x := newBatch(r), r.Make(600)
+		fill := func(threads int, args ...any) error {
+			b.Reset()
+			clear(x)
+			if err := b.Launch(r.Kernels["fill"], unimem.Over(threads), args...); err != nil {
+				return err
+			}
+			return b.Submit()
+		}
+		must.Succeed(t, errors.Join(fill(1, x, 600, uint32(1)), fill(1, x, 600, uint32(2))))
+		must.Equal(t, "after another value", [2]uint32{x[0], x[599]}, [2]uint32{2, 0})
+		must.Succeed(t, fill(600, x, 600, uint32(2)))
+		WantEach(t, x, From(2))
+		must.Fail(t, fill(600, x, 600, math.Float32frombits(2)), nil, "argument 3")
+		must.Fail(t, fill(600, unsafe.Slice((*float32)(unsafe.Pointer(&x[0])), 600), 600, uint32(2)), nil, "argument 1")
+		must.Fail(t, fill(600, x, 600), nil, "got 2 arguments")
+		must.Succeed(t, errors.Join(fill(1, x[:5], 5, 1), fill(1, x[1:6], 5, 1)))
+		must.Equal(t, "after another slice", [2]uint32{x[0], x[5]}, [2]uint32{0, 5})
+		for _, c := range []struct {
+			arg     unimem.Arg
+			fetched bool
+		}{{unimem.In(x), false}, {unimem.Out(x), r.Devices()[0].Info().Kind != "cpu"}} {
+			must.Equal(t, "whether the slice is fetched", r.During(func() {
+				must.Succeed(t, fill(1, c.arg, 0, 1))
+				Sink = x[0]
+			}).BytesToHost > 0, c.fetched)
+		}
 	})
 }
 
