@@ -7,6 +7,7 @@
 //
 //   - [In], [Out], [Prefetch], [Advise] and [Discard] save transfers. [Stats] and [Where] show what has moved.
 //   - A [Stream] overlaps work, on one [Device] or on several. [Stream.Do] admits libraries such as cuBLAS.
+//   - A [Batch] queues many short kernels with one call.
 //   - [Ptr] and [Ptr32] link structures that kernels follow.
 //   - [Hold] lends a slice to a C library's system calls, or to another driver. Go's own system calls need no hold.
 //   - [Build] compiles ahead of time, for hosts that have only NVIDIA's driver.

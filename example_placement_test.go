@@ -176,6 +176,6 @@ func ExampleStatsOf() {
 	first := readings[0]
 	stats, err := unimem.StatsOf(readings)
 	check(err)
-	fmt.Println(first, "after", stats.ReadFaults, "fault, which fetched", stats.BytesToHost>>20, "MiB")
-	// Output: 1 after 1 fault, which fetched 2 MiB
+	fmt.Println(first, "after", stats.ReadFaults, "fault, which fetched", stats.BytesToHost>>10, "KiB")
+	// Output: 1 after 1 fault, which fetched 64 KiB
 }

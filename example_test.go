@@ -24,7 +24,7 @@ func Example() {
 		x[i] = float32(i)
 	}
 	check(rt.Launch(square, unimem.Over(len(x)), x, len(x)))
-	fmt.Println(x[:5]) // waits for the kernel, and fetches one block
+	fmt.Println(x[:5]) // waits for the kernel, and fetches what is read
 	check(rt.Close())
 	// Output: [0 1 4 9 16]
 }
