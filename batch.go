@@ -37,6 +37,7 @@ func (b *Batch) Launch(k *Kernel, g Grid, args ...any) error {
 //
 // On a GPU, Submit may give f a private stream, capture the work that f queues there, and from then on repeat that work
 // without calling f. So f must queue the same work whenever it is called, and only on the stream that it is given.
+// If f fails during a capture, Submit calls it again with no capture, and returns the error of that call.
 func (b *Batch) Do(f func(Native) error, args ...any) error { return b.engine().Do(forEngine(f), args) }
 
 // Submit queues the recorded calls, with the result that they would have if each were made now, in order. On a GPU,

@@ -1,4 +1,4 @@
-// Tutorial is the program of docs/tutorial.md. It prints the median square of each of some batches of readings,
+// Tutorial is the program of docs/tutorial.md. It prints the median square of each of some rounds of readings,
 // and then how much data has moved.
 //
 //	UNIMEM_DEVICES=sim go run ./examples/tutorial [-tuned]
@@ -50,9 +50,9 @@ func run(out io.Writer, tuned bool) (err error) {
 	}
 
 	var medians []float32
-	for batch := range 4 {
+	for round := range 4 {
 		for i := range readings {
-			readings[i] = float32(batch + i%9)
+			readings[i] = float32(round + i%9)
 		}
 		if err := square(squares, readings); err != nil {
 			return err

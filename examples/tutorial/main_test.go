@@ -23,10 +23,12 @@ const (
 0x480000000000), which is out of bounds, in block (3, 0, 0), thread (232, 0, 0)`
 
 	plainRun = `medians [16 25 36 49]
-uploaded 7 MiB, fetched 7 MiB`
+uploaded 7 MiB, fetched 8 MiB`
 
-	plainTransfers = `3 fetch readings (fault)
-      4 fetch squares (fault)
+	plainTransfers = `2 fetch readings (fault)
+      2 fetch readings (rolling)
+      2 fetch squares (fault)
+      2 fetch squares (rolling)
       4 upload readings (launch)
       3 upload squares (launch)`
 

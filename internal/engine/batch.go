@@ -37,7 +37,7 @@ type call struct {
 	launch   launch
 	external *externalWork // nil for a launch
 
-	allocations    heap.Identities // of the named accesses
+	allocations    heap.Identities // of the named accesses. The footprint refers to them while it is submitted
 	targetsVersion uint64          // of the kernel's module, when the footprint was built
 }
 

@@ -58,6 +58,11 @@ func (r *graph) submit(s *Stream, g *group, calls []*call, w *workspace) error {
 		request.Threads = max(request.Threads, c.launch.grid.Size())
 	}
 	return s.submit(&w.claim, request, func() (launched bool, err error) {
+		for _, c := range calls { // under the claim, which keeps Free away
+			if err := s.device.rt.heap.CheckIdentities(&c.allocations, c.footprint().Named); err != nil {
+				return false, err
+			}
+		}
 		if r.native == nil {
 			err = r.build(s.device, g, calls, w)
 		} else {

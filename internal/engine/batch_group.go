@@ -91,6 +91,11 @@ func (g *group) takeFootprints(calls []*call, h *heap.Heap) {
 // submitAsGraph reports false if it has queued nothing, and the calls are to be made one by one.
 func (g *group) submitAsGraph(s *Stream, calls []*call, w *workspace) (queued bool, err error) {
 	d := s.device
+	// All of a graph waits for whatever one of its calls conflicts with. If that were a kernel that waits for the host,
+	// the host could not read an earlier call's result first.
+	if d.rt.heap.KernelsMayWait() {
+		return false, nil
+	}
 	g.submissions++
 	mayBuild := g.submissions >= 2<<g.failures
 	if !g.graphFits && !mayBuild {

@@ -16,7 +16,7 @@ func (b *Batch) submit() error {
 	}
 	defer b.leave()
 	if err := b.checkCalls(); err != nil {
-		return err
+		return fmt.Errorf("%w; nothing has run. Reset the Batch, and record it anew", err)
 	}
 	b.regroup()
 	b.submitted = true
@@ -90,12 +90,14 @@ func (b *Batch) replay(first, end int, w *workspace) error {
 
 func (b *Batch) replayOne(c *call, w *workspace) error {
 	if c.external != nil {
+		c.external.footprint.Recorded = &c.allocations
 		return b.stream.submitDo(c.external, &w.claim)
 	}
 	if err := b.enterModuleOf(c); err != nil {
 		return err
 	}
 	defer c.launch.kernel.module.leave()
+	c.launch.footprint.Recorded = &c.allocations
 	return b.stream.submitLaunch(&c.launch, w)
 }
 

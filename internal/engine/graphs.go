@@ -30,6 +30,16 @@ func (gs *deviceGraphs) release(native device.Graph, h *heap.Heap) {
 	gs.mu.Lock()
 	gs.released = append(gs.released, native)
 	gs.mu.Unlock()
+	gs.closeReleased(h)
+}
+
+func (gs *deviceGraphs) closeReleased(h *heap.Heap) {
+	gs.mu.Lock()
+	none := len(gs.released) == 0
+	gs.mu.Unlock()
+	if none {
+		return
+	}
 	h.IfSafeToWait(func() {
 		gs.mu.Lock()
 		all := gs.released

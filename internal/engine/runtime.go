@@ -114,6 +114,9 @@ func (rt *Runtime) Sync() error {
 	// After an abort some kernel may never end, and the deferred work could wait for it.
 	if rt.hooksAborted() == nil {
 		rt.heap.TidyAll()
+		for _, d := range rt.devices {
+			d.graphs.closeReleased(rt.heap)
+		}
 	}
 	return Failed("sync", rt.reported(rt.tellHooks(err)))
 }

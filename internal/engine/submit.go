@@ -58,6 +58,11 @@ func (s *Stream) submitOnce(c *heap.Claim, request heap.Request, queue queueFunc
 			s.device.queues.noteLateWork(s.queue)
 		}
 	}()
+	if f := request.Footprint; f.Recorded != nil { // under the claim, which keeps Free away
+		if err := h.CheckIdentities(f.Recorded, f.Named); err != nil {
+			return err
+		}
+	}
 	launched, err = queue()
 	return err
 }

@@ -11,6 +11,8 @@ type Footprint struct {
 	// Named are the bytes that the arguments name. Each access must lie in one live allocation, and its mode must not
 	// have InPlace.
 	Named []mem.Access
+	// Recorded is nil, or the allocations that Named must still lie in. The caller checks that under its claim.
+	Recorded *Identities
 	// Zones implies every allocation in these zones, to be read and written.
 	Zones ZoneSet
 	// Listed implies these allocations, as far as they are still live. They are in order and do not overlap.

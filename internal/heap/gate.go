@@ -58,6 +58,9 @@ func (h *Heap) askGates(mode waitMode) (may permission, done func()) {
 	return permission{wait: mode.wait && !h.gates.Own().Occupied(), unpin: true}, reopen
 }
 
+// KernelsMayWait reports whether a kernel that may wait for the host is unfinished, or may start at any moment.
+func (h *Heap) KernelsMayWait() bool { return h.gates.Occupied() }
+
 // IfSafeToWait calls f, which may wait for all work on a device, unless some of that work may be waiting for the host.
 // f must wait for no claim.
 func (h *Heap) IfSafeToWait(f func()) {

@@ -85,6 +85,7 @@ static bool begin_behind_writer(struct um_region *r, size_t b, struct um_fence *
 // Starts to fetch an invalid block right behind the queue's last work, if that is still the fence last. It then moves
 // last on to the fetch.
 void um_push(struct um_region *r, size_t b, struct um_fence *last) {
+    if (!um_has_room_to_spare(last->queue)) return;
     if (writer_to_follow(r, b).queue != last->queue || !um_try_begin_after(*last)) return;
     last->seq++;
     fetch(r, um_one(b), *last, UM_FOR_ROLLING);

@@ -191,13 +191,20 @@ void um_learn_input(struct um_history *h, size_t b, size_t bytes, bool changed) 
 }
 
 bool um_expects_read_result(const struct um_history *h, size_t b) {
-    return h->paging->rules.push_results && h->small[b].result_turns >= h->paging->turns;
+    const struct um_small_history *block = &h->small[b];
+    return h->paging->rules.push_results && block->result_turns >= h->paging->turns &&
+           block->writers == block->usual_writers && block->writers < UINT8_MAX;
 }
 
 void um_learn_result(struct um_history *h, size_t b) {
     struct um_small_history *block = &h->small[b];
-    if (block->result == UM_READ_RESULT) block->result_turns = raised(h->paging, block->result_turns, h->paging->turns);
-    if (block->result == UM_UNREAD_RESULT) block->result_turns = 0;
+    if (block->result == UM_READ_RESULT) {
+        uint8_t score = block->writers == block->usual_writers ? block->result_turns : 0;
+        block->result_turns = raised(h->paging, score, h->paging->turns);
+        block->usual_writers = block->writers;
+        block->writers = 0;
+    }
+    block->writers += block->writers < UINT8_MAX;
     block->result = UM_UNREAD_RESULT;
 }
 
@@ -205,8 +212,10 @@ void um_learn_freeing(struct um_history *h, size_t b) {
     const struct um_paging *p = h->paging;
     const struct um_small_history *block = &h->small[b];
     if (block->was_input) h->recycled_inputs = raised(p, h->recycled_inputs, p->recycled);
-    if (block->result == UM_READ_RESULT) h->recycled_results = raised(p, h->recycled_results, p->recycled);
     if (block->result == UM_UNREAD_RESULT) h->recycled_results = lowered(h->recycled_results, p->recycled);
+    if (block->result != UM_READ_RESULT) return;
+    h->recycled_results = raised(p, block->writers == h->recycled_writers ? h->recycled_results : 0, p->recycled);
+    h->recycled_writers = block->writers;
 }
 
 // Early uploads.
@@ -256,7 +265,8 @@ void um_reset_history(struct um_history *h, struct um_run run, bool upload_early
     const struct um_paging *p = h->paging;
     if (h->small)
         h->small[run.lo] = (struct um_small_history){.input_turns = h->recycled_inputs >= p->recycled ? p->turns : 0,
-                                                     .result_turns = h->recycled_results >= p->recycled ? p->turns : 0};
+                                                     .result_turns = h->recycled_results >= p->recycled ? p->turns : 0,
+                                                     .usual_writers = h->recycled_writers};
     h->scattered_writes = 0;
     h->looks_back = false;
     h->unswept_cycles = 0;

@@ -15,7 +15,7 @@
 //   lone reads        of a block     a read fetches a few pages, and not the block
 //   rewrites          of a result    a read of a small allocation also opens it for the write that will follow
 //   turns on          an input       a small allocation that the host writes between launches stays writable
-//   turns on          a result       a small allocation that the host reads after each kernel is fetched at once
+//   turns on          a result       a small allocation that the host reads after every nth writer is fetched at once
 //
 // A server makes new inputs and results for each request. So a slab scores the last two habits of its freed
 // allocations, and gives them to the next.
@@ -42,6 +42,7 @@ struct um_small_history {
     bool only_read;                              // the last fault opened it for reading alone
     bool was_input;                              // some launch has read what the host had just written
     enum { UM_NO_RESULT, UM_UNREAD_RESULT, UM_READ_RESULT } result : 8; // of the last kernel that wrote it
+    uint8_t writers, usual_writers; // how many kernels have written it since the host's last read, and before that read
 };
 
 // The history of one region. Whatever guards the region guards this.
@@ -54,6 +55,7 @@ struct um_history {
     // neighbours.
     struct um_small_history *small;
     uint8_t recycled_inputs, recycled_results; // a slab's scores
+    uint8_t recycled_writers;                  // the usual_writers that it hands on
 
     size_t last_written;      // the block of the last write fault
     uint8_t scattered_writes; // the score of that habit

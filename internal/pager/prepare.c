@@ -104,7 +104,10 @@ static bool stays_open(const struct um_job *job, const struct um_part *p) {
     size_t b = p->run.lo;
     if (!um_is(r, b, WRITABLE) || !um_is_slab(r) || um_is(r, b, HELD)) return false;
     if (!job->kernel || (p->mode & ~UM_FIXED) != UM_READS || p->shift) return false;
-    if (um_expects_new_input(&r->history, b, r->blocks[b].bytes)) return um_has_snapshots(job->queue->dev);
+    // A snapshot is taken at once, so it would miss what unfinished work is still to store in the host's copy.
+    struct um_obstacle unused;
+    if (um_expects_new_input(&r->history, b, r->blocks[b].bytes))
+        return um_check_uses(r, p->run, UM_CHANGES, &unused) == UM_OK && um_has_snapshots(job->queue->dev);
     if (!um_is(r, b, SNAPPED)) um_learn_input(&r->history, b, r->blocks[b].bytes, true);
     return false;
 }

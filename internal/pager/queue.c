@@ -53,6 +53,10 @@ int um_reserve_room(struct um_queue *q, struct um_obstacle *obstacle) {
     return um_pause(obstacle, UM_NEVER);
 }
 
+bool um_has_room_to_spare(const struct um_queue *q) {
+    return q->submitted + q->reserved < q->completed + MAX_UNFINISHED / 2;
+}
+
 void um_release_room(struct um_queue *q) { q->reserved -= FENCES_OF_A_CALL; }
 
 struct um_fence um_begin(struct um_queue *q) {

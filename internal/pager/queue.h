@@ -188,6 +188,7 @@ void um_show_output(struct um_space *); // with no lock held, before the host go
 
 // queue.c
 struct um_fence um_begin(struct um_queue *);                       // returns the fence that um_end will make
+bool um_has_room_to_spare(const struct um_queue *);                // for work that has reserved none
 bool um_try_begin_after(struct um_fence);                          // begins only if that fence is its queue's last
 struct um_fence um_next_fence(struct um_queue *, bool skips_last); // the rest of um_begin, with the queue locked
 int um_follow(struct um_queue *, struct um_fence); // later work on the queue waits for a fence of the same device

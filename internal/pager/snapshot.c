@@ -115,5 +115,10 @@ int um_upload_snapshot(struct um_region *r, size_t b, struct um_fence fence, enu
     UM_TRY(um_transfer_with(r, fence.queue, um_transfer_of(r, um_one(b), UM_TO_DEVICE, cause),
                             (uintptr_t)snapshot_of(r, b)));
     um_mark(r, um_one(b), 0, SNAPPED);
+    struct um_attached_device *dev = fence.queue->dev;
+    if (fence.queue == dev->uploads) {
+        r->blocks[b].transfer = fence;
+        r->uploaded[dev->index] = fence.seq;
+    }
     return UM_OK;
 }

@@ -1,6 +1,6 @@
 // Bringing the device what a job reads: to a chunk's home, or to a replica. The uploads go in up to three batches:
 //
-//   1. the snapshots of open inputs, and the gathered pages of partly dirty blocks, on the job's queue
+//   1. the gathered pages of partly dirty blocks, and the snapshots of open inputs that are in use, on the job's queue
 //   2. the blocks that no unfinished work uses, on the device's upload queue, where they overlap with earlier kernels
 //   3. all other blocks, on the job's queue, behind the kernels that still use their old contents
 #include "job.h"
@@ -73,15 +73,43 @@ static int upload_run(struct batch *batch, const struct um_part *p, struct um_ru
     UM_EACH_RUN(run, (p)->region, within, (p)->shift ? STATE : DIRTY, \
                 (p)->held | WRITABLE | ((p)->shift ? COPIED((batch)->job->queue->dev->index) : BLANK))
 
-// Uploads the blocks that no unfinished work uses. A peer leaves all to its own queue, since the home's queues would
-// not know to wait for the peer's upload queue. On the job's queue the upload is recorded as a use, which all devices
-// see.
+// Whether an upload of some blocks may go on any queue. A peer leaves all to its own queue, since the home's queues
+// would not know to wait for the peer's upload queue. On the job's queue the upload is recorded as a use, which all
+// devices see.
+static bool is_free(const struct um_part *p, struct um_run run) {
+    struct um_obstacle unused;
+    return !(p->mode & UM_PEER) && !um_check_uses(p->region, run, (struct um_use_filter){.shift = p->shift}, &unused);
+}
+
+static bool is_open_input(const struct um_part *p, struct um_run within) {
+    struct um_region *r = p->region;
+    return um_is_slab(r) && !p->shift && um_any(r, within, WRITABLE) && !um_any(r, within, HELD);
+}
+
+// Sends a snapshot of an open input, if it has changed. Where that cannot be done, the input is protected after all,
+// and goes as any other block.
+static int send_snapshot(struct batch *batch, const struct um_part *p, bool in_use) {
+    struct um_region *r = p->region;
+    size_t b = p->run.lo;
+    enum um_comparison comparison = um_compare_snapshot(r, b);
+    if (comparison == UM_DISPLACED) {
+        um_unlearn_input(&r->history, b);
+        return um_protect_part(p);
+    }
+    um_learn_input(&r->history, b, r->blocks[b].bytes, comparison == UM_DIFFERENT);
+    if (comparison == UM_SAME) return UM_OK;
+    uintptr_t lo = um_start(r, b), hi = um_end_of(r, b);
+    UM_TRY(in_use ? join_after_uses(batch, p, lo, hi) : join(batch, lo, hi));
+    int status = um_upload_snapshot(r, b, batch->fence, batch->job->cause);
+    return status == UM_PENDING ? um_protect_part(p) : status;
+}
+
+// Uploads the blocks that no unfinished work uses.
 static int upload_free_blocks(struct batch *batch, const struct um_part *p, struct um_run within) {
     struct um_region *r = p->region;
-    struct um_obstacle unused;
-    if (p->mode & UM_PEER) return UM_OK;
+    if (is_open_input(p, within) && is_free(p, within)) UM_TRY(send_snapshot(batch, p, false));
     EACH_LACKING(run, batch, p, within) {
-        if (um_check_uses(r, run, (struct um_use_filter){.shift = p->shift}, &unused)) continue;
+        if (!is_free(p, run)) continue;
         UM_TRY(join(batch, um_start(r, run.lo), um_start(r, run.hi)));
         UM_TRY(upload_run(batch, p, run));
     }
@@ -137,27 +165,11 @@ static int gather_dirty_pages(struct batch *batch, const struct um_part *p, stru
     return um_gather_dirty_pages(r, all, batch->fence, batch->job->cause);
 }
 
-// Sends a snapshot of an input that has stayed open, if it has changed. Where that cannot be done, the input is
-// protected after all, and goes with a later batch.
-static int send_snapshot(struct batch *batch, const struct um_part *p, size_t b) {
-    struct um_region *r = p->region;
-    enum um_comparison comparison = um_compare_snapshot(r, b);
-    if (comparison == UM_DISPLACED) {
-        um_unlearn_input(&r->history, b);
-        return um_protect_part(p);
-    }
-    um_learn_input(&r->history, b, r->blocks[b].bytes, comparison == UM_DIFFERENT);
-    if (comparison == UM_SAME) return UM_OK;
-    UM_TRY(join_after_uses(batch, p, um_start(r, b), um_end_of(r, b)));
-    int status = um_upload_snapshot(r, b, batch->fence, batch->job->cause);
-    return status == UM_PENDING ? um_protect_part(p) : status;
-}
-
 static int upload_pieces(struct batch *batch, const struct um_part *p, struct um_run within) {
     struct um_region *r = p->region;
     if (!um_is_slab(r)) return gather_dirty_pages(batch, p, within);
     if (p->shift) return UM_OK;
-    UM_EACH_RUN(open, r, within, WRITABLE, HELD) UM_TRY(send_snapshot(batch, p, open.lo));
+    if (is_open_input(p, within) && !is_free(p, within)) UM_TRY(send_snapshot(batch, p, true));
     // An input that has been protected again need not go if its home has it.
     UM_EACH_RUN(closed, r, within, SNAPPED, WRITABLE)
         for (size_t b = closed.lo; b < closed.hi; b++)

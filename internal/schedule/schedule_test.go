@@ -70,7 +70,7 @@ func modeAt(addr int, accesses []mem.Access) (mode mem.Mode) {
 
 func TestRandomSteps(t *testing.T) {
 	const bytes = 40
-	random := rand.New(rand.NewPCG(uint64(testmode.Seed(t)), 0))
+	random := rand.New(rand.NewPCG(testmode.Seed(t), 0))
 	var s Schedule
 	for range 500 {
 		steps := make([]Step, 1+random.IntN(40))

@@ -404,3 +404,39 @@ func TestTheCheckerSeesEachLaunchOfABatch(t *testing.T) {
 	must.Succeed(t, b.Submit())
 	must.Fail(t, s.Sync(), unimem.ErrDeviceLost, "scramble", `"x"`)
 }
+
+func TestABatchNoticesAFreeInTheMiddleOfSubmit(t *testing.T) {
+	onEach(t, func(t *testing.T, r *Rig) {
+		b, freed := newBatch(r), r.Filled(Block, 1)
+		reached, goOn := make(chan struct{}), make(chan struct{})
+		must.Succeed(t, b.Do(func(unimem.Native) error { close(reached); <-goOn; return nil }))
+		r.RunOn(b, "fill", Block, freed, Block, 5000)
+		submit := Start(b.Submit)
+		<-reached
+		must.Succeed(t, unimem.Free(freed))
+		successor := r.Filled(Block, 7)
+		close(goOn)
+		must.Fail(t, submit.Wait(), unimem.ErrNotShared, "call 2 of the Batch", "has been freed")
+		WantEach(t, successor, From(7))
+	})
+}
+
+// Only the last call conflicts with the kernel that waits, and the host answers that kernel once it has the others' result.
+func TestABatchHoldsUpNoResultBehindAKernelThatWaits(t *testing.T) {
+	onEach(t, func(t *testing.T, r *Rig) {
+		box, err := unimem.Make[atomic.Uint32](r.Runtime, 2, unimem.OnHost())
+		must.Succeed(t, err)
+		b, rounds, x, y := newBatch(r), r.Filled(1, 1), r.Make(10), r.Make(1)
+		r.RunOn(b, "fill", 10, x, 10, 5)
+		r.RunOn(b, "scramble", 10, x, 10, 0)
+		r.RunOn(b, "peek", 1, y, unimem.In(rounds), 0)
+		for range 3 {
+			must.Succeed(t, errors.Join(b.Submit(), r.Sync()))
+		}
+		r.RunOn(r.NewStream(), "rally", 1, unimem.Concurrent(box), 1, rounds)
+		must.Succeed(t, b.Submit())
+		WantEach(t, x, Tripled(5, 1))
+		box[0].Store(1)
+		must.Equal(t, "rounds that the kernel played", rounds[0], 1)
+	})
+}

@@ -24,6 +24,7 @@ func TestOnStandInDriver(t *testing.T) {
 		"TestABatchFollowsItsModules",
 		"TestDoInABatch",
 		"TestABatchBesideAKernelThatWaits",
+		"TestABatchHoldsUpNoResultBehindAKernelThatWaits",
 		"TestABatchReadsReplicas",
 		"TestALongBatch",
 		"TestADoThatCannotBeCaptured",

@@ -14,6 +14,8 @@ func TestOnStandInDriver(t *testing.T) {
 		"TestAFirstTouchFetchesPagesAndBacksNoChunk",
 		"TestAnInputThatKeepsChangingTakesNoFault",
 		"TestEachKernelSeesTheInputOfItsLaunch",
+		"TestNoSnapshotMissesAResultThatIsOnItsWay",
+		"TestASnapshotDoesNotWaitBehindAnotherStreamsKernel",
 		"TestRequestsInheritTheHabitsOfEarlierOnes",
 		"TestAResultThatWasReadIsClosedAgain",
 		"TestDoIsOrderedLikeALaunch",

@@ -1,8 +1,11 @@
 package placement
 
 import (
+	"context"
 	"errors"
+	"runtime"
 	"testing"
+	"time"
 
 	"github.com/unimem/unimem"
 	. "github.com/unimem/unimem/internal/testkit"
@@ -168,5 +171,77 @@ func TestAResultThatWasReadIsClosedAgain(t *testing.T) {
 				WantEach(t, s, Tripled(1, times+1))
 			}
 		}
+	})
+}
+
+// The hold makes the first kernel's result go back into the host's copy. A snapshot from before that would undo it.
+func TestNoSnapshotMissesAResultThatIsOnItsWay(t *testing.T) {
+	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
+		s, seen := openInput(r, 100), r.Computed(1, 0)
+		slow, quick := r.NewStream(), r.NewStream()
+		resume, release := r.Stall(slow), r.Hold(s[50:])
+		before := r.Stats().Launches
+		fill := Start(func() error { return slow.Launch(r.Kernels["fill"], unimem.Over(10), unimem.Out(s[:10]), 10, 1000) })
+		for r.Stats().Launches == before {
+			runtime.Gosched()
+		}
+		release()
+		r.RunOn(quick, "peek", 1, seen, unimem.In(s[50:]), 0)
+		r.RunOn(quick, "scramble", 50, s[50:], 50, 0)
+		resume()
+		must.Succeed(t, errors.Join(fill.Wait(), r.Sync()))
+		WantEach(t, s[50:], Tripled(57, 1))
+		WantEach(t, s[:10], From(1000))
+	})
+}
+
+func TestASnapshotDoesNotWaitBehindAnotherStreamsKernel(t *testing.T) {
+	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
+		s, late, early := openInput(r, 100), r.Computed(1, 0), r.Computed(1, 0)
+		slow, quick := r.NewStream(), r.NewStream()
+		must.Succeed(t, r.Sync())
+		resume := r.Stall(slow)
+		s[0] = 42
+		r.RunOn(slow, "peek", 1, late, unimem.In(s), 0)
+		r.RunOn(quick, "peek", 1, early, unimem.In(s), 0)
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		err := quick.Wait(ctx)
+		resume()
+		must.Succeed(t, err)
+		must.Equal(t, "what the kernels saw", [2]uint32{early[0], late[0]}, [2]uint32{42, 42})
+	})
+}
+
+func TestAResultOfSeveralKernelsIsPushedOnce(t *testing.T) {
+	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
+		result := r.Make(100)
+		for seed, want := range []int64{0, 0, 400, 400} {
+			must.Equal(t, "pushed", r.During(func() {
+				r.Run("fill", 100, result, 100, seed)
+				r.Run("scramble", 100, result, 100, 0)
+				r.Run("scramble", 100, result, 100, 0)
+			}).BytesToHost, want)
+			r.WantMoved(0, 400-want, func() { WantEach(t, result, Tripled(uint32(seed), 2)) })
+		}
+	})
+}
+
+// A stream takes 512 pieces of work before a launch must wait.
+func TestPushesLeaveRoomForLaunches(t *testing.T) {
+	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
+		results := make([]any, 600)
+		for i := range results {
+			results[i] = r.Make(1)
+		}
+		launch := func() { r.Run("fill", 1, results[0], 1, 0, unimem.Reaches(results...)) }
+		for range 3 {
+			launch()
+			for _, s := range results {
+				Sink = s.([]uint32)[0]
+			}
+		}
+		pushes := r.During(launch).BytesToHost / 4
+		must.Equal(t, "whether from 1 to 256 results were pushed", pushes >= 1 && pushes <= 256, true)
 	})
 }

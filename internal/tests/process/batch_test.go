@@ -2,6 +2,7 @@ package process
 
 import (
 	"errors"
+	"sync/atomic"
 	"testing"
 
 	"github.com/unimem/unimem"
@@ -36,6 +37,27 @@ func (s standIn) graphs(t *testing.T) {
 		}
 		must.Succeed(t, r.Close())
 		must.Equal(t, "graphs after Close", cudatest.Used().Graphs, 0)
+	})
+	s.on(t, "beside a kernel that waits", machineOf(cudatest.Idle), func(t *testing.T) {
+		r := NewRig(t, unimem.Options{})
+		box, err := unimem.Make[atomic.Uint32](r.Runtime, 2, unimem.OnHost())
+		must.Succeed(t, err)
+		rounds, x, st := r.Filled(1, 1), r.Computed(10, 0), r.NewStream()
+		submitTwice := func() *unimem.Batch {
+			b := st.NewBatch()
+			for range 3 {
+				r.RunOn(b, "scramble", 10, x, 10, 0)
+			}
+			must.Succeed(t, errors.Join(b.Submit(), b.Submit()))
+			return b
+		}
+		earlier := submitTwice()
+		r.RunOn(r.NewStream(), "rally", 1, unimem.Concurrent(box), 1, rounds)
+		must.Succeed(t, errors.Join(earlier.Close(), submitTwice().Close(), submitTwice().Close()))
+		must.Equal(t, "graphs beside the kernel", cudatest.Used().Graphs, 1)
+		box[0].Store(1)
+		must.Succeed(t, r.Sync())
+		must.Equal(t, "graphs after Sync", cudatest.Used().Graphs, 0)
 	})
 }
 

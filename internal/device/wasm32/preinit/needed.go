@@ -35,7 +35,7 @@ var neededTrees = []string{
 
 var neededPackages = []string{
 	internal + "cache", internal + "device", internal + "device/worker", internal + "errs",
-	internal + "image", internal + "kernel", internal + "printable", internal + "sysmem",
+	internal + "image", internal + "kernel", internal + "mem", internal + "printable", internal + "sysmem",
 
 	"archive/tar", "archive/zip", "bufio", "bytes", "cmp", "compress/bzip2", "compress/flate", "compress/gzip", "compress/lzw",
 	"compress/zlib", "container/heap", "container/list", "container/ring", "context", "crypto", "crypto/aes", "crypto/cipher",
