@@ -23,7 +23,10 @@ func TestTargetRegionsWithGCC(t *testing.T) {
 
 	on(t, gpu, func(t *testing.T, device string) {
 		options := []string{"cc", "-O2", "-fopenmp", "-foffload=nvptx-none", "-foffload-options=-misa=sm_80", "-no-pie", "-fcf-protection=none", "-fno-stack-protector"}
-		if log, err := exec.Command("cc", "-fopenmp", "-foffload=nvptx-none", "-shared", "-xc", "/dev/null", "-o", "/dev/null").CombinedOutput(); err != nil {
+		// gcc looks for its offloading compiler only if a program has a target region.
+		probe := exec.Command(options[0], append(options[1:], "-xc", "-", "-o", filepath.Join(t.TempDir(), "probe"))...)
+		probe.Stdin = strings.NewReader("int main(void) {\n#pragma omp target\n;\n}\n")
+		if log, err := probe.CombinedOutput(); err != nil {
 			testneed.Missing(t, "gcc-offload", fmt.Errorf("%w: %s", err, log))
 		}
 		wantOutput(t, command(t, build(t, "unimem", source, options...)), device, targetsRanOn+"the device")
