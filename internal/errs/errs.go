@@ -11,4 +11,5 @@ var (
 	ErrDeviceLost  = errors.New("device lost")
 	ErrClosed      = errors.New("closed")
 	ErrNotShared   = errors.New("not shared memory")
+	ErrPanicked    = errors.New("a kernel has panicked")
 )
