@@ -7,4 +7,6 @@ import (
 	"github.com/unimem/unimem/internal/gokernel"
 )
 
-func kernelOf(t reflect.Type, method string) (*gokernel.Kernel, error) { return nil, errors.ErrUnsupported }
+func kernelOf(t reflect.Type, method string) (*gokernel.Kernel, error) {
+	return nil, errors.ErrUnsupported
+}
