@@ -24,6 +24,7 @@ type Batch struct {
 	calls     []*call
 	spare     *call // a call is prepared here, so that a failure changes nothing
 	submitted bool  // since the last change of calls
+	mayPanic  bool  // some call is of a translated kernel
 
 	groups       []*group
 	groupsStale  bool // some call has another kernel or footprint than when the groups were made
@@ -88,7 +89,7 @@ func (b *Batch) enter() error {
 	}
 	if b.resetDue.Load() {
 		b.resetDue.Store(false)
-		b.calls = b.calls[:0]
+		b.calls, b.mayPanic = b.calls[:0], false
 	}
 	return nil
 }

@@ -18,6 +18,12 @@ func (b *Batch) submit() error {
 	if err := b.checkCalls(); err != nil {
 		return fmt.Errorf("%w; nothing has run. Reset the Batch, and record it anew", err)
 	}
+	if b.mayPanic {
+		if err := b.stream.enterAlarm(); err != nil {
+			return err
+		}
+		defer b.stream.leaveAlarm()
+	}
 	b.regroup()
 	b.submitted = true
 	w := newWorkspace(b.stream)

@@ -38,8 +38,12 @@ func (c *checks) freed(addr uintptr, time uint64) {
 }
 
 // appendGrants appends to a launch's parameters all that the claim lets the kernel touch.
-func (w *workspace) appendGrants(params []byte, d *Device) []byte {
+func (w *workspace) appendGrants(params []byte, f *footprint, d *Device) []byte {
 	w.grants = w.grants[:0]
+	if f.ofTranslated {
+		page := d.rt.heap.AlarmPage(d.index)
+		w.grants = append(w.grants, device.Grant{Addr: page.Addr, Bytes: page.Bytes, Writable: true})
+	}
 	for _, accesses := range [][]mem.Access{w.claim.Named(), w.claim.Implied().Accesses} {
 		for _, a := range accesses {
 			w.grants = append(w.grants, device.Grant{Addr: a.Addr, Bytes: a.Bytes, Shift: a.Shift, Writable: a.Mode&mem.Writes != 0})

@@ -78,6 +78,9 @@ func copyBytes(dst, src []byte, st *Stream) error {
 		err = st.copy(to.Span, from.Span, policy.ToPrepare)
 	} else if d := from.rt.heap.Space.NewestOn(from.Span); d != pager.Host && to.rt == from.rt {
 		err = to.rt.devices[d].runAndWait(func(s *Stream) error { return s.copy(to.Span, from.Span, policy.ToPrepare) })
+		if err == nil { // the source's writers have finished by now
+			err = from.rt.heap.Space.CheckDefined(from.Span)
+		}
 	}
 	if !errors.Is(err, errInPlace) {
 		return to.rt.reported(err)

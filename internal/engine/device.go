@@ -28,6 +28,7 @@ type Device struct {
 	startup      startup
 	queues       queuePool
 	graphs       deviceGraphs
+	alarms       deviceAlarms
 }
 
 func newDevice(rt *Runtime, index int, opened heap.Device) (*Device, error) {
@@ -109,6 +110,7 @@ func (d *Device) newStream() (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
+	q.ClearStamp()
 	return &Stream{device: d, queue: q}, nil
 }
 

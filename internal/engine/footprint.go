@@ -16,8 +16,10 @@ import (
 // A footprintBuilder makes it, and nothing changes it afterwards.
 type footprint struct {
 	heap.Footprint
-	origins     []origin // of each named access
-	ofVariables bool     // some of the implied memory is what the module's variables point at
+	origins      []origin // of each named access
+	fields       fields
+	ofVariables  bool // some of the implied memory is what the module's variables point at
+	ofTranslated bool // the kernel is written in Go, and may also write its stream's alarm
 }
 
 // An origin says which argument a named access comes from.
@@ -37,6 +39,7 @@ type footprintBuilder struct {
 
 	named   []mem.Access
 	origins []origin
+	fields  fields
 	listed  []mem.Access // whole allocations that the work may reach, in order
 	targets []mem.Access // the memory of listed, where the module's variables have given it
 
@@ -61,11 +64,11 @@ func (b *footprintBuilder) add(access mem.Access, from origin) error {
 		b.origins = append(b.origins, from)
 		return nil
 	case b.hooks != nil && mem.Symmetric.Contains(access.Span):
-		return from.explain(b.hooks.Admit(access.Span))
+		return b.fields.explain(from, b.hooks.Admit(access.Span))
 	case runtimeAt(access.Addr) == nil:
-		return from.explain(notOfRuntime(access.Addr))
+		return b.fields.explain(from, notOfRuntime(access.Addr))
 	}
-	return from.explain(errOtherRuntime)
+	return b.fields.explain(from, errOtherRuntime)
 }
 
 // addSlice is add for a slice, whose elements may hold stored pointers.
@@ -132,8 +135,8 @@ func (b *footprintBuilder) build(f *footprint) {
 	f.Listed = b.listed
 	// A stored pointer would miss what a kernel does to an argument's replica.
 	f.Relocatable = !b.followsPointers() && !b.hasReaches && len(b.listed) == 0
-	f.origins = b.origins
-	f.ofVariables = len(b.targets) > 0
+	f.origins, f.fields = b.origins, b.fields
+	f.ofVariables, f.ofTranslated = len(b.targets) > 0, false
 	b.device.rt.heap.FoldListed(&f.Footprint)
 }
 
@@ -158,7 +161,7 @@ func (f *footprint) checkSeenBy(d *Device) error {
 func (f *footprint) explain(err error, d *Device) error {
 	if bad, ok := errors.AsType[*heap.SpanError](err); ok {
 		if bad.Index < len(f.origins) {
-			return f.origins[bad.Index].explain(bad.Err)
+			return f.fields.explain(f.origins[bad.Index], bad.Err)
 		}
 		return fmt.Errorf("%s, and some %w", f.whyImplied(), bad.Err)
 	}
@@ -171,6 +174,8 @@ func (f *footprint) explain(err error, d *Device) error {
 
 func (f *footprint) whyImplied() string {
 	switch {
+	case f.Zones == heap.AllZones && f.ofTranslated:
+		return "a kernel that follows a Ptr uses all memory"
 	case f.Zones == heap.AllZones:
 		return "with a Ptr and no Reaches the kernel uses all memory"
 	case f.Zones != 0:

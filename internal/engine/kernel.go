@@ -43,7 +43,10 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 	return k, nil
 }
 
-func (m *Module) kernel(name string) (*Kernel, error) {
+func (m *Module) kernel(name string) (*Kernel, error) { return m.kernelCalled(name, name) }
+
+// kernelCalled returns the kernel that the source calls name. Errors and traces call it shown.
+func (m *Module) kernelCalled(name, shown string) (*Kernel, error) {
 	if m == nil || m.rt == nil {
 		return nil, errNoModule
 	}
@@ -60,7 +63,7 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 	if k := m.kernels[name]; k != nil {
 		return k, nil
 	}
-	k := &Kernel{rt: m.rt, module: m, name: name}
+	k := &Kernel{rt: m.rt, module: m, name: shown}
 	for i, loaded := range m.loaded {
 		f, err := device.Function{}, errs.ErrDeviceLost
 		if loaded != nil {
@@ -75,7 +78,7 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 	defer m.rt.mu.Unlock()
 	for i := range k.functions {
 		f := &k.functions[i]
-		f.description = pager.NewKernel(name, f.Function)
+		f.description = pager.NewKernel(shown, f.Function)
 		m.rt.kernels = append(m.rt.kernels, f.description)
 	}
 	m.kernels[name] = k

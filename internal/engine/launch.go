@@ -168,7 +168,7 @@ func (s *Stream) placeAndLaunch(l *launch, w *workspace) error {
 func (w *workspace) paramsFor(l *launch, d *Device) []byte {
 	params := w.shiftedParams(l, w.claim.Shift)
 	if d.checker != nil {
-		w.params = w.appendGrants(w.copyParams(params), d)
+		w.params = w.appendGrants(w.copyParams(params), &l.footprint, d)
 		return w.params
 	}
 	return params

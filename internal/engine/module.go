@@ -75,27 +75,39 @@ func (rt *Runtime) newModule(operation string, code device.Code, load func(devic
 		return nil, Failed(operation, err)
 	}
 	defer rt.leave()
-	m := &Module{rt: rt, code: code, serial: moduleSerials.Add(1), targets: variableTargets{}, kernels: map[string]*Kernel{}}
+	m := rt.emptyModule(code)
 	if err := m.checkSuitsAny(); err != nil {
 		return nil, Failed(operation, err)
 	}
-	for _, d := range rt.devices {
+	if failed, err := m.loadOnEach(load); err != nil {
+		return nil, Failed(operation+" for "+failed.backend.Name, err)
+	}
+	return m, nil
+}
+
+func (rt *Runtime) emptyModule(code device.Code) *Module {
+	return &Module{rt: rt, code: code, serial: moduleSerials.Add(1), targets: variableTargets{}, kernels: map[string]*Kernel{}}
+}
+
+// loadOnEach leaves nothing loaded if it fails on some device.
+func (m *Module) loadOnEach(load func(device.Device) (device.Module, error)) (failed *Device, err error) {
+	for _, d := range m.rt.devices {
 		if !m.suits(d) {
 			m.loaded = append(m.loaded, nil)
 			continue
 		}
 		loaded, err := load(d.backend.Device)
-		if err != nil && !rt.goesOnWithout(d, err) {
-			return nil, Failed(operation+" for "+d.backend.Name, errors.Join(d.explainLoss(err), m.unload()))
+		if err != nil && !m.rt.goesOnWithout(d, err) {
+			return d, errors.Join(d.explainLoss(err), m.unload())
 		}
 		m.loaded = append(m.loaded, loaded)
 	}
-	for i, d := range rt.devices {
+	for i, d := range m.rt.devices {
 		if m.loaded[i] != nil {
 			d.loadAtStart(m)
 		}
 	}
-	return m, nil
+	return nil, nil
 }
 
 // enter begins a use of the module, within a call of its Runtime. It must end with leave.

@@ -23,6 +23,8 @@ type Runtime struct {
 	insideDo  threadSet    // the threads that are running the function of a Do
 	shmemRuns atomic.Int32 // how many calls of shmem.Run are using it
 
+	translated translatedCode
+
 	trace *trace.Recorder // nil unless $UNIMEM_TRACE is set
 
 	mu      invariant.Mutex[invariant.RuntimeMu]
@@ -71,6 +73,7 @@ func (rt *Runtime) Close() (err error) {
 			}
 		}
 		err = stopHalting(err)
+		err = errors.Join(err, endWatches(rt.watchPanics(nil), false))
 		err = errors.Join(err, rt.StopTrace())
 		rt.freezeStats()
 		err = errors.Join(err, rt.heap.Close())
@@ -108,9 +111,12 @@ func (rt *Runtime) Sync() error {
 		return Failed("sync", err)
 	}
 	defer rt.leave()
+	var few [8]panicWatch
+	watches := rt.watchPanics(few[:0])
 	for _, d := range rt.devices {
 		err = errors.Join(err, d.syncUnless(rt.hooksAborted))
 	}
+	panics := endWatches(watches, err == nil)
 	// After an abort some kernel may never end, and the deferred work could wait for it.
 	if rt.hooksAborted() == nil {
 		rt.heap.TidyAll()
@@ -118,7 +124,8 @@ func (rt *Runtime) Sync() error {
 			d.graphs.closeReleased(rt.heap)
 		}
 	}
-	return Failed("sync", rt.reported(rt.tellHooks(err)))
+	// The hooks do not learn of a panic, which harms no device.
+	return Failed("sync", errors.Join(rt.reported(rt.tellHooks(err)), panics))
 }
 
 // reported returns err, which is on its way to the program. If it tells of a lost device, Close will not tell of that again.

@@ -83,11 +83,11 @@ func (m *Module) loadKernelsOn(d *Device) error {
 		}
 		loaded, err := m.loaded[d.index].Function(name)
 		if err != nil {
-			return fmt.Errorf("%s cannot be used while the Module of kernel %s is open: %w", d, name, err)
+			return fmt.Errorf("%s cannot be used while the Module of kernel %s is open: %w", d, k.name, err)
 		}
 		// The description that this replaces is left to the Runtime's Close, since a SetGlobal may be reading it.
 		*f = newFunction(loaded)
-		f.description = pager.NewKernel(name, loaded)
+		f.description = pager.NewKernel(k.name, loaded)
 		m.rt.mu.Lock()
 		m.rt.kernels = append(m.rt.kernels, f.description)
 		m.rt.mu.Unlock()

@@ -14,6 +14,7 @@ type Stream struct {
 	closed atomic.Bool
 	hooks  StreamHooks // nil but for a PE's stream
 	graphs streamGraphs
+	panics streamAlarm
 }
 
 // enter begins a call that may queue work. It must end with the Runtime's leave.

@@ -30,11 +30,13 @@ func (s *Stream) wait(ctx context.Context) error {
 		return err
 	}
 	defer rt.leave()
+	watch := s.watchPanics()
 	if err := s.await(ctx); err != nil {
 		return rt.reported(err)
 	}
+	err = watch.end(true)
 	rt.heap.Tidy()
-	return nil
+	return err
 }
 
 // await lets the stream's hooks, if it has any, end the wait early and act on its result.

@@ -32,6 +32,7 @@ type Field struct {
 	Name      string  // such as "x", "mesh.points" or "rows[2]"
 	Offset    uintptr // in the struct
 	ElemBytes uintptr
+	ElemAlign uintptr  // a power of two
 	Mode      mem.Mode // 0 if the kernel does not touch the elements
 	Extent    Extent
 }

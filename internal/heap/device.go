@@ -23,6 +23,7 @@ type deviceState struct {
 	sameDriver DeviceSet // those with which it has one mapping for each address, itself included
 	gates      gate.Set  // those that its kernels enter if they may wait for the host
 	record     *ledger.Record
+	mapsAlarms bool // see OpenAlarms
 
 	budget   policy.Budget // guarded by Heap.mu
 	reserved int64         // guarded by Heap.mu: room that plans in progress will fill

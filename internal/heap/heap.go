@@ -140,6 +140,7 @@ func (h *Heap) Close() error {
 	h.vacant = nil
 	h.pool = pool{}
 	h.deferred = deferredWork{}
+	h.closeAlarms()
 	if h.Space != nil {
 		h.Space.Close()
 	}

@@ -39,10 +39,11 @@ func (h *Heap) ZoneAt(addr uintptr) Zone {
 	return NoWindow
 }
 
-// addressesOf returns the addresses that a zone allocates from. The huge page before the windows is the pager's.
+// addressesOf returns the addresses that a zone allocates from. Before the windows lie a huge page for the pager, and one
+// for the alarms of each device.
 func (h *Heap) addressesOf(z Zone) mem.Span {
 	if z == NoWindow {
-		return mem.Span{Addr: h.arena.Base, Bytes: h.arena.Bytes - int64(len(h.devices))*device.WindowBytes - mem.HugePageBytes}
+		return mem.Span{Addr: h.arena.Base, Bytes: h.arena.Bytes - int64(len(h.devices))*(device.WindowBytes+mem.HugePageBytes) - mem.HugePageBytes}
 	}
 	return mem.Span{Addr: h.WindowBase(z) + device.WindowStart, Bytes: device.WindowEnd - device.WindowStart}
 }

@@ -91,3 +91,8 @@ func Names(kernels []Info) []string {
 	}
 	return names
 }
+
+// A Refusal is what a compiler says of a source that it does not accept.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }

@@ -19,7 +19,8 @@ int um_require_data(struct um_region *r, struct um_run run, enum um_cause cause,
 static int check_other_users(struct um_region *r, struct um_run run, bool write, struct um_obstacle *obstacle) {
     UM_TRY(um_check_uses(r, run, write ? UM_USES_IN_PLACE : UM_WRITES_IN_PLACE, obstacle));
     UM_TRY(check_not_lost(r, run));
-    return write ? um_check_transfers(r, run, obstacle) : UM_OK;
+    if (write) UM_TRY(um_check_transfers(r, run, obstacle));
+    return um_accept_results(r, run);
 }
 
 int um_require_access(struct um_region *r, struct um_run run, bool write, enum um_cause cause,

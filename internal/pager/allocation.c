@@ -5,9 +5,9 @@
 #include "transfer.h"
 
 _Static_assert(sizeof(struct um_block) + sizeof(um_flags) + sizeof(struct um_block_history) +
-                       sizeof(struct um_page_masks) <
-                   UM_HUGE_PAGE / 10000,
-               "the bookkeeping of a large block stays under 0.01% of it");
+                       sizeof(struct um_page_masks) + sizeof(struct um_stamps) <
+                   UM_HUGE_PAGE / 8192,
+               "the bookkeeping of a large block stays under 256 bytes");
 
 // The transfer view is open only where there are regions, since mlockall gives pages to all that is open.
 static int protect_transfer_view(struct um_space *space, uintptr_t base, size_t bytes, int protection) {
@@ -30,10 +30,11 @@ int um_region_create(struct um_space *space, uintptr_t base, size_t bytes, unsig
     r->history.blocks = calloc(r->block_count, sizeof *r->history.blocks);
     r->history.small = um_is_slab(r) ? calloc(r->block_count, sizeof *r->history.small) : NULL;
     r->masks = um_is_slab(r) ? NULL : calloc(r->block_count, sizeof *r->masks);
+    r->stamps = calloc(r->block_count, sizeof *r->stamps);
     r->chunks = calloc((bytes + UM_CHUNK - 1) / UM_CHUNK, sizeof *r->chunks);
     r->pages = calloc(bytes / UM_HUGE_PAGE, sizeof *r->pages);
     r->bitmaps = calloc(UM_FLAGS * r->bitmap_words, sizeof *r->bitmaps);
-    if (!r->blocks || !r->flags || !r->history.blocks || !r->chunks || !r->pages || !r->bitmaps ||
+    if (!r->blocks || !r->flags || !r->history.blocks || !r->stamps || !r->chunks || !r->pages || !r->bitmaps ||
         !(r->masks || r->history.small)) {
         um_recycle_header(r);
         return UM_NO_MEMORY;

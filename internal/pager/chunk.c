@@ -75,6 +75,7 @@ int um_pin_in_place(struct um_space *space, uintptr_t chunk, int device) {
     if (status == UM_OK) {
         status = dev->ops->pin(dev->ops, chunk, um_start(r, run.hi) - chunk);
         um_close(r, run, STATE); // the free blocks
+        if (um_accept_results(r, run)) um_close(r, run, HELD);
     }
     um_unlock_region(r);
     return status;

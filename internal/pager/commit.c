@@ -81,6 +81,10 @@ static void commit(struct um_job *job, const struct um_part *p, struct um_fence 
 void um_commit(struct um_job *job, struct um_fence fence) {
     if (!um_is_prefetch(job)) um_record_uses(job, fence);
     UM_EACH_PART(p, job) commit(job, p, fence);
+    uint64_t stamp = um_stamp_of(job->queue);
+    if (!stamp) return;
+    UM_EACH_PART(p, job)
+        if ((p->mode & (UM_WRITES | UM_CONCURRENT)) == UM_WRITES) um_stamp(p->region, p->run, stamp);
 }
 
 static bool is_small_result(const struct um_job *job, const struct um_part *p) {

@@ -30,7 +30,7 @@ int um_discard(struct um_space *space, uintptr_t addr, size_t bytes) {
         if (needs_twin(r, b)) status = um_twin_before_writing(r, um_one(b));
     if (status == UM_OK) status = um_lower(r, run, 0, HELD);
     if (status == UM_OK) {
-        um_mark(r, run, STATE | UPLOADED_EARLY | WANTED | COPIED_ANYWHERE, DIRTY);
+        um_mark(r, run, STATE | UPLOADED_EARLY | WANTED | COPIED_ANYWHERE | STAMPED, DIRTY);
         UM_EACH_RUN(closed, r, run, DIRTY, HELD) um_mark(r, closed, 0, BLANK);
         UM_EACH_RUN(held, r, run, HELD, 0) {
             uintptr_t lo = um_start(r, held.lo);

@@ -47,7 +47,9 @@ enum um_flag {
 // It is dirty, and its home has the bytes of its snapshot; see snapshot.c. Any change of state ends this too.
 #define SNAPPED (1ULL << 37)
 
-#define UM_FLAGS 38
+#define STAMPED (1ULL << 38) // work has written it whose results depend on an alarm; see alarm.c
+
+#define UM_FLAGS 39
 #define ALL_FLAGS (~0ULL)
 
 #define STATE (DIRTY | CLEAN | INVALID | ARRIVING | LOST)

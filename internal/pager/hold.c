@@ -12,6 +12,7 @@ static int skip_fetch(struct um_region *r, struct um_run run, struct um_obstacle
         UM_TRY(um_lower(r, stale, 0, HELD));
         um_mark(r, stale, STATE | COPIED_ANYWHERE, DIRTY | BLANK);
     }
+    if (um_any(r, run, STAMPED)) um_mark(r, run, STAMPED, 0);
     return UM_OK;
 }
 

@@ -36,7 +36,8 @@
 //   queue.h                 queues, fences and the loss of a device; the trace's ring; what kernels print
 //   watch.h, buffers.h      the fault handler and the hooks for system calls, which call up only through a watch;
 //                           handler.h keeps that handler first, and visit.h finds a call's buffers
-//   region.h                the flags and protection of blocks, their unfinished work, leases, and the host's pages
+//   region.h                the flags and protection of blocks, their unfinished work, leases, and the host's pages;
+//                           alarm.c finds the results of kernels that have panicked
 //   transfer.h              uploads, fetches, snapshots and twins, and what it takes for the host to use a block
 //   serve.h                 faults in a space
 //   job.h                   calls that queue work: launches, copies, prefetches and the program's own work;
@@ -160,6 +161,25 @@ struct um_implied {
     uint64_t version;
 };
 
+// A gokernel.Alarm.
+struct um_alarm {
+    _Atomic uint32_t claimed, raised;
+    char text[248];
+};
+
+#define UM_ALARMS 8192 // of each device
+_Static_assert(UM_ALARMS * sizeof(struct um_alarm) == UM_HUGE_PAGE, "a device's alarms fill a huge page");
+
+// The alarms of one device, and the last stamp of each that is void; see alarm.c.
+struct um_alarms {
+    const struct um_alarm *alarms;
+    _Atomic uint64_t settled[UM_ALARMS];
+};
+
+// The status for data that a panic has left undefined. The pager adds the alarm's index to this.
+#define UM_PANICKED 256
+_Static_assert(UM_PANICKED > UM_LOST + UM_MAX_DEVICES, "no status has two meanings");
+
 // What the host does under a hold. A hold keeps blocks open until its release, for code that cannot take a fault.
 enum um_need {
     UM_NEED_READ,
@@ -222,6 +242,12 @@ void um_activity(struct um_space *, uintptr_t region, struct um_activity *); // 
 // prefetch.c
 bool um_want(struct um_space *, struct um_queue *, uintptr_t addr, size_t bytes, bool write);
 int um_open_wanted(struct um_space *, uintptr_t addr, size_t bytes, bool wait);
+
+// alarm.c. An alarm's index counts through the alarms of all devices.
+struct um_alarms *um_open_alarms(struct um_space *, int device, uintptr_t page); // NULL if there is no memory
+const struct um_alarm *um_alarm_at(struct um_space *, size_t index);
+uint64_t *um_queue_stamp(struct um_queue *); // for atomic loads and stores
+int um_check_defined(struct um_space *, uintptr_t addr, size_t bytes);
 
 // discard.c
 int um_discard(struct um_space *, uintptr_t addr, size_t bytes);

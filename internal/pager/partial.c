@@ -67,6 +67,7 @@ int um_fetch_pages(struct um_region *r, size_t b, uintptr_t addr, struct um_obst
     if (!um_is(r, b, PARTLY_FETCHED)) UM_TRY(request_pages(r, b, page_of(r, b, addr), obstacle));
     UM_TRY(um_check_fence(r->blocks[b].transfer, obstacle));
     if (um_fence_wait(r->blocks[b].transfer, 0) != UM_OK) return um_pause(obstacle, 0); // as in request_pages
+    UM_TRY(um_accept_results(r, um_one(b)));
     UM_TRY(um_open_valid_pages(r, b));
     um_shorten_leases(r, um_one(b), false);
     return UM_OK;

@@ -63,6 +63,7 @@ type Queue struct {
 	device int
 	c      *C.struct_um_queue
 	tail   *atomic.Uint64
+	stamp  *atomic.Uint64
 }
 
 // OpenQueue adds a queue to a device.
@@ -71,7 +72,8 @@ func (s *Space) OpenQueue(device int) (*Queue, error) {
 	if c == nil {
 		return nil, s.noQueue(device)
 	}
-	return &Queue{s, device, c, (*atomic.Uint64)(unsafe.Pointer(C.um_queue_tail(c)))}, nil
+	tail, stamp := unsafe.Pointer(C.um_queue_tail(c)), unsafe.Pointer(C.um_queue_stamp(c))
+	return &Queue{s, device, c, (*atomic.Uint64)(tail), (*atomic.Uint64)(stamp)}, nil
 }
 
 // noQueue says why a device could not open a queue.

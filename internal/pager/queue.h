@@ -58,6 +58,8 @@ struct um_queue {
     size_t unfenced_count;
     uint64_t unfenced_version; // of the implied memory that the launch used besides, or 0
 
+    _Atomic uint64_t stamp; // for the blocks that its work writes, or 0; see alarm.c
+
     struct um_repeat *repeats; // guarded by lock; the newest first
 
     struct um_lock times_lock;
@@ -77,7 +79,8 @@ struct um_attached_device {
     _Atomic(struct um_queue *) queues;
     _Atomic uint32_t queue_count, open_queues; // the second leaves out those that are parked
     struct um_counters *counters;
-    atomic_bool prints; // a kernel may have printed, and the flusher runs
+    struct um_alarms *alarms; // set before any queue of the device has a stamp
+    atomic_bool prints;       // a kernel may have printed, and the flusher runs
     struct um_lock loss_lock;
     atomic_bool lost;
     char loss[512]; // written once, under loss_lock, before lost is set

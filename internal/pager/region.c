@@ -37,6 +37,7 @@ void um_recycle_header(struct um_region *r) {
     free(r->blocks);
     free(r->flags);
     free(r->masks);
+    free(r->stamps);
     free(r->history.blocks);
     free(r->history.small);
     free(r->chunks);
@@ -64,11 +65,15 @@ struct um_region *um_region_at(struct um_space *space, uintptr_t addr) {
 // Brings a region's uses up to date with its repeat, whose queue is locked. Unlocks that queue.
 static void detach_and_unlock_queue(struct um_region *r) {
     struct um_repeat *repeat = r->repeat;
-    for (struct um_use *use = r->uses; use < r->uses + r->use_count; use++)
-        if (use->fence.queue == repeat->queue && use->fence.seq == r->attached_seq) use->fence.seq = repeat->seq;
+    r->repeat = NULL;
+    for (struct um_use *use = r->uses; use < r->uses + r->use_count; use++) {
+        if (use->fence.queue != repeat->queue || use->fence.seq != r->attached_seq) continue;
+        use->fence.seq = repeat->seq;
+        if (repeat->stamp && (use->mode & (UM_WRITES | UM_UPLOADS)) == UM_WRITES)
+            um_stamp(r, um_touched(r, use->lo, use->hi - use->lo), repeat->stamp);
+    }
     repeat->detached[repeat->detached_count++] = r->base;
     repeat->attached--;
-    r->repeat = NULL;
     um_unlock(&repeat->queue->lock);
 }
 

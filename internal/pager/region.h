@@ -27,6 +27,11 @@ struct um_block {
     uintptr_t lease_thread; // exempt from the lease; 0 while a thread still waits for the block
 };
 
+// These count only if the block is STAMPED; see alarm.c.
+struct um_stamps {
+    uint64_t last, other; // of its last writer, and of an earlier one on another stream or 0
+};
+
 // The region's lock guards a chunk.
 struct um_chunk {
     struct um_attached_device *home;      // NULL if no device has memory for it
@@ -53,6 +58,7 @@ struct um_repeat {
     struct um_repeat *older;
     uint64_t version; // of the implied memory
     uint64_t seq;     // the fence of the last launch that implied it
+    uint64_t stamp;   // of that launch, or 0
     size_t attached;  // how many regions
     size_t detached_count;
     uintptr_t detached[]; // the base of each implied region that is not attached
@@ -75,6 +81,7 @@ struct um_region {
     struct um_block *blocks;
     um_flags *flags;             // of each block
     struct um_page_masks *masks; // of each block; NULL in a slab, whose blocks always move whole
+    struct um_stamps *stamps;    // of each block
     struct um_chunk *chunks;
     _Atomic uint8_t *pages; // an enum um_page_state for each huge page; needs no lock
 
@@ -93,6 +100,8 @@ struct um_region {
     struct um_attached_device *lost_on;
     struct um_attached_device *last_user; // is charged with the faults on chunks that have no home
     struct um_history history;
+    uint64_t last_stamp;
+    struct um_run last_stamped; // those of these blocks that are still STAMPED have last_stamp
 
 #ifdef UM_INVARIANTS
     struct um_run changed; // covers the blocks whose flags have been set since the region was last verified
@@ -218,6 +227,12 @@ void um_mark_held(struct um_region *, struct um_run, um_flags clear, um_flags se
 void um_keep_intact(struct um_region *, struct um_run);
 void um_mark_lost(struct um_region *, struct um_run, struct um_attached_device *);
 void um_invalidate_home(struct um_region *, struct um_run, struct um_attached_device *culprit, bool only_uploads);
+
+// alarm.c
+uint64_t um_stamp_of(const struct um_queue *); // 0 if the results of its work depend on no alarm
+void um_stamp(struct um_region *, struct um_run, uint64_t stamp);
+int um_find_panic(const struct um_region *, struct um_run);
+int um_accept_results(struct um_region *, struct um_run); // um_find_panic, for blocks whose writers have finished
 
 // Which of a run's uses um_check_uses looks at.
 struct um_use_filter {

@@ -162,6 +162,7 @@ void um_attach_regions(const struct um_job *job, struct um_fence fence) {
     struct um_repeat *repeat = job->partial ? job->queue->repeats : start_repeat(job);
     if (!repeat) return;
     repeat->seq = fence.seq;
+    repeat->stamp = um_stamp_of(job->queue);
     repeat->detached_count = 0;
     for (const struct um_part *p = job->parts, *end = p + job->count; p < end;) {
         struct um_region *r = p->region;

@@ -12,12 +12,24 @@ static const char *reason_for(int status) {
     }
 }
 
+// A kernel chooses the text of its panic, which must not steer a terminal.
+static int copy_printable(char *to, const char *text, size_t most) {
+    size_t n = 0;
+    for (; n < most && text[n]; n++) to[n] = text[n] >= ' ' && text[n] <= '~' ? text[n] : '?';
+    return n;
+}
+
 void um_report(const struct um_watch *w, const char *action, uintptr_t addr, int status) {
     char line[768];
     int n = snprintf(line, sizeof line, "unimem: %s at %#lx: ", action, (unsigned long)addr);
     if (!w) {
         n += snprintf(line + n, sizeof line - n,
                       "the memory's Runtime has been closed, or its shmem.Run has returned\n");
+    } else if (status >= UM_PANICKED) {
+        const struct um_alarm *alarm = um_alarm_at(w->space, status - UM_PANICKED);
+        n += snprintf(line + n, sizeof line - n, "the data is undefined, because a kernel has panicked: ");
+        n += copy_printable(line + n, alarm->text, sizeof alarm->text);
+        line[n++] = '\n';
     } else if (status >= UM_LOST) {
         const struct um_attached_device *dev = &w->space->devices[status - UM_LOST];
         n += snprintf(line + n, sizeof line - n, "%s: device lost: %s\n", dev->counters->name, dev->loss);

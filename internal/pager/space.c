@@ -68,6 +68,7 @@ void um_space_close(struct um_space *space) {
             um_free_unused_repeats(q);
             free(q);
         }
+        free(dev->alarms);
     }
     free(space->trace);
     free(space->regions);

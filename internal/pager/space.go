@@ -139,6 +139,8 @@ func (s *Space) check(status C.int) error {
 	switch {
 	case status == C.UM_OK:
 		return nil
+	case status >= C.UM_PANICKED:
+		return s.undefined(status)
 	case status >= C.UM_LOST:
 		return s.Loss(int(status - C.UM_LOST))
 	case status == C.UM_HELD:

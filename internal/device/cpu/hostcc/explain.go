@@ -54,13 +54,13 @@ func explain(err error, source kernel.Source) error {
 		return fmt.Errorf("%s\n%w", kernel.BadInstance, log)
 	}
 	if lines := undefinedSymbols(string(log)); len(lines) > 0 {
-		return errors.New(strings.Join(lines, "\n"))
+		return kernel.Refusal(strings.Join(lines, "\n"))
 	}
 	if errorInAdded.MatchString(string(log)) {
 		return fmt.Errorf(`a kernel cannot be found by its name: make it return void, keep extern "C" kernels out of namespaces, `+
-			"and give no template, macro or other void function a kernel's name\n%w", log)
+			"and give no template, macro or other void function a kernel's name\n%w", kernel.Refusal(log))
 	}
-	return errors.New(strings.Join(append(unsupportedFeatures(string(log), source.Text), string(log)), "\n"))
+	return kernel.Refusal(strings.Join(append(unsupportedFeatures(string(log), source.Text), string(log)), "\n"))
 }
 
 // undefinedSymbols stands in for the linker's messages, which name temporary files.

@@ -94,9 +94,7 @@ type output struct {
 }
 
 // A sourceError is the compiler's log for source that it rejected.
-type sourceError string
-
-func (e sourceError) Error() string { return string(e) }
+type sourceError = kernel.Refusal
 
 // NVRTC looks for a header beside the source before it tries the user's folders, so the source lies where
 // no file can. The option --no-source-include would also keep a header from finding its neighbours.
