@@ -109,6 +109,7 @@ func (b *threadBlock) runInTurns() {
 			if warp(threads).runToBarrier() {
 				waiting = true
 			}
+			yieldToOtherBlocks()
 		}
 	}
 }

@@ -9,8 +9,12 @@ import (
 
 // race_on.go has the counterparts of these declarations, and says what they are for.
 
-const raceEnabled = false
+const (
+	raceEnabled = false
+	minWorkers  = 1
+)
 
+func yieldToOtherBlocks()        {}
 func raceDisable()               {}
 func raceEnable()                {}
 func raceAcquire(unsafe.Pointer) {}

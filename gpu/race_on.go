@@ -14,6 +14,14 @@ import (
 
 const raceEnabled = true
 
+// The detector has only 256 clocks, and goroutines that have used the same one seem ordered. A barrier of a large block
+// spreads that to all its threads, which then seem to come after everything that other blocks have done so far. So
+// several blocks run at once, however few the cores, and keep in step by yielding after each warp. Their accesses from
+// the same line of the kernel then have no barrier between them.
+const minWorkers = 4
+
+func yieldToOtherBlocks() { runtime.Gosched() }
+
 // Between raceDisable and raceEnable, the detector ignores the goroutine's synchronisation.
 func raceDisable() { runtime.RaceDisable() }
 func raceEnable()  { runtime.RaceEnable() }
@@ -62,7 +70,7 @@ type coroutine struct{ resumed, suspended chan struct{} }
 func (c *coroutine) start(d *raceDetector, body func()) {
 	c.resumed, c.suspended = make(chan struct{}), make(chan struct{})
 	go func() {
-		receiveUnseen(c.resumed)
+		c.awaitTurn()
 		body()
 		raceRelease(unsafe.Pointer(&d.ended))
 		sendUnseen(c.suspended)
@@ -77,7 +85,14 @@ func (c *coroutine) resume() {
 
 func (c *coroutine) suspend() {
 	sendUnseen(c.suspended)
+	c.awaitTurn()
+}
+
+// awaitTurn ends with a release that nothing acquires. The goroutine may have lost its clock while it waited, and a
+// release makes the detector give it another, and note that in the trace from which stacks are made.
+func (c *coroutine) awaitTurn() {
 	receiveUnseen(c.resumed)
+	raceRelease(unsafe.Pointer(c))
 }
 
 func sendUnseen(c chan<- struct{}) {

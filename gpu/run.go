@@ -47,7 +47,7 @@ func (r *run) finish() error {
 func inParallel(n int, newWorker func() func(from, to int)) {
 	// With many ranges to a core, the cores finish together even if the work is uneven.
 	const rangesPerCore = 32
-	cores := min(runtime.GOMAXPROCS(0), n)
+	cores := min(max(runtime.GOMAXPROCS(0), minWorkers), n)
 	if cores == 0 {
 		return
 	}
