@@ -112,6 +112,12 @@ type Module interface {
 	Unload() error
 }
 
+// A Renamer is a module whose device names a failed kernel by itself, and not by the pager's description.
+type Renamer interface {
+	// FunctionCalled is Function, for a kernel that failures are to call shown.
+	FunctionCalled(name, shown string) (Function, error)
+}
+
 // A Variable is a module's __device__ or __constant__ variable.
 type Variable struct {
 	Addr uintptr // on the device

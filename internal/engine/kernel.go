@@ -66,7 +66,9 @@ func (m *Module) kernelCalled(name, shown string) (*Kernel, error) {
 	k := &Kernel{rt: m.rt, module: m, name: shown}
 	for i, loaded := range m.loaded {
 		f, err := device.Function{}, errs.ErrDeviceLost
-		if loaded != nil {
+		if renamer, ok := loaded.(device.Renamer); ok && shown != name {
+			f, err = renamer.FunctionCalled(name, shown)
+		} else if loaded != nil {
 			f, err = loaded.Function(name)
 		}
 		if d := m.rt.devices[i]; err != nil && m.suits(d) && !m.rt.goesOnWithout(d, err) {

@@ -73,7 +73,7 @@ func (rt *Runtime) Close() (err error) {
 			}
 		}
 		err = stopHalting(err)
-		err = errors.Join(err, endWatches(rt.watchPanics(nil), false))
+		err = errors.Join(err, endPanicChecks(rt.beginPanicChecks(nil), false))
 		err = errors.Join(err, rt.StopTrace())
 		rt.freezeStats()
 		err = errors.Join(err, rt.heap.Close())
@@ -111,12 +111,12 @@ func (rt *Runtime) Sync() error {
 		return Failed("sync", err)
 	}
 	defer rt.leave()
-	var few [8]panicWatch
-	watches := rt.watchPanics(few[:0])
+	var few [8]panicCheck
+	pending := rt.beginPanicChecks(few[:0])
 	for _, d := range rt.devices {
 		err = errors.Join(err, d.syncUnless(rt.hooksAborted))
 	}
-	panics := endWatches(watches, err == nil)
+	panics := endPanicChecks(pending, err == nil)
 	// After an abort some kernel may never end, and the deferred work could wait for it.
 	if rt.hooksAborted() == nil {
 		rt.heap.TidyAll()

@@ -11,7 +11,8 @@ import (
 )
 
 // A translated kernel is one that is written in Go, as a device runs it that takes CUDA C++. Its launch is prepared here,
-// and is then submitted or recorded like any other. translated_load.go loads its code, and translated_alarm.go has its panics.
+// and is then submitted or recorded like any other. translated_load.go loads its code. translated_alarm.go gives each
+// stream a place for panics, and translated_panic.go takes them from there.
 
 // LaunchTranslated launches the CUDA C++ of a kernel, on a copy of the struct at value.
 func (t Target) LaunchTranslated(k *gokernel.Kernel, g *Grid, n int, value unsafe.Pointer) error {

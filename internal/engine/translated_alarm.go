@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -64,7 +65,7 @@ func (s *Stream) needAlarm() (*alarm, error) {
 func (as *deviceAlarms) findLocked(d *Device) (a *alarm, err error) {
 	if as.page == nil {
 		if as.page, err = d.rt.heap.OpenAlarms(d.index); err != nil {
-			return nil, d.explainLoss(err)
+			return nil, d.rt.reported(cmp.Or(d.rt.heap.Space.Probe(d.index), err)) // a lost device only fails to pin
 		}
 	}
 	if len(as.spare) == 0 && len(as.given) >= as.sweepAt {

@@ -30,11 +30,11 @@ func (s *Stream) wait(ctx context.Context) error {
 		return err
 	}
 	defer rt.leave()
-	watch := s.watchPanics()
+	check := s.beginPanicCheck()
 	if err := s.await(ctx); err != nil {
 		return rt.reported(err)
 	}
-	err = watch.end(true)
+	err = check.end(true)
 	rt.heap.Tidy()
 	return err
 }

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 
@@ -65,13 +66,15 @@ func (d *Device) load(program *kernel.Program) (device.Module, error) {
 	return &module{d.process, loaded, program}, nil
 }
 
+func (m *module) Function(name string) (device.Function, error) { return m.FunctionCalled(name, "") }
+
 // The limits are those that every GPU has.
-func (m *module) Function(name string) (device.Function, error) {
+func (m *module) FunctionCalled(name, shown string) (device.Function, error) {
 	info, err := m.program.Find(name)
 	if err != nil {
 		return device.Function{}, err
 	}
-	handle, err := m.process.Ask(worker.Function, m.loaded, int64(info.Traits&kernel.Waits), []byte(info.Symbol+"\x00"+info.Name))
+	handle, err := m.process.Ask(worker.Function, m.loaded, int64(info.Traits&kernel.Waits), []byte(info.Symbol+"\x00"+cmp.Or(shown, info.Name)))
 	return device.Function{Handle: handle, Signature: info.Signature, Traits: info.Traits, MaxThreads: 1024, MaxSharedBytes: 48 << 10, Prints: true}, err
 }
 

@@ -238,6 +238,12 @@ func TestATraceNamesATranslatedKernel(t *testing.T) {
 	must.Equal(t, "whether the trace has the name", strings.Contains(string(text), fmt.Sprintf("%q", stepKernel.Name)), true)
 }
 
+func TestALossNamesATranslatedKernel(t *testing.T) {
+	r := NewRig(t, unimem.Options{Devices: []string{"sim"}})
+	must.Succeed(t, step{out: r.Make(1), extra: 8}.launchAs(followingStep, r.Runtime))
+	must.Fail(t, r.Sync(), unimem.ErrDeviceLost, "kernel step ")
+}
+
 func TestATranslatedLaunchAllocatesNothing(t *testing.T) {
 	if invariant.Enabled {
 		t.Skip("the self-checks allocate")
