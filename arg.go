@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/unimem/unimem/internal/engine"
-	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/mem"
 )
@@ -45,8 +45,8 @@ type Ptr[T any] struct {
 // PtrTo returns p as a Ptr. It panics if p is neither nil nor in shared memory.
 func PtrTo[T any](p *T) Ptr[T] {
 	address := uintptr(unsafe.Pointer(p))
-	if p != nil && !engine.IsShared(address) {
-		panic(engine.Failed("PtrTo", fmt.Errorf("the target %w", heap.ErrGoMemory)))
+	if p != nil && !engine.AdmitsPointer(address) {
+		panic(engine.Failed("PtrTo", fmt.Errorf("the target %w", errs.ErrGoMemory)))
 	}
 	return Ptr[T]{address: kernel.Address(address)}
 }

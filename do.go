@@ -6,7 +6,7 @@ import (
 
 // Native is what another library needs to queue work on a Stream. It is valid only inside [Stream.Do].
 type Native struct {
-	Stream uintptr   // a CUstream, which is also a cudaStream_t; 0 on cpu, sim and wasm32
+	Stream uintptr   // a CUstream, which is also a cudaStream_t; 0 on cpu, sim, go and wasm32
 	Args   []uintptr // the address of each argument but for Reaches, or 0 if it is nil or empty
 }
 
@@ -22,10 +22,10 @@ type Native struct {
 //
 // If f fails or panics, Do returns that as an error, and the work that f had queued still counts.
 //
-// On cpu, sim and wasm32 no library can queue work. Do then waits for the stream's earlier work, and f does the work
+// On cpu, sim, go and wasm32 no library can queue work. Do then waits for the stream's earlier work, and f does the work
 // itself, on the host, with the arguments held. Go code in f may then use the slices directly.
 func (s *Stream) Do(f func(Native) error, args ...any) error {
-	return s.engine().Do(forEngine(f), args)
+	return s.engine().Calls().Do(forEngine(f), args)
 }
 
 // forEngine returns nil for nil.

@@ -10,7 +10,8 @@ var (
 	ErrOutOfMemory = errs.ErrOutOfMemory
 	// ErrNoDevice means that a named device is unknown, absent or unfit.
 	ErrNoDevice = errs.ErrNoDevice
-	// ErrNoCompiler means that NVRTC is missing for cuda, or a C++ compiler for cpu and sim.
+	// ErrNoCompiler means that NVRTC is missing for cuda, or a C++ compiler for cpu and sim, or that the device
+	// is go, which runs no C++.
 	ErrNoCompiler = errs.ErrNoCompiler
 	// ErrDeviceLost means that a kernel has failed, and that its device and the data that only the
 	// device had are gone. Data that is valid on the host stays usable.

@@ -3,7 +3,6 @@ package unimem
 import (
 	"io"
 
-	"github.com/unimem/unimem/internal/engine"
 	"github.com/unimem/unimem/internal/mem"
 )
 
@@ -15,17 +14,19 @@ import (
 //
 // A launch that uses a memory block with held bytes gives the right result, but is slower, and returns only when the
 // kernel has finished with that block.
-func Hold[T any](s []T) (release func(), err error) { return engine.Hold(mem.SpanOf(s)) }
+func Hold[T any](s []T) (release func(), err error) { return memoryOf(s).Hold(mem.SpanOf(s)) }
 
 // ReadFull fills s with bytes from r, in the host's byte order, and uploads each piece while it reads the next. It
 // returns the number of bytes read. As with [io.ReadFull], the error is io.EOF if there were no bytes, and
 // io.ErrUnexpectedEOF if there were too few. An error of r is returned as it is.
 //
 // [Runtime.Close] does not wait for r. If the Runtime closes during the call, the error is [ErrClosed].
-func ReadFull[T any](r io.Reader, s []T) (int64, error) { return engine.ReadFull(r, mem.BytesOf(s)) }
+func ReadFull[T any](r io.Reader, s []T) (int64, error) {
+	return memoryOf(s).ReadFull(r, mem.BytesOf(s))
+}
 
 // Write writes the bytes of s to w, and fetches the next pieces while it writes one. It returns the number of bytes
 // written. An error of w is returned as it is.
 //
 // [Runtime.Close] does not wait for w. If the Runtime closes during the call, the error is [ErrClosed].
-func Write[T any](w io.Writer, s []T) (int64, error) { return engine.Write(w, mem.BytesOf(s)) }
+func Write[T any](w io.Writer, s []T) (int64, error) { return memoryOf(s).Write(w, mem.BytesOf(s)) }

@@ -16,9 +16,9 @@ type Kernel engine.Kernel
 func (k *Kernel) engine() *engine.Kernel { return (*engine.Kernel)(k) }
 
 // Compile compiles CUDA C++ for every device, or finds it in the cache on disk. An error carries the
-// compiler's messages, which call the source kernel.cu.
+// compiler's messages, which call the source kernel.cu. On the go device it is [ErrNoCompiler].
 func (rt *Runtime) Compile(source string, options ...CompileOption) (*Module, error) {
-	m, err := rt.engine().Compile(source, unwrapCompileOptions(options))
+	m, err := rt.engine().Calls().Compile(source, unwrapCompileOptions(options))
 	return (*Module)(m), err
 }
 
@@ -30,7 +30,7 @@ func (rt *Runtime) Compile(source string, options ...CompileOption) (*Module, er
 //
 // A WebAssembly module is loaded on the wasm32 devices alone, and all other code on the others alone.
 func (rt *Runtime) Load(data []byte) (*Module, error) {
-	m, err := rt.engine().Load(data)
+	m, err := rt.engine().Calls().Load(data)
 	return (*Module)(m), err
 }
 

@@ -48,7 +48,7 @@ func wrapLocation(l engine.Location) Location {
 // A prefetch to a device evicts other data if it needs the room, and moves as much of s as fits. It leaves held
 // blocks on the host. Data that prefers the host stays there too, and is mapped so that kernels use it in place.
 func Prefetch[T any](s []T, to Location, st *Stream) error {
-	return engine.Prefetch(mem.SpanOf(s), unwrapLocation(to), st.engine())
+	return memoryOf(s).Prefetch(mem.SpanOf(s), unwrapLocation(to), st.engine())
 }
 
 // Advice tells [Advise] how some data is used. It changes speed, never results.
@@ -70,7 +70,7 @@ func NoPreference() Advice { return Advice{engine.NoPreference()} }
 // Advise applies each advice in turn to the chunks of 32 MiB that s touches, within its allocation.
 // It moves nothing by itself: the next launch or prefetch follows it.
 func Advise[T any](s []T, advice ...Advice) error {
-	return engine.Advise(mem.SpanOf(s), convertAll(advice, func(a Advice) engine.Advice { return a.advice }))
+	return memoryOf(s).Advise(mem.SpanOf(s), convertAll(advice, func(a Advice) engine.Advice { return a.advice }))
 }
 
 // Discard makes s read as zeros, on the host and in later kernels, and transfers nothing. Kernels that were launched
@@ -83,7 +83,7 @@ func Advise[T any](s []T, advice ...Advice) error {
 //
 // A block that s covers only in part is zeroed on the side that has its newest data. If that is the device of st, the
 // zeroing is queued on st. Otherwise Discard waits for the work that uses the block.
-func Discard[T any](s []T, st *Stream) error { return engine.Discard(mem.SpanOf(s), st.engine()) }
+func Discard[T any](s []T, st *Stream) error { return memoryOf(s).Discard(mem.SpanOf(s), st.engine()) }
 
 // An Extent is a run of elements whose placement and advice are the same.
 type Extent struct {
@@ -94,7 +94,7 @@ type Extent struct {
 	OnHost    bool
 	OnDevices []*Device // in memory of their own, replicas included
 
-	InPlace []*Device // devices that use the host's memory, as cpu always does
+	InPlace []*Device // devices that use the host's memory, as cpu and go always do
 	Peers   []*Device // devices that use another's memory
 
 	ReadMostly bool     // as advised
@@ -104,7 +104,7 @@ type Extent struct {
 // Where returns the extents of s, in order. It moves nothing and waits for nothing. An element that
 // lies in two blocks counts with the first.
 func Where[T any](s []T) ([]Extent, error) {
-	extents, err := engine.Where(mem.SpanOf(s), unsafe.Sizeof(s[0]))
+	extents, err := memoryOf(s).Where(mem.SpanOf(s), unsafe.Sizeof(s[0]))
 	return convertAll(extents, func(e engine.Extent) Extent {
 		return Extent{
 			Start: e.Start, End: e.End, OnHost: e.OnHost,

@@ -9,8 +9,9 @@ import (
 
 // Options configure a Runtime. The zero value is ready to use.
 type Options struct {
-	// Devices are "cuda", "cuda:1" and so on, "cpu", "sim" or "wasm32". A name given twice is two devices.
-	// If there are none, Open takes $UNIMEM_DEVICES (comma-separated), else the usable GPUs, else "cpu".
+	// Devices are "cuda", "cuda:1" and so on, "cpu", "sim", "wasm32" or "go". A name given twice is two devices, but
+	// "go" must be the only one. If there are none, Open takes $UNIMEM_DEVICES (comma-separated), else the usable GPUs,
+	// else "cpu" if there is a C++ compiler, else "go".
 	Devices  []string
 	Protocol Protocol
 	// MemoryLimit is the most memory to use on each device, in bytes. Data beyond it stays on the host,
@@ -44,7 +45,7 @@ func (rt *Runtime) engine() *engine.Runtime { return (*engine.Runtime)(rt) }
 // The first call installs a SIGSEGV handler, which passes on every fault that is not in shared
 // memory. Open fails if another handler has replaced that one since. The first call also changes one
 // instruction of package syscall in memory, so that system calls work on shared slices, unless
-// $UNIMEM_SYSCALLS is "off".
+// $UNIMEM_SYSCALLS is "off". Opening the go device does neither, and writes no timeline.
 func Open(options Options) (*Runtime, error) {
 	paging, ok := pagings[options.Protocol]
 	if !ok {
@@ -60,7 +61,7 @@ func Open(options Options) (*Runtime, error) {
 // Closing again does nothing.
 //
 // Kernels on wasm32 get one second. Then Close ends them, which counts as their failure.
-func (rt *Runtime) Close() error { return rt.engine().Close() }
+func (rt *Runtime) Close() error { return rt.engine().Calls().Close() }
 
 // Devices returns the Runtime's devices, in the order of their names in the options.
 func (rt *Runtime) Devices() []*Device { return wrapDevices(rt.engine().Devices()) }
@@ -71,7 +72,7 @@ func (rt *Runtime) Launch(k *Kernel, g Grid, args ...any) error {
 }
 
 // Sync waits for the work that has been queued on every stream.
-func (rt *Runtime) Sync() error { return rt.engine().Sync() }
+func (rt *Runtime) Sync() error { return rt.engine().Calls().Sync() }
 
 // convertAll returns nil for an empty slice.
 func convertAll[From, To any](from []From, convert func(From) To) []To {

@@ -18,7 +18,7 @@ func Make[T any](rt *Runtime, n int, options ...AllocOption) ([]T, error) {
 // Free frees a slice from [Make], which must still have its original start and capacity. Free does not wait for
 // kernels that use the slice, and they finish unharmed. It does nothing for a slice of capacity 0. It fails while the
 // slice is held, or while a system call is using it.
-func Free[T any](s []T) error { return engine.Free(mem.SpanOf(s[:cap(s)])) }
+func Free[T any](s []T) error { return memoryOf(s).Free(mem.SpanOf(s[:cap(s)])) }
 
 // An AllocOption changes what [Make] returns. The zero value changes nothing.
 type AllocOption struct{ option engine.AllocOption }
@@ -33,7 +33,7 @@ func OnHost() AllocOption { return AllocOption{engine.AllocOption{Location: engi
 // has no room. The host may touch the memory as usual. So may other devices, except for a GPU that has no peer access
 // to d.
 //
-// On cpu, OnDevice is the same as [OnHost]. On wasm32 it is OnHost in that device's window.
+// On cpu and go, OnDevice is the same as [OnHost]. On wasm32 it is OnHost in that device's window.
 func OnDevice(d *Device) AllocOption { return AllocOption{engine.AllocOption{Location: d.engine()}} }
 
 // InWindow makes memory in w, alone or together with [OnHost] or [OnDevice]. Make fails with
@@ -44,3 +44,6 @@ func InWindow(w *Window) AllocOption {
 	}
 	return AllocOption{engine.AllocOption{Window: w}}
 }
+
+// memoryOf returns what takes the calls on s. They need no Runtime, since the address tells whose s is.
+func memoryOf[T any](s []T) engine.MemoryCalls { return engine.MemoryAt(mem.SpanOf(s).Addr) }

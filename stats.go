@@ -1,9 +1,6 @@
 package unimem
 
-import (
-	"github.com/unimem/unimem/internal/engine"
-	"github.com/unimem/unimem/internal/mem"
-)
+import "github.com/unimem/unimem/internal/mem"
 
 // Stats say what has moved so far, and how much memory is in use now. They encode as JSON, so
 // expvar.Func can publish them.
@@ -23,14 +20,14 @@ type Stats struct {
 }
 
 // Stats returns the totals over all devices. After Close it returns the last ones.
-func (rt *Runtime) Stats() Stats { return Stats(rt.engine().Stats()) }
+func (rt *Runtime) Stats() Stats { return Stats(rt.engine().Calls().Stats()) }
 
 // Stats returns the device's share of its Runtime's. A fault counts for the device that has the
 // block, or else for the one that used it last.
-func (d *Device) Stats() Stats { return Stats(d.engine().Stats()) }
+func (d *Device) Stats() Stats { return Stats(d.engine().Calls().Stats()) }
 
 // StatsOf returns the counters of the whole allocation that s lies in. An empty s has none.
 func StatsOf[T any](s []T) (Stats, error) {
-	stats, err := engine.StatsOf(mem.SpanOf(s))
+	stats, err := memoryOf(s).StatsOf(mem.SpanOf(s))
 	return Stats(stats), err
 }

@@ -37,15 +37,15 @@ func (s *Stream) Device() *Device { return (*Device)(s.engine().Device()) }
 // Sync waits for the work that has been queued on the stream. A program needs no Sync to read a result, since
 // touching the result waits for it. The difference is in how a kernel's failure arrives: Sync returns an error, and
 // the touch panics.
-func (s *Stream) Sync() error { return s.engine().Sync() }
+func (s *Stream) Sync() error { return s.engine().Calls().Sync() }
 
 // Wait is Sync, but returns ctx.Err() if ctx ends first. That abandons the wait, not the work. If the work
 // is done already, Wait does not look at ctx.
 //
 // A server should Wait before it touches the result of a long kernel: a goroutine that waits in a
 // page fault keeps its processor busy, and inside copy it also holds up the garbage collector.
-func (s *Stream) Wait(ctx context.Context) error { return s.engine().Wait(ctx) }
+func (s *Stream) Wait(ctx context.Context) error { return s.engine().Calls().Wait(ctx) }
 
 // Close ends the use of the stream without waiting: the work on it still runs, and [Runtime.Sync]
 // waits for it. Closing again does nothing. A default stream cannot be closed.
-func (s *Stream) Close() error { return s.engine().Close() }
+func (s *Stream) Close() error { return s.engine().Calls().Close() }

@@ -16,8 +16,8 @@ import (
 // a Window as a parameter of the type unimem::window, and uses that to follow a [Ptr32].
 type Window = engine.Window
 
-// Window returns the device's window, the same at every call.
-func (d *Device) Window() (*Window, error) { return d.engine().Window() }
+// Window returns the device's window, the same at every call. The go device has none, and returns [errors.ErrUnsupported].
+func (d *Device) Window() (*Window, error) { return d.engine().Calls().Window() }
 
 // A Ptr32 points at a T in a [Window], and may be stored in shared memory. It takes 4 bytes, which are the target's
 // offset, and it does not record which window that is in. The zero Ptr32 is nil. A kernel sees it as a T* on wasm32,

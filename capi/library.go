@@ -9,6 +9,7 @@ import "C"
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/bytesize"
 	backend "github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/device/cpu/hostcc"
 	"github.com/unimem/unimem/internal/device/cuda"
 	"github.com/unimem/unimem/internal/device/wasm32"
 	"github.com/unimem/unimem/internal/device/worker"
@@ -120,6 +122,9 @@ func newLibrary(devices []string) (*library, error) {
 	if err != nil {
 		return nil, err
 	}
+	if (*engine.Runtime)(rt).RunsGo() {
+		return nil, errors.Join(whyNotGo(devices), rt.Close())
+	}
 	l := &library{rt: rt, shared: (*engine.Runtime)(rt).Heap().Addresses(), threads: map[uintptr]*thread{}, commonGPU: newVirtualGPU(nil)}
 	for _, d := range rt.Devices() {
 		inner := (*engine.Device)(d).Backend()
@@ -213,4 +218,14 @@ func (l *library) printStats() {
 	s := l.rt.Stats()
 	fmt.Fprintf(os.Stderr, "unimem: moved %s to the GPU and %s back; launches: %d, read faults: %d, write faults: %d, evictions: %d\n",
 		bytesize.Format(s.BytesToDevice), bytesize.Format(s.BytesToHost), s.Launches, s.ReadFaults, s.WriteFaults, s.Evictions)
+}
+
+// whyNotGo is the error for a Runtime that has the go device, whose memory and kernels C cannot use.
+func whyNotGo(devices []string) error {
+	if len(devices) == 0 && strings.TrimSpace(os.Getenv("UNIMEM_DEVICES")) == "" {
+		if _, err := hostcc.Find(); err != nil { // that is why go was the default
+			return engine.Failed("open", err)
+		}
+	}
+	return engine.Failed("open", fmt.Errorf("%w: go is only for programs in Go; name cuda, cpu or sim", unimem.ErrNoDevice))
 }

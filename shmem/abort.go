@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/unimem/unimem"
-	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/errs"
 )
 
 // The first failure of any PE becomes the cluster's cause, and aborts the run. Every call looks at the cause, and every
@@ -25,7 +25,7 @@ func (j *job) aborted() error {
 func (pe *PE) noteFailure(err error) {
 	switch misuse, aboutMemory := pe.mailbox.Misuse(); {
 	case aboutMemory:
-		pe.job.cluster.Fail(fmt.Errorf("PE %d: %s %w", pe.rank, pe.history.suspects(), heap.NotShared(misuse)))
+		pe.job.cluster.Fail(fmt.Errorf("PE %d: %s %w", pe.rank, pe.history.suspects(), errs.NotShared(misuse)))
 	case misuse != "":
 		pe.job.cluster.Fail(fmt.Errorf("PE %d: %s %s", pe.rank, pe.history.suspects(), misuse))
 	case errors.Is(err, unimem.ErrDeviceLost) && pe.job.heap.Space.Loss(pe.device.index) != nil:

@@ -104,22 +104,6 @@ func AllGather[T any](pe *PE, dst, src []T) error {
 	}))
 }
 
-// A Number is what [AllReduce] takes.
-type Number interface {
-	Word | ~int8 | ~uint8 | ~int16 | ~uint16 | ~float32 | ~float64
-}
-
-// An Op is how [AllReduce] combines elements.
-type Op int
-
-// These combine by +, *, min and max. The last two are those of Go, which give NaN if any element is.
-const (
-	Sum Op = iota
-	Product
-	Min
-	Max
-)
-
 func (op Op) name() string { return [...]string{"Sum", "Product", "Min", "Max"}[op] }
 
 func combine[T Number](op Op, result, next []T) {

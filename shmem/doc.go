@@ -15,4 +15,6 @@
 // different calls, or one returns an error, panics or is killed, the run is aborted: all calls fail with
 // [ErrAborted], and kernels that wait end. It is also aborted if all PEs wait, and no kernel or goroutine is
 // left that could end a wait.
+//
+// The package compiles on every system, but needs cuda, cpu or sim. Without those, [Run] returns [errors.ErrUnsupported].
 package shmem

@@ -76,6 +76,9 @@ func (j *job) prepare(options Options) (err error) {
 		j.undo.Add(unlessLost(j.rt.Close))
 	}
 	rt := (*engine.Runtime)(j.rt)
+	if rt.RunsGo() {
+		return fmt.Errorf("%w: the go device has no symmetric heap; use a GPU, or install a C++ compiler and use cpu or sim", errors.ErrUnsupported)
+	}
 	leave, err := rt.Occupy()
 	if err != nil {
 		return err

@@ -11,27 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/symmetric/cluster"
 	"github.com/unimem/unimem/internal/sysmem"
 )
-
-// Options configure a [Run]. The zero value is ready to use.
-type Options struct {
-	// PEs is how many this process hosts. 0 means 1.
-	PEs int
-	// Runtime is the PEs'. If it is nil, Run opens the default devices, and closes them again. The PEs are
-	// dealt over the first device and those that share memory and atomics with it. MPI ranks on one
-	// machine spread over all devices of its kind.
-	Runtime *unimem.Runtime
-	// HeapBytes is the most symmetric memory of one PE, and must be the same in all processes. If it is 0,
-	// Run takes $NVSHMEM_SYMMETRIC_SIZE or $NVSHMEM_HEAP_SIZE, else 1 GiB. A device gives the memory as
-	// [Make] needs it, apart from the Runtime's MemoryLimit, and gets it back when Run returns.
-	HeapBytes int64
-	// KeepMPI says that another Run follows. Otherwise Run finalises the MPI that a Run has initialised,
-	// which cannot be undone.
-	KeepMPI bool
-}
 
 const maxHeapBytes = 1 << 40
 

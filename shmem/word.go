@@ -10,12 +10,6 @@ import (
 	"github.com/unimem/unimem/internal/symmetric"
 )
 
-// A Word is an integer that atomics and waits take. Those on one word are atomic with each other, whether
-// they come from Go or from kernels, and from whatever machine.
-type Word interface {
-	~int32 | ~uint32 | ~int64 | ~uint64 | ~int | ~uint
-}
-
 // FetchAdd adds delta to PE rank's part of a symmetric word, and returns its value before.
 func FetchAdd[T Word](pe *PE, word *T, delta T, rank int) (T, error) {
 	old, err := pe.update(wordAt(word), symmetric.Add, uint64(delta), 0, rank)
@@ -75,15 +69,6 @@ func (pe *PE) update(word mem.Span, op symmetric.Op, value, expected uint64, ran
 	return old, pe.exchangeLocked()
 }
 
-// A SignalOp is what [PutSignal] does to its signal.
-type SignalOp int
-
-// These store the value or add it, as NVSHMEM_SIGNAL_SET and NVSHMEM_SIGNAL_ADD do.
-const (
-	SignalSet SignalOp = iota
-	SignalAdd
-)
-
 // PutSignal is [Put], and then sets or adds to PE rank's part of a symmetric word. Whoever sees that
 // also sees the data.
 func PutSignal[T any](pe *PE, dst, src []T, signal *uint64, value uint64, op SignalOp, rank int) error {
@@ -114,19 +99,6 @@ func (pe *PE) putSignal(dst mem.Span, src []byte, signal mem.Span, value uint64,
 	_, err = pe.update(signal, symmetric.Add, value, 0, rank)
 	return err
 }
-
-// A Comparison is what [WaitUntil] waits for.
-type Comparison int
-
-// The word stands on the left: Greater waits for word > value. These have the values of NVSHMEM_CMP_EQ and its like.
-const (
-	Equal Comparison = iota
-	NotEqual
-	Greater
-	LessOrEqual
-	Less
-	GreaterOrEqual
-)
 
 // WaitUntil waits until this PE's own symmetric word compares so with value, or the run is aborted.
 // The run is aborted if all PEs wait, and no kernel or goroutine is left that could store the word.

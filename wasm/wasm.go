@@ -7,18 +7,13 @@
 //
 // Each wasm32 device starts the program's executable again as its worker. Neither main nor the
 // initialisers of the program's packages run there.
+//
+// The package compiles on every system. The device needs Linux on x86-64 and cgo, and elsewhere Open says so.
 package wasm
 
-import (
-	_ "embed"
-
-	"github.com/unimem/unimem/internal/device"
-	"github.com/unimem/unimem/internal/device/wasm32"
-)
+import _ "embed"
 
 // go mod vendor copies a file in another folder only if it is embedded.
 //
 //go:embed include/unimem_wasm.h
 var _ string
-
-func init() { device.Register("wasm32", wasm32.Open) }

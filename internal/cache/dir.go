@@ -1,16 +1,20 @@
 package cache
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+	"runtime"
 )
 
 // Dir returns the cache's folder, $UNIMEM_CACHE or else unimem in the user's cache folder, and
 // creates it if need be. Entries are run as code, so it refuses a folder that someone else could fill.
 func Dir() (string, error) {
+	if runtime.GOOS != "linux" {
+		return "", errors.New("only Linux has a cache, since only its devices compile anything")
+	}
 	dir := os.Getenv("UNIMEM_CACHE")
 	if dir == "" {
 		base, err := os.UserCacheDir()
@@ -34,7 +38,5 @@ func Dir() (string, error) {
 	}
 	return dir, nil
 }
-
-func ownerOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
 func othersCanWrite(info fs.FileInfo) bool { return info.Mode().Perm()&0o022 != 0 }

@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // checksum covers the entry's name as well as its data, so that a file which was renamed does not pass.
@@ -23,7 +20,7 @@ func checksum(path string, data []byte) []byte {
 
 // readEntry returns an entry's data, if the entry exists and can be trusted.
 func readEntry(path string) (data []byte, ok bool) {
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	file, err := os.OpenFile(path, readFlags, 0)
 	if err != nil {
 		return nil, false
 	}
@@ -53,21 +50,6 @@ func writeEntry(path string, data []byte) error {
 		return nil
 	}
 	return writeAndRename(path, whole)
-}
-
-// writeUnnamed writes a file that has no name, and then links it to path. That leaves nothing behind if the
-// process is killed, but not every file system can do it.
-func writeUnnamed(path string, whole []byte) (err error) {
-	file, err := os.OpenFile(filepath.Dir(path), os.O_WRONLY|unix.O_TMPFILE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	if _, err := file.Write(whole); err != nil {
-		return err
-	}
-	_ = unix.Unlink(path) // a corrupt entry may be in the way
-	return unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", file.Fd()), unix.AT_FDCWD, path, unix.AT_SYMLINK_FOLLOW)
 }
 
 func writeAndRename(path string, whole []byte) error {

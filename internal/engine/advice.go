@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 
-	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/policy"
 )
 
@@ -31,29 +30,26 @@ func Prefer(l Location) Advice { return Advice{kind: advisePrefer, location: l} 
 // NoPreference clears the preferred location.
 func NoPreference() Advice { return Advice{kind: adviseNoPreference} }
 
-// Advise applies each advice in turn to the chunks that a span touches.
-func Advise(span mem.Span, advice []Advice) error {
-	return withLoan("advise", span, nil, func(l loan) (err error) {
-		places := make([]policy.Location, len(advice))
-		for i, a := range advice {
-			if a.kind == 0 {
-				return errors.New("an Advice is zero; get one from ReadMostly, Prefer or NoPreference")
-			}
-			if a.kind == advisePrefer {
-				if places[i], err = l.rt.placeOf(a.location); err != nil {
-					return err
-				}
+// changeOf checks some advice, and returns what it does to that of a chunk.
+func (rt *Runtime) changeOf(advice []Advice) (change func(*policy.Advice), err error) {
+	places := make([]policy.Location, len(advice))
+	for i, a := range advice {
+		if a.kind == 0 {
+			return nil, errors.New("an Advice is zero; get one from ReadMostly, Prefer or NoPreference")
+		}
+		if a.kind == advisePrefer {
+			if places[i], err = rt.placeOf(a.location); err != nil {
+				return nil, err
 			}
 		}
-		l.rt.heap.Advise(l.allocation, l.Span, func(current *policy.Advice) {
-			for i, a := range advice {
-				if a.kind == adviseReadMostly {
-					current.ReadMostly = a.readMostly
-				} else {
-					current.Preferred = places[i]
-				}
+	}
+	return func(current *policy.Advice) {
+		for i, a := range advice {
+			if a.kind == adviseReadMostly {
+				current.ReadMostly = a.readMostly
+			} else {
+				current.Preferred = places[i]
 			}
-		})
-		return nil
-	})
+		}
+	}, nil
 }

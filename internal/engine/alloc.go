@@ -2,58 +2,40 @@ package engine
 
 import (
 	"fmt"
-	"math"
 	"reflect"
 	"unsafe"
 
-	"github.com/unimem/unimem/internal/errs"
-	"github.com/unimem/unimem/internal/heap"
-	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/mem"
+	"github.com/unimem/unimem/internal/policy"
 )
 
-// Make allocates n zeroed elements of shared memory.
-func Make[T any](rt *Runtime, n int, options []AllocOption) ([]T, error) {
-	elem := reflect.TypeFor[T]()
-	addr, err := rt.alloc(elem, n, options)
-	switch {
-	case err != nil:
-		return nil, Failed(fmt.Sprintf("make []%s of length %d", elem, n), err)
-	case addr == 0:
-		return make([]T, n), nil
-	}
-	return unsafe.Slice((*T)(unsafe.Add(nil, addr)), n), nil
-}
-
-// alloc returns 0 if the elements take no memory.
-func (rt *Runtime) alloc(elem reflect.Type, n int, options []AllocOption) (uintptr, error) {
+// alloc returns nil if the elements take no memory.
+func (rt *Runtime) alloc(elem reflect.Type, n int, options []AllocOption) (unsafe.Pointer, error) {
 	if err := rt.enter(); err != nil {
-		return 0, err
+		return nil, err
 	}
 	defer rt.leave()
 	name, place, err := rt.applyOptions(options)
-	zone := heap.NoWindow
-	if err == nil {
-		zone, err = rt.zoneFor(options)
+	if err == nil && place >= policy.FirstDevice {
+		err = rt.devices[place-policy.FirstDevice].start()
 	}
-	switch size := int(elem.Size()); {
-	case err != nil:
-		return 0, err
-	case kernel.HoldsPointers(elem):
-		return 0, fmt.Errorf("%s holds Go pointers, which the collector cannot see in shared memory; use Ptr instead", elem)
-	case n < 0:
-		return 0, errNegativeLength
-	case n == 0 || size == 0:
-		return 0, nil
-	case n > math.MaxInt/size:
-		return 0, fmt.Errorf("%w: the size in bytes overflows", errs.ErrOutOfMemory)
-	default:
-		addr, err := rt.heap.Alloc(int64(n*size), name, place, zone)
-		if err == nil {
-			rt.checks.made(addr, int64(n*size), name)
-		}
-		return addr, rt.reported(err)
+	if err != nil {
+		return nil, err
 	}
+	zone, err := rt.zoneFor(options)
+	if err != nil {
+		return nil, err
+	}
+	bytes, err := bytesOf(elem, n)
+	if bytes == 0 {
+		return nil, err
+	}
+	addr, err := rt.heap.Alloc(bytes, name, place, zone)
+	if err != nil {
+		return nil, rt.reported(err)
+	}
+	rt.checks.made(addr, bytes, name)
+	return unsafe.Add(nil, addr), nil
 }
 
 // Free frees the allocation that is exactly span, unless that is empty.

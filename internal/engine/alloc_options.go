@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/unimem/unimem/internal/ledger"
+	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/policy"
 )
 
@@ -32,11 +32,8 @@ func (rt *Runtime) applyOptions(options []AllocOption) (name string, place polic
 			return "", 0, errors.New("the options name two places; pass one OnHost or OnDevice")
 		}
 	}
-	if len(name) > ledger.MaxName || strings.Contains(name, "\x00") {
-		return "", 0, fmt.Errorf("the name %q is longer than %d bytes, or has a NUL", name, ledger.MaxName)
+	if len(name) > mem.MaxName || strings.Contains(name, "\x00") {
+		return "", 0, fmt.Errorf("the name %q is longer than %d bytes, or has a NUL", name, mem.MaxName)
 	}
-	if place >= policy.FirstDevice {
-		err = rt.devices[place-policy.FirstDevice].start()
-	}
-	return name, place, err
+	return name, place, nil
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -15,6 +14,7 @@ import (
 // groups, batch_group.go decides which groups are worth a graph, and batch_graph.go builds and launches those.
 type Batch struct {
 	stream *Stream
+	inGo   *goBatch // nil but on the go device
 	// resetDue leaves a Reset to the next call. So Reset needs no lock, and cannot hang inside the function of a Do.
 	resetDue atomic.Bool
 
@@ -63,11 +63,6 @@ func (c *call) resembles(other *call) bool {
 	return c.external == other.external && c.launch.kernel == other.launch.kernel && f.Zones == g.Zones &&
 		f.Relocatable == g.Relocatable && slices.Equal(f.Named, g.Named) && slices.Equal(f.Listed, g.Listed)
 }
-
-var (
-	errNoBatch     = errors.New("the Batch is nil; get one from a Stream")
-	errBatchClosed = fmt.Errorf("the Batch is %w", errs.ErrClosed)
-)
 
 // NewBatch leaves it to the Batch's calls to check the stream.
 func (s *Stream) NewBatch() *Batch { return &Batch{stream: s} }

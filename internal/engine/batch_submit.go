@@ -16,7 +16,7 @@ func (b *Batch) submit() error {
 	}
 	defer b.leave()
 	if err := b.checkCalls(); err != nil {
-		return fmt.Errorf("%w; nothing has run. Reset the Batch, and record it anew", err)
+		return errBeforeSubmit(err)
 	}
 	if b.mayPanic {
 		if err := b.stream.enterAlarm(); err != nil {

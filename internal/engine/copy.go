@@ -10,15 +10,12 @@ import (
 	"github.com/unimem/unimem/internal/policy"
 )
 
-// Copy copies between any two slices, on the side that has the data.
-func Copy[T any](dst, src []T, st *Stream) error {
-	if len(dst) != len(src) {
-		return Failed("copy", fmt.Errorf("the destination has %d elements and the source has %d", len(dst), len(src)))
-	}
+// copyNatively copies between two slices of one length, on the side that has the data.
+func copyNatively[T any](dst, src []T, st *Stream) error {
 	if st != nil {
 		rt, err := st.enter()
 		if err != nil {
-			return Failed("copy", err)
+			return err
 		}
 		defer rt.leave()
 	}
@@ -27,7 +24,7 @@ func Copy[T any](dst, src []T, st *Stream) error {
 		copy(dst, src) // typed, since Go memory may hold pointers
 		return nil
 	}
-	return Failed("copy", copyBytes(mem.BytesOf(dst), mem.BytesOf(src), st))
+	return copyBytes(mem.BytesOf(dst), mem.BytesOf(src), st)
 }
 
 // borrowFor returns the zero loan for Go memory.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/unimem/unimem/internal/device"
@@ -46,19 +45,16 @@ func newDevice(rt *Runtime, index int, opened heap.Device) (*Device, error) {
 	return d, err
 }
 
-// isNil reports whether d did not come from a Runtime.
-func (d *Device) isNil() bool { return d == nil || d.rt == nil }
-
 // Info describes the device as it is now, without starting it.
-func (d *Device) Info() device.Info {
+func (d *Device) Info() DeviceInfo {
 	if d.isNil() {
-		return device.Info{}
+		return DeviceInfo{}
 	}
 	info := d.backend.Info()
 	if d.confined != nil {
 		info.Free = min(info.Free, d.rt.heap.Room(d.window.zone))
 	}
-	return info
+	return DeviceInfo(info)
 }
 
 func (d *Device) String() string {
@@ -70,17 +66,6 @@ func (d *Device) String() string {
 
 // Backend returns the device's implementation.
 func (d *Device) Backend() device.Device { return d.backend.Device }
-
-// Stream returns the default stream.
-func (d *Device) Stream() *Stream {
-	if d.isNil() {
-		return nil
-	}
-	return d.stream
-}
-
-// maxStreams leaves a worker process queues for the streams that calls such as Prefetch open for themselves.
-const maxStreams = 4000
 
 // NewStream opens a stream for the program.
 func (d *Device) NewStream() (*Stream, error) {
@@ -100,7 +85,7 @@ func (d *Device) NewStream() (*Stream, error) {
 	}
 	if d.queues.inUse()-1 > maxStreams { // the default stream does not count
 		s.close()
-		return nil, Failed("new stream", fmt.Errorf("%s can have %d open streams; close those that are done with", d, maxStreams))
+		return nil, Failed("new stream", errTooManyStreams(d.String()))
 	}
 	return s, nil
 }

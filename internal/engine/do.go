@@ -3,11 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
-	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/unimem/unimem/internal/device"
@@ -16,12 +13,6 @@ import (
 	"github.com/unimem/unimem/internal/pager"
 	"github.com/unimem/unimem/internal/policy"
 )
-
-// Native converts to package unimem's.
-type Native struct {
-	Stream uintptr
-	Args   []uintptr
-}
 
 // Do treats the work that f queues with another library as a launch with these arguments.
 func (s *Stream) Do(f func(Native) error, args []any) error { return Failed("do", s.do(f, args)) }
@@ -44,7 +35,7 @@ func (s *Stream) do(f func(Native) error, args []any) error {
 // prepareDo checks a Do. The result shares b's memory.
 func (b *footprintBuilder) prepareDo(f func(Native) error, args []any) (*externalWork, error) {
 	if f == nil {
-		return nil, errors.New("the function is nil")
+		return nil, errNoFunction
 	}
 	addresses, err := b.addDoArgs(args)
 	if err != nil {
@@ -54,7 +45,7 @@ func (b *footprintBuilder) prepareDo(f func(Native) error, args []any) (*externa
 	b.build(&work.footprint)
 	if work.footprint.Implies() {
 		// All memory would be the function's while it runs, and other goroutines' writes meanwhile be lost.
-		return nil, errors.New("the arguments hold a Ptr, a Ptr32 or a Window; add a Reaches, which names what the work gets at through pointers")
+		return nil, errDoNeedsReaches
 	}
 	return work, nil
 }
@@ -100,7 +91,7 @@ func (b *footprintBuilder) addDoArgs(args []any) (addresses []uintptr, err error
 		case v == nil:
 			addresses = append(addresses, 0)
 		case !ok:
-			err = argumentError(i, fmt.Errorf("has the type %s, but Do takes slices; let the function capture other values", reflect.TypeOf(v)))
+			err = argumentError(i, errNotForDo(v))
 		case arg.reach != nil:
 			err = b.addReaches(arg.reach, i)
 		case arg.elem == nil:
@@ -178,27 +169,7 @@ func (s *Stream) holding(accesses []mem.Access, f func() error) error {
 }
 
 // callDoFunction runs the program's function on the locked thread.
-func (rt *Runtime) callDoFunction(f func(Native) error, native Native) (err error) {
+func (rt *Runtime) callDoFunction(f func(Native) error, native Native) error {
 	defer rt.insideDo.add()()
-	defer func() {
-		switch value := recover().(type) {
-		case nil:
-		case error:
-			err = fmt.Errorf("the function panicked at %s: %w", panicSite(), value)
-		default:
-			err = fmt.Errorf("the function panicked at %s: %v", panicSite(), value)
-		}
-	}()
-	return f(native)
-}
-
-// panicSite is for the deferred function that recovers.
-func panicSite() string {
-	callers := make([]uintptr, 16)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)])
-	for {
-		if frame, more := frames.Next(); !more || !strings.HasPrefix(frame.Function, "runtime.") {
-			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
-		}
-	}
+	return callRecovering(f, native)
 }

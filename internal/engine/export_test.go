@@ -6,7 +6,7 @@ import (
 	"github.com/unimem/unimem/internal/heap"
 )
 
-var OpenDevices = openDevices
+func OpenDevices(names []string) ([]heap.Device, error) { return openDevices(chooseDevices(names)) }
 
 func (rt *Runtime) Enter() error     { return rt.enter() }
 func (rt *Runtime) Leave()           { rt.leave() }

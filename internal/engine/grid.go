@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/mem"
 )
 
@@ -20,7 +19,7 @@ var (
 	maxThreads = [3]int{1024, 1024, 64}
 )
 
-func (g *Grid) check(f *device.Function) (checked mem.Grid, err error) {
+func (g *Grid) checkWithin(mostThreads, mostSharedBytes int) (checked mem.Grid, err error) {
 	threads := 1
 	for i, axis := range "xyz" {
 		if n := g.Blocks[i]; n < 0 || n > maxBlocks[i] {
@@ -32,11 +31,11 @@ func (g *Grid) check(f *device.Function) (checked mem.Grid, err error) {
 		checked.Blocks[i], checked.Threads[i] = uint32(max(g.Blocks[i], 1)), uint32(max(g.Threads[i], 1))
 		threads *= max(g.Threads[i], 1)
 	}
-	if threads > f.MaxThreads {
-		return checked, fmt.Errorf("the grid has %d threads in a block, and this kernel may have %d", threads, f.MaxThreads)
+	if threads > mostThreads {
+		return checked, fmt.Errorf("the grid has %d threads in a block, and this kernel may have %d", threads, mostThreads)
 	}
-	if g.SharedBytes < 0 || g.SharedBytes > f.MaxSharedBytes {
-		return checked, fmt.Errorf("the grid has %d shared bytes, and this kernel may have 0 to %d", g.SharedBytes, f.MaxSharedBytes)
+	if g.SharedBytes < 0 || g.SharedBytes > mostSharedBytes {
+		return checked, fmt.Errorf("the grid has %d shared bytes, and this kernel may have 0 to %d", g.SharedBytes, mostSharedBytes)
 	}
 	checked.SharedBytes = uint32(g.SharedBytes)
 	return checked, nil

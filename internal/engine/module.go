@@ -40,13 +40,10 @@ type Module struct {
 
 var moduleSerials atomic.Uint64
 
+var errModuleClosed = fmt.Errorf("the Module is %w", errs.ErrClosed)
+
 // Function returns what a device knows of the kernel.
 func (k *Kernel) Function(d *Device) device.Function { return k.functions[d.index].Function }
-
-var (
-	errNoModule     = errors.New("the Module is nil; get one from Compile or Load")
-	errModuleClosed = fmt.Errorf("the Module is %w", errs.ErrClosed)
-)
 
 // Compile compiles and loads CUDA C++.
 func (rt *Runtime) Compile(source string, options []CompileOption) (*Module, error) {

@@ -4,52 +4,32 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/heap"
-	"github.com/unimem/unimem/internal/policy"
 	"github.com/unimem/unimem/internal/sysmem"
 	"github.com/unimem/unimem/internal/trace"
 )
 
-// Options are those of package unimem, with the protocol as its paging parameters.
-type Options struct {
-	Devices     []string
-	Paging      policy.Paging
-	MemoryLimit int64
-}
-
-// Open opens the devices that the options or the environment name, and starts a Runtime on them.
-func Open(options Options) (*Runtime, error) {
+// openNatively starts a Runtime on the named devices, or else on the default ones.
+func openNatively(choice deviceChoice, options Options) (*Runtime, error) {
 	sysmem.FillStandardStreams()
-	limit, err := memoryLimit(options.MemoryLimit)
-	if err != nil {
-		return nil, Failed("open", err)
-	}
 	if err := heap.CheckLimits(); err != nil {
-		return nil, Failed("open", err)
+		return nil, err
 	}
-	devices, err := openDevices(options.Devices)
-	if err != nil {
-		return nil, Failed("open", err)
+	devices, err := openDevices(choice)
+	switch {
+	case len(choice.names) == 0 && lacksCompiler(err):
+		return newGoRuntime(err), nil
+	case err != nil:
+		return nil, err
 	}
-	rt, err := New(devices, heap.Options{Paging: options.Paging, MemoryLimit: limit})
-	return rt, Failed("open", err)
+	return New(devices, heap.Options{Paging: options.Paging, MemoryLimit: options.MemoryLimit})
 }
 
-func memoryLimit(option int64) (int64, error) {
-	text := os.Getenv("UNIMEM_MEMORY_LIMIT")
-	switch {
-	case option < 0:
-		return 0, fmt.Errorf("the memory limit is %d; it must not be negative", option)
-	case option > 0 || strings.TrimSpace(text) == "":
-		return option, nil
-	}
-	limit, err := sysmem.ParseSize(text)
-	if err != nil {
-		return 0, fmt.Errorf("$UNIMEM_MEMORY_LIMIT: %w", err)
-	}
-	return limit, nil
+// lacksCompiler reports whether err says that the machine has no C++ compiler, and not that the chosen one is broken.
+func lacksCompiler(err error) bool {
+	return errors.Is(err, errs.ErrNoCompiler) && os.Getenv("UNIMEM_CXX") == ""
 }
 
 // New starts a Runtime on open devices, which it then owns.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -15,15 +14,8 @@ import (
 )
 
 // openDevices needs no undoing when it fails: a device holds nothing until it is attached.
-func openDevices(names []string) ([]heap.Device, error) {
-	origin := ""
-	if list := os.Getenv("UNIMEM_DEVICES"); len(names) == 0 && strings.TrimSpace(list) != "" {
-		origin = " in $UNIMEM_DEVICES"
-		names = strings.Split(list, ",")
-		for i, name := range names {
-			names[i] = strings.TrimSpace(name)
-		}
-	}
+func openDevices(choice deviceChoice) ([]heap.Device, error) {
+	names := choice.names
 	if len(names) == 0 {
 		if gpus, err := openGPUs(); err != nil || len(gpus) > 0 {
 			return gpus, err
@@ -31,14 +23,14 @@ func openDevices(names []string) ([]heap.Device, error) {
 		names = []string{"cpu"}
 	}
 	if len(names) > mem.MaxDevices {
-		return nil, fmt.Errorf("%d devices are named%s, and a Runtime can have %d", len(names), origin, mem.MaxDevices)
+		return nil, fmt.Errorf("%d devices are named%s, and a Runtime can have %d", len(names), choice.origin, mem.MaxDevices)
 	}
 	var devices []heap.Device
 	seen := map[string]int{}
 	for _, name := range names {
 		d, err := OpenDevice(name)
 		if err != nil {
-			return nil, fmt.Errorf("device %q%s: %w", name, origin, err)
+			return nil, choice.explain(name, err)
 		}
 		seen[name]++
 		if seen[name] > 1 {
@@ -68,5 +60,5 @@ func OpenDevice(name string) (device.Device, error) {
 	if name == "wasm32" {
 		return nil, fmt.Errorf(`%w; add import _ "github.com/unimem/unimem/wasm" to the program`, errs.ErrNoDevice)
 	}
-	return nil, fmt.Errorf("%w; the names are cuda, cuda:N, cpu, sim and wasm32", errs.ErrNoDevice)
+	return nil, fmt.Errorf("%w; the names are cuda, cuda:N, cpu, sim, go and wasm32", errs.ErrNoDevice)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/unimem/unimem/internal/device/cpu/hostcc"
 	"github.com/unimem/unimem/internal/device/cuda"
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/heap"
@@ -76,6 +77,10 @@ var toldOfNoGPU sync.Once
 func tellOfNoGPU(cause error) {
 	toldOfNoGPU.Do(func() {
 		text := strings.NewReplacer(errs.ErrNoDevice.Error()+": ", "", "\n", ". ").Replace(cause.Error())
-		fmt.Fprintf(os.Stderr, "unimem: running on cpu, since no GPU can be used: %s (UNIMEM_DEVICES=cpu silences this)\n", printable.Text(text))
+		instead := "cpu"
+		if _, err := hostcc.Find(); lacksCompiler(err) {
+			instead = goName
+		}
+		fmt.Fprintf(os.Stderr, "unimem: running on %s, since no GPU can be used: %s (UNIMEM_DEVICES=%[1]s silences this)\n", instead, printable.Text(text))
 	})
 }

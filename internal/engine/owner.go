@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/unimem/unimem/internal/errs"
+	"github.com/unimem/unimem/internal/godevice"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/mem"
 )
@@ -21,8 +23,8 @@ func runtimeAt(addr uintptr) *Runtime {
 	return nil
 }
 
-// IsShared reports whether an address is some Runtime's, allocated or not.
-func IsShared(addr uintptr) bool { return runtimeAt(addr) != nil }
+// isNative reports whether an address is that of some Runtime with a heap, allocated or not.
+func isNative(addr uintptr) bool { return runtimeAt(addr) != nil }
 
 // enterOwner enters the Runtime whose addresses span lies in. Errors call the span subject.
 func enterOwner(span mem.Span, subject string) (*Runtime, error) {
@@ -33,14 +35,15 @@ func enterOwner(span mem.Span, subject string) (*Runtime, error) {
 	return rt, rt.enter()
 }
 
-const errOtherRuntime = heap.NotShared("belongs to another Runtime")
+const errSymmetric = errs.NotShared("is symmetric memory, which only package shmem and its PE's stream take")
 
-const errSymmetric = heap.NotShared("is symmetric memory, which only package shmem and its PE's stream take")
-
-// notOfRuntime returns the sentence fragment for an address that belongs to no Runtime.
+// notOfRuntime returns the sentence fragment for an address that belongs to no Runtime with a heap.
 func notOfRuntime(addr uintptr) error {
 	if mem.Symmetric.Contains(mem.Span{Addr: addr}) {
 		return errSymmetric
 	}
-	return heap.ErrGoMemory
+	if godevice.Find(addr) != nil {
+		return errOtherRuntime
+	}
+	return errs.ErrGoMemory
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/unimem/unimem/internal/heap"
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/mem"
 )
@@ -78,9 +78,9 @@ func (p *packer) packRawOne(param *kernel.Param, value []byte, pointers []mem.Ac
 	case mem.Symmetric.Contains(access.Span):
 		return nil, errSymmetric
 	case !d.rt.heap.Spans(access.Addr):
-		return nil, heap.NotShared("does not point to shared memory")
+		return nil, errs.NotShared("does not point to shared memory")
 	case !d.sees(access.Span):
-		return nil, heap.NotShared("is outside the window of " + d.String() + "; allocate it for that device")
+		return nil, errs.NotShared("is outside the window of " + d.String() + "; allocate it for that device")
 	case param.ReadOnly():
 		access.Mode = mem.Reads
 	}

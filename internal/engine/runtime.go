@@ -15,6 +15,7 @@ import (
 
 // A Runtime is a heap, the devices that share it, and the calls in progress on them.
 type Runtime struct {
+	inGo      *goRuntime // if not nil, it takes the calls, and the only other field that is set is devices
 	heap      *heap.Heap
 	devices   []*Device
 	calls     activeCalls
@@ -42,7 +43,7 @@ func (rt *Runtime) Heap() *heap.Heap { return rt.heap }
 func (rt *Runtime) enter() error {
 	switch {
 	case rt == nil || rt.heap == nil:
-		return errNoRuntime
+		return rt.whyNotNative()
 	case rt.insideDo.hasCaller():
 		return errInsideDo
 	case !rt.calls.enter():
@@ -88,18 +89,10 @@ func (rt *Runtime) Close() (err error) {
 	return Failed("close", err)
 }
 
-// Devices returns a slice that the caller must not change.
-func (rt *Runtime) Devices() []*Device {
-	if rt == nil {
-		return nil
-	}
-	return rt.devices
-}
-
 // Launch launches on the first device's default stream.
 func (rt *Runtime) Launch(k *Kernel, g *Grid, args []any) error {
 	if rt == nil || rt.heap == nil {
-		return Failed("launch", errNoRuntime)
+		return Failed("launch", rt.whyNotNative())
 	}
 	return rt.devices[0].stream.Launch(k, g, args)
 }

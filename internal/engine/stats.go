@@ -8,16 +8,6 @@ import (
 	"github.com/unimem/unimem/internal/mem"
 )
 
-// Stats convert to package unimem's, which says what each field counts.
-type Stats struct {
-	BytesToDevice, BytesToHost int64
-	ReadFaults, WriteFaults    int64
-	Launches                   int64
-	Evictions                  int64
-	DeviceBytes, HostBytes     int64
-	DMAGetBytes, DMAPutBytes   int64
-}
-
 // addDevice needs statsMu.
 func (s *Stats) addDevice(d *Device) {
 	s.add(d.counters())

@@ -10,6 +10,7 @@ import (
 // A Stream is one of the pager's queues, for as long as the program has it open.
 type Stream struct {
 	device *Device
+	inGo   *goStream // nil but on the go device
 	queue  *pager.Queue
 	closed atomic.Bool
 	hooks  StreamHooks // nil but for a PE's stream
@@ -50,14 +51,6 @@ func (s *Stream) check() error {
 // Queue returns the pager's queue, which is the stream's until it closes.
 func (s *Stream) Queue() *pager.Queue { return s.queue }
 
-// Device returns the device that the stream runs on.
-func (s *Stream) Device() *Device {
-	if s == nil {
-		return nil
-	}
-	return s.device
-}
-
 // belongsTo checks a stream that may be nil.
 func (s *Stream) belongsTo(rt *Runtime) error {
 	if s == nil {
@@ -66,7 +59,7 @@ func (s *Stream) belongsTo(rt *Runtime) error {
 	if err := s.check(); err != nil || s.device.rt == rt {
 		return err
 	}
-	return errors.New("the Stream belongs to another Runtime than the slice")
+	return errForeignStream
 }
 
 // Close gives the stream's queue back to its device, without waiting.
@@ -75,7 +68,7 @@ func (s *Stream) Close() error {
 	case s == nil || s.device == nil:
 		return Failed("close stream", errNoStream)
 	case s == s.device.stream:
-		return Failed("close stream", errors.New("a device's default stream closes with its Runtime"))
+		return Failed("close stream", errDefaultStream)
 	case s.hooks != nil:
 		return Failed("close stream", errors.New("a PE's stream closes when shmem.Run returns"))
 	}

@@ -15,7 +15,7 @@ func (s *Stream) Sync() error { return Failed("sync", s.wait(context.Background(
 // Wait is Sync, but gives up when ctx ends.
 func (s *Stream) Wait(ctx context.Context) error {
 	if ctx == nil {
-		return Failed("wait", errors.New("the Context is nil; use Sync to wait with no limit"))
+		return Failed("wait", errNoContext)
 	}
 	err := s.wait(ctx)
 	if err != nil && errors.Is(err, ctx.Err()) {

@@ -2,15 +2,6 @@ package engine
 
 import "github.com/unimem/unimem/internal/mem"
 
-// An Extent is package unimem's, with the engine's types.
-type Extent struct {
-	Start, End                int
-	OnHost                    bool
-	OnDevices, InPlace, Peers []*Device
-	ReadMostly                bool
-	Preferred                 Location
-}
-
 // Where returns the extents of a span whose elements have size bytes each.
 func Where(span mem.Span, size uintptr) (extents []Extent, err error) {
 	err = withLoan("where", span, nil, func(l loan) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/mem"
 )
@@ -16,8 +17,6 @@ type Window struct {
 	zone   heap.Zone
 	base   uintptr
 }
-
-var errNoWindow = errors.New("the Window is nil; get one from a Device")
 
 // Window returns the device's window.
 func (d *Device) Window() (*Window, error) {
@@ -45,7 +44,7 @@ func (rt *Runtime) zoneFor(options []AllocOption) (heap.Zone, error) {
 		case w.device == nil:
 			return 0, errNoWindow
 		case w.device.rt != rt:
-			return 0, errors.New("the Window belongs to another Runtime")
+			return 0, errForeignWindow
 		case zone != heap.NoWindow && zone != w.zone:
 			return 0, errors.New("the options name two windows; pass one InWindow, and know that OnDevice on wasm32 implies that device's")
 		}
@@ -64,7 +63,7 @@ func (d *Device) sees(span mem.Span) bool { return d.confined == nil || d.window
 
 // outside is the sentence fragment for memory that w does not hold.
 func (w *Window) outside() error {
-	return heap.NotShared(fmt.Sprintf("is outside the window of %s; allocate it with unimem.InWindow", w.device))
+	return errs.NotShared(fmt.Sprintf("is outside the window of %s; allocate it with unimem.InWindow", w.device))
 }
 
 // checkOf fails unless w is one of rt's. The error is a sentence fragment.

@@ -13,3 +13,6 @@ var (
 	ErrNotShared   = errors.New("not shared memory")
 	ErrPanicked    = errors.New("a kernel has panicked")
 )
+
+// ErrAborted is package shmem's.
+var ErrAborted = errors.New("the run was aborted")

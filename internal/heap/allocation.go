@@ -3,6 +3,7 @@ package heap
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/ledger"
 	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/policy"
@@ -65,20 +66,20 @@ func (h *Heap) findLocked(span mem.Span) (*Allocation, error) {
 		case a.span.Contains(span):
 			return a, nil
 		case a.span.Contains(mem.Span{Addr: span.Addr}):
-			return nil, errOverrun
+			return nil, errs.ErrOverrun
 		}
 	}
 	if h.Spans(span.Addr) {
-		return nil, errFreed
+		return nil, errs.ErrFreed
 	}
-	return nil, ErrGoMemory
+	return nil, errs.ErrGoMemory
 }
 
 // findUnfreedLocked is findLocked, but takes an allocation for freed as soon as a Free waits for it.
 func (h *Heap) findUnfreedLocked(span mem.Span) (*Allocation, error) {
 	a, err := h.findLocked(span)
 	if err == nil && a.freeing {
-		return nil, errFreed
+		return nil, errs.ErrFreed
 	}
 	return a, err
 }

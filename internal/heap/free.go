@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/pager"
 	"github.com/unimem/unimem/internal/policy"
@@ -26,9 +27,9 @@ func (h *Heap) free(span mem.Span) error {
 	case err != nil:
 		return err
 	case a.span != span:
-		return errPart
+		return errs.ErrPart
 	case a.loans[Held] > 0:
-		return errBorrowed
+		return errs.ErrHeld
 	}
 	// The loans are awaited before the claim is made, because a call that has a loan may need a claim to finish.
 	a.freeing = true
@@ -92,3 +93,6 @@ func (r *region) forgetHistoryLocked() {
 		ch.thrashing = false
 	}
 }
+
+// errInCall is a sentence fragment, which the caller completes with a subject.
+var errInCall = errors.New("is in use by a system call; let that return first")

@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/mem"
 )
 
@@ -39,7 +40,7 @@ func (h *Heap) CheckIdentities(ids *Identities, accesses []mem.Access) error {
 	defer h.mu.Unlock()
 	for i, access := range accesses {
 		if a, err := h.findLocked(access.Span); err != nil || a.record.Serial.Load() != ids.serials[i] {
-			return &SpanError{i, errFreed}
+			return &SpanError{i, errs.ErrFreed}
 		}
 	}
 	ids.frees = h.frees.Load()

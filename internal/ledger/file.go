@@ -1,6 +1,10 @@
 package ledger
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/unimem/unimem/internal/mem"
+)
 
 const (
 	fileName = "unimem-stats"
@@ -8,7 +12,7 @@ const (
 	magic = "unimem stats 3"
 
 	// MaxName is the longest name, in bytes.
-	MaxName = 56
+	MaxName = mem.MaxName
 	// MaxAllocations is how many can be live at once.
 	MaxAllocations = 1 << 22
 	maxDevices     = 16

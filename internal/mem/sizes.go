@@ -7,6 +7,7 @@ const (
 	GranuleBytes  = 1 << 34         // a fault finds its owner by granule, so no two owners may share one
 
 	MaxDevices = 16 // of one Runtime
+	MaxName    = 56 // bytes of an allocation's name
 )
 
 // Symmetric heaps lie in these addresses, below those of Runtimes. Go's heap starts at a random address

@@ -116,6 +116,9 @@ func (s *Setup) use(name string) error {
 		return err
 	}
 	info := rt.Devices()[0].Info()
+	if info.Kind == "go" {
+		return errors.Join(errors.New("the benchmarks need a device that runs CUDA C++, which go does not; choose cuda, cpu or sim"), rt.Close())
+	}
 	s.Device, s.Kind, s.Hardware = name, info.Kind, info.Name
 	if s.Kind != "cuda" {
 		s.NoGPU = "the chosen device is " + name

@@ -1,12 +1,13 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/unimem/unimem/internal/errs"
 )
 
 // ErrAborted is the value that package shmem exports under the same name.
-var ErrAborted = errors.New("the run was aborted")
+var ErrAborted = errs.ErrAborted
 
 // Fail ends the run in all processes, unless it has failed before.
 func (c *Cluster) Fail(cause error) {

@@ -1,0 +1,30 @@
+package engine
+
+// These methods follow the links between handles, which both implementations keep alike.
+
+// Devices returns a slice that the caller must not change.
+func (rt *Runtime) Devices() []*Device {
+	if rt == nil {
+		return nil
+	}
+	return rt.devices
+}
+
+// isNil reports whether d did not come from a Runtime.
+func (d *Device) isNil() bool { return d == nil || d.rt == nil }
+
+// Stream returns the default stream.
+func (d *Device) Stream() *Stream {
+	if d.isNil() {
+		return nil
+	}
+	return d.stream
+}
+
+// Device returns the device that the stream runs on.
+func (s *Stream) Device() *Device {
+	if s == nil {
+		return nil
+	}
+	return s.device
+}

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/unimem/unimem/internal/errs"
+	"github.com/unimem/unimem/internal/policy"
+	"github.com/unimem/unimem/internal/sysmem"
+)
+
+// Options are those of package unimem, with the protocol as its paging parameters.
+type Options struct {
+	Devices     []string
+	Paging      policy.Paging
+	MemoryLimit int64
+}
+
+// Open opens the devices that the options or the environment name, and starts a Runtime on them.
+func Open(options Options) (rt *Runtime, err error) {
+	if options.MemoryLimit, err = memoryLimit(options.MemoryLimit); err != nil {
+		return nil, Failed("open", err)
+	}
+	switch choice := chooseDevices(options.Devices); {
+	case !slices.Contains(choice.names, goName):
+		rt, err = openNatively(choice, options)
+	case len(choice.names) > 1:
+		err = choice.explain(goName, fmt.Errorf("%w: go must be a Runtime's only device; open another Runtime for the others", errs.ErrNoDevice))
+	default:
+		rt = newGoRuntime(errCppOnGo)
+	}
+	return rt, Failed("open", err)
+}
+
+// A deviceChoice is the devices that the program or its user has named. It has no names if they leave that to unimem.
+type deviceChoice struct {
+	names  []string
+	origin string // for errors
+}
+
+func chooseDevices(names []string) deviceChoice {
+	list := os.Getenv("UNIMEM_DEVICES")
+	if len(names) > 0 || strings.TrimSpace(list) == "" {
+		return deviceChoice{names: names}
+	}
+	names = strings.Split(list, ",")
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+	return deviceChoice{names, " in $UNIMEM_DEVICES"}
+}
+
+func (c deviceChoice) explain(name string, err error) error {
+	return fmt.Errorf("device %q%s: %w", name, c.origin, err)
+}
+
+func memoryLimit(option int64) (int64, error) {
+	text := os.Getenv("UNIMEM_MEMORY_LIMIT")
+	switch {
+	case option < 0:
+		return 0, fmt.Errorf("the memory limit is %d; it must not be negative", option)
+	case option > 0 || strings.TrimSpace(text) == "":
+		return option, nil
+	}
+	limit, err := sysmem.ParseSize(text)
+	if err != nil {
+		return 0, fmt.Errorf("$UNIMEM_MEMORY_LIMIT: %w", err)
+	}
+	return limit, nil
+}
