@@ -1,10 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,42 +34,24 @@ func (f finding) String() string {
 	return head + strings.ReplaceAll(strings.TrimSpace(f.text), "\n", "\n"+strings.Repeat(" ", len(head)))
 }
 
-var machineChecks = []func() finding{
-	checkDriver, checkNVRTC, checkHostCompiler, checkCache,
-	checkHugePages, checkMemory, checkMappings, checkAddressSpace, checkFileSize,
-}
-
 func newDoctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what works on this machine, and how to get the rest",
 		Long: `Check the driver, the compilers, the kernel cache, huge pages and the system's limits,
-then run a small kernel on each device. The exit status is 1 only if no device runs CUDA C++.`,
+then run a small kernel on each device. The exit status is 1 only if no device runs CUDA C++.
+A build that has only the go device checks that device, and fails only if that does.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return doctor(cmd.OutOrStdout()) },
 	}
 }
 
-// doctor prints each finding at once, so that a check which hangs is the one after the last line.
-func doctor(w io.Writer) error {
-	checks := slices.Clone(machineChecks)
-	working := 0
-	for _, name := range deviceNames() {
-		checks = append(checks, func() finding {
-			f := checkDevice(name)
-			if f.status == statusOK && name != "wasm32" {
-				working++
-			}
-			return f
-		})
-	}
-	for _, check := range append(checks, checkDefaultDevices, checkSystemCalls) {
+// printFindings prints each one at once, so that a check which hangs is the one after the last line.
+func printFindings(w io.Writer, checks ...func() finding) error {
+	for _, check := range checks {
 		if _, err := fmt.Fprintln(w, check()); err != nil {
 			return err
 		}
-	}
-	if working == 0 {
-		return errors.New("no device runs CUDA C++")
 	}
 	return nil
 }

@@ -1,3 +1,5 @@
+//go:build linux && amd64 && cgo
+
 package main
 
 import (
@@ -5,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"strings"
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/bytesize"
@@ -88,24 +88,4 @@ func roundTrip(rt *unimem.Runtime) error {
 		}
 	}
 	return nil
-}
-
-func checkDefaultDevices() finding {
-	const topic = "default"
-	rt, err := unimem.Open(unimem.Options{})
-	if err != nil {
-		return finding{topic, statusFailed, err.Error()}
-	}
-	var names []string
-	for _, d := range rt.Devices() {
-		names = append(names, d.String())
-	}
-	if err := rt.Close(); err != nil {
-		return finding{topic, statusFailed, err.Error()}
-	}
-	origin := "set UNIMEM_DEVICES to choose others"
-	if strings.TrimSpace(os.Getenv("UNIMEM_DEVICES")) != "" {
-		origin = "UNIMEM_DEVICES says so"
-	}
-	return found(topic, statusOK, "programs that name no device get %s; %s", strings.Join(names, ", "), origin)
 }

@@ -3,7 +3,8 @@
 //
 // Each subcommand (build, doctor, bench, stat and run) has a file of its name, with a function that makes its cobra
 // command and a struct for its flags. Files whose names start with the subcommand's hold the rest of it.
-// The work itself is done by the library and by internal/bench and internal/ledger.
+// The work itself is done by the library and by internal/bench and internal/ledger. Where the library has only
+// its go device, portable.go takes the place of native.go and of the subcommands that cannot work.
 package main
 
 import (
@@ -12,15 +13,19 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-
-	"github.com/unimem/unimem/internal/bench/openshmem"
 )
 
+// A statusError ends the command with another status than 1.
+type statusError interface {
+	error
+	exitStatus() int
+}
+
 func main() {
-	openshmem.ServeRank()
+	serveAsChild()
 	if err := newRootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
-		if failure, ok := errors.AsType[cannotRun](err); ok {
+		if failure, ok := errors.AsType[statusError](err); ok {
 			os.Exit(failure.exitStatus())
 		}
 		os.Exit(1)

@@ -53,8 +53,12 @@ func (s *goStream) prepareLaunch(k *gokernel.Kernel, g *Grid, n int, value unsaf
 	w.Work = godevice.Work{Uses: make([]godevice.Use, 0, len(k.Fields)), UsesAll: k.FollowsPointers, IsLaunch: true}
 	for i := range k.Fields {
 		field := &k.Fields[i]
-		if err := w.add(field.Access(value, n), subject{"field", field.Name}); err != nil {
+		access, name := field.Access(value, n), subject{"field", field.Name}
+		if err := w.add(access, name); err != nil {
 			return nil, err
+		}
+		if !isAligned(field, access) {
+			return nil, name.explain(errMisaligned(field))
 		}
 	}
 	if g.Blocks[0] == 0 {

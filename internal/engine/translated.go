@@ -1,3 +1,5 @@
+//go:build linux && amd64 && cgo
+
 package engine
 
 import (
@@ -114,8 +116,8 @@ func (b *footprintBuilder) addFields(k *gokernel.Kernel, n int, value unsafe.Poi
 		if err := b.add(access, from); err != nil {
 			return err
 		}
-		if align := max(field.ElemAlign, 1); access.Bytes > 0 && access.Addr&(align-1) != 0 {
-			return b.fields.explain(from, fmt.Errorf("is not aligned to %d bytes, as its elements must be; start it at a multiple of that", align))
+		if !isAligned(field, access) {
+			return b.fields.explain(from, errMisaligned(field))
 		}
 	}
 	return nil

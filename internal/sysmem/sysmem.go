@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package sysmem asks Linux how much memory this process can get, and makes the files in memory that unimem maps.
 //
 // [Read] takes the machine's figures from /proc/meminfo, and lowers them to the limits of the process's control

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package trace writes what a Runtime does as a timeline in Chrome's JSON trace format, which Perfetto opens.
 //
 // The pager notes each fault, transfer and kernel as an [Event] in a buffer of its own, since a fault handler
