@@ -1,4 +1,4 @@
-# Builds and installs libunimem, its headers and the unimem command. It needs Go and a C compiler.
+# Builds and installs libunimem, its headers and the unimem command. It needs Linux on x86-64, Go and a C compiler.
 #
 #   make install PREFIX=/usr/local
 #
@@ -18,6 +18,8 @@ root := "$$DESTDIR$$PREFIX"
 
 # Go knows by itself what is up to date.
 all:
+	@test "$$($(GO) env GOOS)/$$($(GO) env GOARCH)/$$($(GO) env CGO_ENABLED)" = linux/amd64/1 || \
+		{ echo "libunimem needs Linux on x86-64, and a build with cgo" >&2; exit 1; }
 	mkdir -p "$(BUILD)"
 	$(GO) build -buildmode=c-shared -o "$(BUILD)/libunimem.so" \
 		-ldflags="-s -w -extldflags '-Wl,-soname,$(soname) -Wl,--version-script=$(CURDIR)/capi/exports.map -Wl,-T,$(CURDIR)/capi/start.ld'" ./capi

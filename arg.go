@@ -52,12 +52,7 @@ func PtrTo[T any](p *T) Ptr[T] {
 }
 
 // Get returns the Go pointer, which is nil for the zero Ptr.
-func (p Ptr[T]) Get() *T {
-	if p.address == 0 {
-		return nil // the compiler takes a sum never to be nil
-	}
-	return (*T)(unsafe.Add(nil, uintptr(p.address)))
-}
+func (p Ptr[T]) Get() *T { return (*T)(mem.PointerAt(uintptr(p.address))) }
 
 // Reaches names the slices that a kernel uses by following stored pointers. It may stand anywhere among a launch's
 // arguments, and corresponds to no parameter of the kernel:

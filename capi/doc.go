@@ -1,3 +1,5 @@
+//go:build linux && amd64 && cgo
+
 // Capi is libunimem, the C library, which the Makefile builds.
 //
 // It offers several interfaces, each in a C file of its name: GMAC's (gmac.c), GMEM's (gmem.c), OpenMP's allocators

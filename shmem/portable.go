@@ -7,14 +7,14 @@ import (
 	"fmt"
 
 	"github.com/unimem/unimem"
-	"github.com/unimem/unimem/internal/engine"
+	"github.com/unimem/unimem/internal/errs"
 )
 
 // This file stands in for the package where no device has a symmetric heap. The native build has the documentation.
 
 // Run fails with [errors.ErrUnsupported], since a symmetric heap needs Linux on x86-64 and cgo.
 func Run(options Options, f func(*PE) error) error {
-	return failed("run", fmt.Errorf("%w: a symmetric heap needs %s", errors.ErrUnsupported, engine.NativeNeeds))
+	return failed("run", fmt.Errorf("%w: a symmetric heap needs %s", errors.ErrUnsupported, errs.NativeNeeds))
 }
 
 // A PE is one processing element. This build never has one, so all calls that need one fail.

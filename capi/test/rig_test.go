@@ -1,3 +1,5 @@
+//go:build linux && amd64 && cgo
+
 // Package test installs the C library, and builds and runs programs against it.
 package test
 

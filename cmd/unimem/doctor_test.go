@@ -23,6 +23,7 @@ func TestDoctorWithoutGPU(t *testing.T) {
 		`^ok +C\+\+ compiler`,
 		"^(ok|warning) +huge pages",
 		"^ok +host memory",
+		"^ok +device go +goroutines",
 		"^ok +device cpu",
 		"^ok +device sim",
 		"^ok +device wasm32",

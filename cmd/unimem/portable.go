@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/unimem/unimem/internal/engine"
+	"github.com/unimem/unimem/internal/errs"
 )
 
 func serveAsChild() {}
@@ -26,10 +26,10 @@ func newRunCommand() *cobra.Command { return unavailable("run", "NVIDIA's driver
 func unavailable(name, needs string) *cobra.Command {
 	return &cobra.Command{
 		Use:                name,
-		Short:              "Not in this build: it needs " + engine.NativeNeeds,
+		Short:              "Not in this build: it needs " + errs.NativeNeeds,
 		DisableFlagParsing: true,
 		RunE: func(*cobra.Command, []string) error {
-			return fmt.Errorf("%s uses %s, and so needs %s", name, needs, engine.NativeNeeds)
+			return fmt.Errorf("%s uses %s, and so needs %s", name, needs, errs.NativeNeeds)
 		},
 	}
 }
@@ -51,5 +51,5 @@ func checkOtherDevices() finding {
 	if runtime.GOOS == "linux" && runtime.GOARCH == "amd64" {
 		remedy = "install gcc, and build with CGO_ENABLED=1"
 	}
-	return found("other devices", statusMissing, "cuda, cpu, sim and wasm32 need %s; %s", engine.NativeNeeds, remedy)
+	return found("other devices", statusMissing, "cuda, cpu, sim and wasm32 need %s; %s", errs.NativeNeeds, remedy)
 }

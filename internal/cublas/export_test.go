@@ -1,3 +1,5 @@
+//go:build linux && amd64 && cgo
+
 package cublas
 
 // LoadFor is Load on a machine with this driver and these GPUs.

@@ -1,3 +1,5 @@
+//go:build linux && amd64 && cgo
+
 package cublas
 
 // #include "library.h"
@@ -33,9 +35,6 @@ func (l *Library) NewHandle() (*Handle, error) {
 func (h *Handle) SetStream(stream uintptr) error {
 	return h.library.check("cublasSetStream", C.um_blas_set_stream(&h.library.functions, h.c, C.uintptr_t(stream)))
 }
-
-// A Shape is that of a product: M×K times K×N gives M×N.
-type Shape struct{ M, N, K int }
 
 // Sgemm queues c = a·b for row-major matrices at these device addresses. It does not read c.
 func (h *Handle) Sgemm(s Shape, c, a, b uintptr) error {

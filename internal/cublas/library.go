@@ -1,5 +1,5 @@
-// Package cublas calls SGEMM in NVIDIA's cuBLAS 12 or 13, which it finds and loads at run time.
-// It serves an example and a benchmark. unimem itself does not use it.
+//go:build linux && amd64 && cgo
+
 package cublas
 
 /*

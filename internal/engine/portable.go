@@ -15,10 +15,7 @@ import (
 // This file stands in for the native implementation, where that cannot be built. Every handle is then the go device's,
 // or else nil or zero. The go device's methods refuse those when their own receiver is nil.
 
-// NativeNeeds ends a sentence about what this build lacks.
-const NativeNeeds = "Linux on x86-64, and a build with cgo"
-
-var errNoCompilers = fmt.Errorf("%w: CUDA C++ needs %s; here, write the kernel in Go with package gpu", errs.ErrNoCompiler, NativeNeeds)
+var errNoCompilers = fmt.Errorf("%w: CUDA C++ needs %s; here, write the kernel in Go with package gpu", errs.ErrNoCompiler, errs.NativeNeeds)
 
 // The handles have those fields of the native ones that both implementations use.
 type (
@@ -63,7 +60,7 @@ func openNatively(choice deviceChoice, _ Options) (*Runtime, error) {
 	if len(choice.names) == 0 {
 		return newGoRuntime(errNoCompilers), nil
 	}
-	return nil, choice.explain(choice.names[0], fmt.Errorf("%w: this program has only the device go; the others need %s", errs.ErrNoDevice, NativeNeeds))
+	return nil, choice.explain(choice.names[0], fmt.Errorf("%w: this program has only the device go; the others need %s", errs.ErrNoDevice, errs.NativeNeeds))
 }
 
 // copyNatively is given no stream but a zero one.

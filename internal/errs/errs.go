@@ -16,3 +16,6 @@ var (
 
 // ErrAborted is package shmem's.
 var ErrAborted = errors.New("the run was aborted")
+
+// NativeNeeds ends a sentence about what the portable build lacks, such as "cuBLAS needs".
+const NativeNeeds = "Linux on x86-64, and a build with cgo"

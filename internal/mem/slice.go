@@ -12,8 +12,9 @@ func SpanOf[T any](s []T) Span {
 	return Span{Addr: uintptr(unsafe.Pointer(unsafe.SliceData(s))), Bytes: int64(len(s)) * int64(unsafe.Sizeof(s[0]))}
 }
 
-// BytesAt returns the memory at a span, which must not be on a goroutine's stack. If it is in Go's heap, the caller
-// must keep it alive.
-func BytesAt(span Span) []byte {
-	return unsafe.Slice((*byte)(unsafe.Add(nil, span.Addr)), span.Bytes)
-}
+// PointerAt returns an address as a pointer. The address must not be on a goroutine's stack. If it is in Go's heap, the
+// caller must keep it alive. A conversion or a sum would not do: under -race, Go refuses one that leads into its heap.
+func PointerAt(addr uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&addr)) }
+
+// BytesAt returns the memory at a span. The rules of [PointerAt] apply.
+func BytesAt(span Span) []byte { return unsafe.Slice((*byte)(PointerAt(span.Addr)), span.Bytes) }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/testkit/must"
 	"github.com/unimem/unimem/internal/testkit/testneed"
 )
@@ -19,14 +20,19 @@ var (
 	Several  = []string{"sim,sim", "cuda,cuda", "cuda,sim"}
 )
 
-// Open makes devices the default and opens them until the test ends, if this machine has them.
+// Open makes devices the default and opens them until the test ends, if this machine and this build have them.
 func Open(t *testing.T, devices string) *unimem.Runtime {
 	t.Helper()
 	t.Setenv("UNIMEM_DEVICES", devices)
 	rt, err := unimem.Open(unimem.Options{})
 	if err == nil {
 		t.Cleanup(func() { must.Succeed(t, rt.Close()) })
-		_, err = rt.Compile(`extern "C" __global__ void probe() {}`)
+		if devices != "go" {
+			_, err = rt.Compile(`extern "C" __global__ void probe() {}`)
+		}
+	}
+	if err != nil && strings.Contains(err.Error(), errs.NativeNeeds) {
+		t.Skip(err)
 	}
 	if strings.Contains(devices, "cuda") && (errors.Is(err, unimem.ErrNoDevice) || errors.Is(err, unimem.ErrNoCompiler)) {
 		testneed.Missing(t, "cuda", err)
