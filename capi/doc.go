@@ -1,6 +1,6 @@
 //go:build linux && amd64 && cgo
 
-// Capi is libunimem, the C library, which the Makefile builds.
+// Capi is libunimem, the C library, which the Makefile builds. It has no portable build.
 //
 // It offers several interfaces, each in a C file of its name: GMAC's (gmac.c), GMEM's (gmem.c), OpenMP's allocators
 // (omp.c), NVSHMEM's (nvshmem.c) and unimem's own (unimem.c). io.c, stdio.c, signals.c, exit.c and last_thread.c take the place

@@ -5,6 +5,9 @@
 // and queues it. Do, Copy, Prefetch and Discard also end in submit.go. Calls that work on the host's side of a slice
 // take a loan on it instead; see loan.go.
 //
+// That is the native implementation, which needs Linux on x86-64 and cgo. The go device has one of its own, in the files
+// go_*.go. calls.go chooses between the two, and portable.go stands in for the native one where it cannot be built.
+//
 // # The types of package unimem
 //
 // Runtime, Device, Stream, Module and Kernel are defined there over the types here, so a pointer converts both ways,

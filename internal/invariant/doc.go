@@ -30,7 +30,8 @@
 //
 // Each of these is a [Mutex] or an [RWMutex], which checks the order where Enabled is true. The C library calls unimem
 // as any program would, so the mutexes of package capi come before them all. The project's other Go mutexes guard
-// a few fields of one type each, and none of the locks above is taken under them.
+// a few fields of one type each, and none of the locks above is taken under them. The go device takes none of these
+// locks: under the mutex of one of its Batches it takes only the one lock of package godevice.
 //
 // Two things that are no mutexes can also be waited for. A claim on the heap comes after Module.use, and a closed gate
 // after a claim: whoever has closed a gate waits for no claim.
