@@ -15,7 +15,7 @@
 // Every call is safe from any goroutine. Before you write a program, read [the contract], which says what a kernel may
 // touch and in what order things happen. The [tutorial] shows how to test and tune a kernel with no GPU.
 //
-// The package builds on every system. GPUs and CUDA C++ need Linux on x86-64, and cgo. Elsewhere a Runtime has the go
+// The package builds on every 64-bit system. GPUs and CUDA C++ need Linux on x86-64, and cgo. Elsewhere a Runtime has the go
 // device, which runs the kernels of package gpu on goroutines.
 //
 // # Terms

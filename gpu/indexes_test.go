@@ -39,8 +39,8 @@ func TestEachIndexRunsOnce(t *testing.T) {
 }
 
 func TestIndexesRunOnAllCores(t *testing.T) {
-	const cores = 4
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	cores := runtime.GOMAXPROCS(0) // WebAssembly keeps to one
 	var arrived sync.WaitGroup
 	arrived.Add(cores)
 	must.Succeed(t, gpu.RunIndexes(cores, indexFunc(func(int) {

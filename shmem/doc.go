@@ -16,5 +16,5 @@
 // [ErrAborted], and kernels that wait end. It is also aborted if all PEs wait, and no kernel or goroutine is
 // left that could end a wait.
 //
-// The package compiles on every system, but needs cuda, cpu or sim. Without those, [Run] returns [errors.ErrUnsupported].
+// The package compiles on every 64-bit system, but needs cuda, cpu or sim. Without those, [Run] returns [errors.ErrUnsupported].
 package shmem

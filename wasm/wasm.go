@@ -8,7 +8,7 @@
 // Each wasm32 device starts the program's executable again as its worker. Neither main nor the
 // initialisers of the program's packages run there.
 //
-// The package compiles on every system. The device needs Linux on x86-64 and cgo, and elsewhere Open says so.
+// The package compiles on every 64-bit system. The device needs Linux on x86-64 and cgo, and elsewhere Open says so.
 package wasm
 
 import _ "embed"

@@ -49,6 +49,13 @@ func TestOpenedByName(t *testing.T) {
 	}
 }
 
+func TestTheGoDeviceIsRefused(t *testing.T) {
+	text, err := output(command(t, buildC(t, "cc", example("c/unimem.c"))), "go")
+	if err == nil || !strings.Contains(text, "go is only for programs in Go") {
+		t.Errorf("got %v, and the output:\n%s", err, text)
+	}
+}
+
 func TestEachHeaderStandsAlone(t *testing.T) {
 	for _, header := range []string{"gmac.h", "gmac/cuda.h", "libgmem.h", "nvshmem.h", "nvshmem_device.h", "unimem.h", "unimem/omp.h"} {
 		for _, language := range [][]string{{"-xc", "-std=c99"}, {"-xc++", "-std=c++11"}} {
