@@ -1,3 +1,5 @@
+//go:build linux && amd64 && cgo
+
 package test
 
 import (
@@ -44,6 +46,13 @@ func TestOpenedByName(t *testing.T) {
 		cmd := command(t, program)
 		cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH="+libraries, "LD_PRELOAD="+preload)
 		wantOutput(t, cmd, "sim")
+	}
+}
+
+func TestTheGoDeviceIsRefused(t *testing.T) {
+	text, err := output(command(t, buildC(t, "cc", example("c/unimem.c"))), "go")
+	if err == nil || !strings.Contains(text, "go is only for programs in Go") {
+		t.Errorf("got %v, and the output:\n%s", err, text)
 	}
 }
 
