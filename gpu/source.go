@@ -1,0 +1,87 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+
+	"github.com/unimem/unimem/internal/engine"
+	"github.com/unimem/unimem/internal/gokernel"
+	"github.com/unimem/unimem/internal/translate"
+)
+
+// Source returns the CUDA C++ that a kernel becomes, or the error that its launch would give for its source. The text is
+// for reading and for profilers, and may change with any release. If k has both At and Run, it is that of At.
+func Source(k any) (string, error) {
+	var method string
+	switch k.(type) {
+	case interface{ At(i int) }:
+		method = "At"
+	case interface{ Run(t *Thread) }:
+		method = "Run"
+	default:
+		return "", engine.Failed("translate", fmt.Errorf("%T is no kernel, since it has neither At(int) nor Run(*gpu.Thread)", k))
+	}
+	kernel, err := kernelOf(reflect.TypeOf(k), method)
+	if err != nil {
+		return "", engine.Failed(fmt.Sprintf("translate %T", k), err)
+	}
+	return kernel.Source, nil
+}
+
+var registry struct {
+	sync.Mutex
+	sources    []registration
+	translator *translate.Translator // of all sources; nil until it is needed
+
+	// These have a *gokernel.Kernel for each reflect.Type. They are written under the lock, and read without.
+	withAt, withRun sync.Map
+}
+
+// kernelOf translates a kernel once. A failure is not kept, since another call of Register may mend it.
+func kernelOf(t reflect.Type, method string) (*gokernel.Kernel, error) {
+	translated := &registry.withAt
+	if method == "Run" {
+		translated = &registry.withRun
+	}
+	if k, ok := translated.Load(t); ok {
+		return k.(*gokernel.Kernel), nil
+	}
+	registry.Lock()
+	defer registry.Unlock()
+	if k, ok := translated.Load(t); ok {
+		return k.(*gokernel.Kernel), nil
+	}
+	k, err := translateLocked(t, method)
+	if err == nil {
+		k.Images = images
+		translated.Store(t, k)
+	}
+	return k, err
+}
+
+func translateLocked(t reflect.Type, method string) (*gokernel.Kernel, error) {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return nil, errors.New("the kernel is a pointer, but each thread gets a copy of the struct; pass the struct, and give " +
+			method + " a receiver that is no pointer")
+	case t.Kind() == reflect.Interface:
+		return nil, errors.New("the kernel is in an interface; pass the struct itself, through a type parameter if need be")
+	case t.Name() == "":
+		return nil, errors.New("the kernel's type has no name; declare it in a registered file")
+	}
+	if registry.translator == nil {
+		packages, err := read(registry.sources)
+		if err != nil {
+			return nil, err
+		}
+		registry.translator = translate.New(packages)
+	}
+	k, err := registry.translator.Kernel(t.PkgPath()+"."+t.Name(), method)
+	if err == nil && k.Size != t.Size() {
+		return nil, fmt.Errorf("the registered source gives %s %d bytes, but it has %d; register the files that were compiled, with go:embed",
+			k.Name, k.Size, t.Size())
+	}
+	return k, err
+}

@@ -1,0 +1,171 @@
+// Package cudac writes a kernel of package ir as CUDA C++, in the form that package gokernel describes.
+package cudac
+
+import (
+	"crypto/sha256"
+	_ "embed" // for the prelude
+	"fmt"
+	"go/token"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/unimem/unimem/internal/translate/ir"
+)
+
+//go:embed prelude.cuh
+var prelude string
+
+// A Kernel is what Write needs.
+type Kernel struct {
+	Name  string
+	Bytes int64 // of the struct
+	IsFor bool  // it has the method At
+	Func  *ir.Func
+	Fast  []ir.FastLoop
+	Fset  *token.FileSet
+}
+
+// A writer declares all variables at the top, since a goto may not pass a declaration. The statements for one line of Go
+// stand on one line.
+type writer struct {
+	Kernel
+	strings.Builder
+	locals map[*ir.Local]string
+	fences bool           // around the atomic operations that order memory
+	line   token.Position // of the last statement, with no column
+
+	loop *ir.FastLoop // whose copy without checks is being written
+}
+
+var notInSymbol = regexp.MustCompile(`[^A-Za-z0-9]+`)
+
+// Write returns the C++, and the name of its function. The sources of several kernels can be joined.
+func Write(k Kernel) (source, symbol string) {
+	w := &writer{Kernel: k, locals: map[*ir.Local]string{}, fences: k.Func.ObservesAtomics()}
+	fmt.Fprintf(w, "(GO_CONSTANT go::Value<%d> k, long long n, char *alarm) {\n\tusing namespace go;\n", max(1, (k.Bytes+7)/8))
+	w.declare()
+	w.body()
+	w.WriteString("\n}\n")
+	digest := sha256.Sum256([]byte(prelude + w.String()))
+	symbol = fmt.Sprintf("go_%s_%x", strings.Trim(notInSymbol.ReplaceAllString(k.Name, "_"), "_"), digest[:16])
+	return prelude + "\nextern \"C\" __global__ void " + symbol + w.String(), symbol
+}
+
+func (w *writer) declare() {
+	names := map[ir.Type][]string{}
+	var shared strings.Builder
+	for v := range w.Func.Values {
+		switch {
+		case v.Op == ir.Variable && w.locals[v.Local] == "":
+			name, words := fmt.Sprint("m", len(w.locals)), max(1, (v.Local.Bytes+7)/8)
+			w.locals[v.Local] = name
+			if v.Local.Shared {
+				// With an alignment of 16, a GPU can load four floats at once.
+				fmt.Fprintf(w, "\t__shared__ __align__(%d) char %s[%d];\n", 16>>(words%2), name, 8*words)
+				fmt.Fprintf(&shared, "\tclear_shared(%s, %d);\n", name, words)
+			} else {
+				fmt.Fprintf(w, "\t__align__(%d) char %s[%d];\n", v.Local.Align, name, max(1, v.Local.Bytes))
+			}
+		case v.Op == ir.Phi:
+			names[v.Type] = append(names[v.Type], name(v), incoming(v))
+		case v.Type != ir.Void && !isWrittenInPlace(v):
+			names[v.Type] = append(names[v.Type], name(v))
+		}
+	}
+	for t, typeName := range typeNames {
+		for some := range slices.Chunk(names[ir.Type(t)], 16) {
+			fmt.Fprintf(w, "\t%s %s;\n", typeName, strings.Join(some, ", "))
+		}
+	}
+	if shared.Len() > 0 {
+		w.WriteString(shared.String() + "\t__syncthreads();\n")
+	}
+	if w.IsFor {
+		w.WriteString("\tconst i64 i = (u64)blockIdx.x * blockDim.x + threadIdx.x;\n\tif (i >= n) return;\n")
+	}
+}
+
+func (w *writer) body() {
+	replaced := map[*ir.Block]bool{}
+	for _, b := range w.Func.Blocks {
+		if replaced[b] {
+			continue
+		}
+		i := slices.IndexFunc(w.Fast, func(l ir.FastLoop) bool { return l.Preheader == b })
+		if i < 0 || w.Fast[i].Guard.Is(0) {
+			w.values(b)
+			w.end(b)
+			continue
+		}
+		loop := &w.Fast[i]
+		w.values(b)
+		if !loop.Guard.Is(1) {
+			fmt.Fprintf(w, " if (__builtin_expect(!%s, 0)) {%s }", w.operand(loop.Guard), w.edge(b, 0))
+		}
+		w.loop = loop
+		w.end(b)
+		for _, inner := range loop.Blocks {
+			w.values(inner)
+			w.end(inner)
+			replaced[inner] = loop.Guard.Is(1)
+		}
+		w.loop = nil
+	}
+}
+
+func (w *writer) label(b *ir.Block) string {
+	if w.loop != nil && slices.Contains(w.loop.Blocks, b) {
+		return fmt.Sprint("fast", b.ID)
+	}
+	return fmt.Sprint("b", b.ID)
+}
+
+func (w *writer) values(b *ir.Block) {
+	w.line = token.Position{}
+	if len(b.Preds) > 0 {
+		fmt.Fprintf(w, "\n%s:", w.label(b))
+	}
+	for _, v := range b.Values {
+		if isWrittenInPlace(v) || v.Op == ir.Declare || (w.loop != nil && w.loop.Needless[v]) {
+			continue
+		}
+		if at := w.place(v.Site); at.IsValid() && at != w.line {
+			fmt.Fprintf(w, "\n#line %d %s\n\t", at.Line, literal(at.Filename))
+			w.line = at
+		} else {
+			w.WriteString(" ")
+		}
+		w.WriteString(w.statement(v))
+	}
+}
+
+// place leaves out the file's folder, so that the C++ is the same wherever the package lies.
+func (w *writer) place(site *ir.Site) token.Position {
+	if site == nil {
+		return token.Position{}
+	}
+	at := w.Fset.Position(site.Pos)
+	return token.Position{Filename: filepath.Base(at.Filename), Line: at.Line}
+}
+
+func (w *writer) end(b *ir.Block) {
+	switch len(b.Succs) {
+	case 0:
+		w.WriteString(" return;")
+	case 1:
+		w.WriteString(w.edge(b, 0))
+	default:
+		fmt.Fprintf(w, " if (%s) {%s }%s", w.operand(b.Cond), w.edge(b, 0), w.edge(b, 1))
+	}
+}
+
+// edge passes the arguments of phis through variables of their own, since one phi may be the argument of another.
+func (w *writer) edge(b *ir.Block, successor int) (code string) {
+	to := b.Succs[successor]
+	for _, phi := range to.Phis() {
+		code += fmt.Sprintf(" %s = %s;", incoming(phi), w.operand(phi.Args[slices.Index(to.Preds, b)]))
+	}
+	return code + " goto " + w.label(to) + ";"
+}
