@@ -7,11 +7,15 @@ import (
 	"io"
 	"slices"
 
+	"github.com/unimem/unimem/internal/bench/gokernels"
 	"github.com/unimem/unimem/internal/bench/openshmem"
 )
 
-// serveAsChild does not return in a process that a benchmark has started as its rank.
-func serveAsChild() { openshmem.ServeRank() }
+// serveAsChild does not return in a process that a benchmark has started.
+func serveAsChild() {
+	openshmem.ServeRank()
+	gokernels.ServeFirstLaunch()
+}
 
 var machineChecks = []func() finding{
 	checkDriver, checkNVRTC, checkHostCompiler, checkCache,

@@ -5,6 +5,7 @@
 // reports figures. The packages below this one each have one job, and each imports only those after it:
 //
 //   - micro has the cases that measure one mechanism, such as a launch or a fault.
+//   - gokernels has the cases of package gpu.
 //   - openshmem has the cases of package shmem.
 //   - workloads has whole programs, with their geometric mean and their chart.
 //   - harness runs a case, and has the inputs and checks that the cases share.
@@ -19,6 +20,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unimem/unimem/internal/bench/gokernels"
 	"github.com/unimem/unimem/internal/bench/harness"
 	"github.com/unimem/unimem/internal/bench/micro"
 	"github.com/unimem/unimem/internal/bench/openshmem"
@@ -27,7 +29,7 @@ import (
 
 // Cases returns every case, in the order in which they run.
 func Cases() []harness.Case {
-	return slices.Concat(workloads.Cases(), micro.Cases, openshmem.Cases, micro.WasmCases)
+	return slices.Concat(workloads.Cases(), micro.Cases, gokernels.Cases, openshmem.Cases, micro.WasmCases)
 }
 
 // Select returns the named cases, each once, or all of them if there are no names.

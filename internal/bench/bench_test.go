@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem/internal/bench/benchtest"
+	"github.com/unimem/unimem/internal/bench/gokernels"
 	"github.com/unimem/unimem/internal/bench/harness"
 	"github.com/unimem/unimem/internal/bench/openshmem"
 	"github.com/unimem/unimem/internal/bench/report"
@@ -23,6 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	openshmem.ServeRank()
+	gokernels.ServeFirstLaunch()
 	os.Exit(m.Run())
 }
 
@@ -89,6 +91,11 @@ func byteBounds(device string) map[string][]bound {
 			{"1 goroutine: unimem Rolling: to host", slice, slice},
 			// Readers whose shares are this short can pass for lone ones, and get 64 KiB of a block before all of it.
 			{"8 goroutines: unimem Rolling: to host", slice, slice + slice/blockBytes*64<<10},
+		},
+		"go-kernels": {
+			{"saxpy: moved by Go, above C++", 0, 0}, {"stencil: moved by Go, above C++", 0, 0},
+			{"sparse product: moved by Go, above C++", 0, 0}, {"reduction: moved by Go, above C++", 0, 0},
+			{"tiled product: moved by Go, above C++", 0, 0}, {"n-body: moved by Go, above C++", 0, 0},
 		},
 		"one-element": {{"moved to read one element", 4096, blockBytes}},
 		"relaunch":    {{"moved by a second launch", 0, 0}},
