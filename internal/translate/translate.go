@@ -81,8 +81,10 @@ func translate(program *source.Program, typeName, methodName string) (*gokernel.
 	for _, field := range fields {
 		k.Fields = append(k.Fields, field.describe(pointers, k.FollowsPointers))
 	}
+	fast := f.HoistChecks()
+	f.GroupChecks()
 	k.Source, k.Symbol = cudac.Write(cudac.Kernel{
-		Name: k.Name, Bytes: int64(k.Size), IsFor: methodName == "At", Func: f, Fast: f.HoistChecks(), Fset: program.Fset,
+		Name: k.Name, Bytes: int64(k.Size), IsFor: methodName == "At", Func: f, Fast: fast, Fset: program.Fset,
 	})
 	return k, nil
 }

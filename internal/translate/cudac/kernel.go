@@ -6,11 +6,13 @@ import (
 	_ "embed" // for the prelude
 	"fmt"
 	"go/token"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/unimem/unimem/internal/printable"
 	"github.com/unimem/unimem/internal/translate/ir"
 )
 
@@ -44,10 +46,11 @@ var notInSymbol = regexp.MustCompile(`[^A-Za-z0-9]+`)
 // Write returns the C++, and the name of its function. The sources of several kernels can be joined.
 func Write(k Kernel) (source, symbol string) {
 	w := &writer{Kernel: k, locals: map[*ir.Local]string{}, fences: k.Func.ObservesAtomics()}
-	fmt.Fprintf(w, "(GO_CONSTANT go::Value<%d> k, long long n, char *alarm) {\n\tusing namespace go;\n", max(1, (k.Bytes+7)/8))
+	fmt.Fprintf(w, "(GO_CONSTANT go::Value<%d> k, long long n, char *alarm) {\n\tusing namespace go; GO_BEGIN\n", max(1, (k.Bytes+7)/8))
 	w.declare()
 	w.body()
-	w.WriteString("\n}\n")
+	w.WriteString("\nGO_END\n}\n")
+	prelude := os.Getenv("GO_DEFS") + "\n" + prelude // TEMP
 	digest := sha256.Sum256([]byte(prelude + w.String()))
 	symbol = fmt.Sprintf("go_%s_%x", strings.Trim(notInSymbol.ReplaceAllString(k.Name, "_"), "_"), digest[:16])
 	return prelude + "\nextern \"C\" __global__ void " + symbol + w.String(), symbol
@@ -79,6 +82,9 @@ func (w *writer) declare() {
 			fmt.Fprintf(w, "\t%s %s;\n", typeName, strings.Join(some, ", "))
 		}
 	}
+	if slices.ContainsFunc(w.Fast, func(l ir.FastLoop) bool { return l.DefersChecks }) {
+		w.WriteString("\tbool passed, failed; // the checks of this turn of a loop, and any check of the loop\n")
+	}
 	if shared.Len() > 0 {
 		w.WriteString(shared.String() + "\t__syncthreads();\n")
 	}
@@ -104,12 +110,15 @@ func (w *writer) body() {
 		if !loop.Guard.Is(1) {
 			fmt.Fprintf(w, " if (__builtin_expect(!%s, 0)) {%s }", w.operand(loop.Guard), w.edge(b, 0))
 		}
+		if loop.DefersChecks {
+			w.WriteString(" failed = false;")
+		}
 		w.loop = loop
 		w.end(b)
 		for _, inner := range loop.Blocks {
 			w.values(inner)
 			w.end(inner)
-			replaced[inner] = loop.Guard.Is(1)
+			replaced[inner] = loop.Guard.Is(1) && !loop.DefersChecks
 		}
 		w.loop = nil
 	}
@@ -127,9 +136,26 @@ func (w *writer) values(b *ir.Block) {
 	if len(b.Preds) > 0 {
 		fmt.Fprintf(w, "\n%s:", w.label(b))
 	}
+	defers := w.loop != nil && w.loop.DefersChecks
+	if defers && b == w.loop.Blocks[0] {
+		w.WriteString(" passed = true;")
+	}
+	var checks []*ir.Value // which nothing has needed yet
 	for _, v := range b.Values {
 		if isWrittenInPlace(v) || v.Op == ir.Declare || (w.loop != nil && w.loop.Needless[v]) {
 			continue
+		}
+		if v.Op == ir.Check && defers {
+			fmt.Fprintf(w, " passed &= %s; failed |= !passed;", w.operand(v.Args[0]))
+			continue
+		}
+		if v.Op == ir.Check {
+			checks = append(checks, v)
+			continue
+		}
+		if !v.CannotFail() {
+			w.check(checks)
+			checks = nil
 		}
 		if at := w.place(v.Site); at.IsValid() && at != w.line {
 			fmt.Fprintf(w, "\n#line %d %s\n\t", at.Line, literal(at.Filename))
@@ -137,8 +163,35 @@ func (w *writer) values(b *ir.Block) {
 		} else {
 			w.WriteString(" ")
 		}
+		if defers && v.Op == ir.Load {
+			fmt.Fprintf(w, "%s = 0; if (passed) ", name(v))
+		}
 		w.WriteString(w.statement(v))
 	}
+	w.check(checks)
+}
+
+// check makes one branch of several checks. Only if that is taken does it find the first that has failed.
+func (w *writer) check(checks []*ir.Value) {
+	if len(checks) == 0 {
+		return
+	}
+	var conditions []string
+	var panics strings.Builder
+	for i, v := range checks {
+		conditions = append(conditions, w.operand(v.Args[0]))
+		if panics.WriteString("\n\t\t"); i < len(checks)-1 {
+			fmt.Fprintf(&panics, "if (!%s) ", conditions[i])
+		}
+		at, args := w.place(v.Site), [2]string{"0", "0"}
+		for j, a := range v.Args[1:] {
+			args[j] = w.operand(a)
+		}
+		text := printable.Text(fmt.Sprintf("kernel %s, at %s:%d: ", w.Name, at.Filename, at.Line)) + v.Text
+		fmt.Fprintf(&panics, "GO_PANIC(%s, %s, %s)", literal(text), args[0], args[1])
+	}
+	fmt.Fprintf(w, "\n\tif (__builtin_expect(!(%s), 0)) {%s\n\t}", strings.Join(conditions, " & "), panics.String())
+	w.line = token.Position{}
 }
 
 // place leaves out the file's folder, so that the C++ is the same wherever the package lies.
@@ -164,6 +217,11 @@ func (w *writer) end(b *ir.Block) {
 // edge passes the arguments of phis through variables of their own, since one phi may be the argument of another.
 func (w *writer) edge(b *ir.Block, successor int) (code string) {
 	to := b.Succs[successor]
+	if loop := w.loop; loop != nil && loop.DefersChecks && !slices.Contains(loop.Blocks, to) {
+		w.loop = nil
+		code = " if (__builtin_expect(failed, 0)) {" + w.edge(loop.Preheader, 0) + " }"
+		w.loop = loop
+	}
 	for _, phi := range to.Phis() {
 		code += fmt.Sprintf(" %s = %s;", incoming(phi), w.operand(phi.Args[slices.Index(to.Preds, b)]))
 	}

@@ -103,7 +103,7 @@ GO_INLINE f32 powerf(f32 x, f32 y) { return is_small_whole(y) ? (f32)whole_power
 
 // Go lets the threads of a warp reach a barrier by different ways, which __syncthreads does not.
 GO_INLINE void barrier() {
-#if __CUDA_ARCH__ >= 700 && !defined(__UNIMEM_CPU__)
+#if __CUDA_ARCH__ >= 700 && !defined(__UNIMEM_CPU__) && !defined(ALIGNED)
     __barrier_sync(0);
 #else
     __syncthreads();
@@ -154,7 +154,12 @@ struct Alarm {
     char text[248];
 };
 
-static __device__ __noinline__ void raise(char *address, const char *text, u64 first, u64 second) {
+#ifdef INL
+GO_INLINE
+#else
+static __device__ __noinline__
+#endif
+void raise(char *address, const char *text, u64 first, u64 second) {
     volatile Alarm *alarm = (Alarm *)address;
     if (alarm->claimed || atomicCAS((unsigned *)&alarm->claimed, 0u, 1u)) return;
     unsigned length = 0;
@@ -192,10 +197,18 @@ static __device__ __noinline__ void raise(char *address, const char *text, u64 f
 
 } // namespace go
 
-#define GO_CHECK(holds, text, first, second)                  \
-    if (__builtin_expect(!(holds), 0)) {                      \
+#ifdef TAIL
+#define GO_BEGIN const char *why; u64 first, second;
+#define GO_PANIC(text, a, b) { why = text; first = (u64)(a); second = (u64)(b); goto panic; }
+#define GO_END panic: go::raise(alarm, why, first, second); GO_EXIT;
+#else
+#define GO_BEGIN
+#define GO_END
+#define GO_PANIC(text, first, second)                        \
+    {                                                        \
         go::raise(alarm, text, (u64)(first), (u64)(second)); \
-        GO_EXIT;                                              \
+        GO_EXIT;                                             \
     }
+#endif
 
 #endif

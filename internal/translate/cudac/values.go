@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/unimem/unimem/internal/printable"
 	"github.com/unimem/unimem/internal/translate/ir"
 )
 
@@ -94,11 +93,6 @@ func (w *writer) statement(v *ir.Value) string {
 		return fmt.Sprintf("copy((%s *)%s, (%[1]s *)%[3]s, %s);", typeNames[v.Word], args[0], args[1], args[2])
 	case ir.Clear:
 		return fmt.Sprintf("clear((%s *)%s, %s);", typeNames[v.Word], args[0], args[1])
-	case ir.Check:
-		at := w.place(v.Site)
-		text := printable.Text(fmt.Sprintf("kernel %s, at %s:%d: ", w.Name, at.Filename, at.Line)) + v.Text
-		args = append(args, "0", "0")
-		return fmt.Sprintf("GO_CHECK(%s, %s, %s, %s)", args[0], literal(text), args[1], args[2])
 	}
 	code := w.expression(v, args) + ";"
 	if v.Type != ir.Void {

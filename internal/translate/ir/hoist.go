@@ -1,5 +1,10 @@
 package ir
 
+import (
+	"os"
+	"strings"
+)
+
 // A FastLoop is a loop some of whose checks can be decided before it starts. The kernel has the loop twice, and takes the
 // copy without those checks if Guard is true. So a panic still happens at the right moment, in the other copy.
 type FastLoop struct {
@@ -7,9 +12,13 @@ type FastLoop struct {
 	Blocks    []*Block // the header comes first
 	Guard     *Value
 	Needless  map[*Value]bool // the checks that cannot fail if Guard is true
+	// DefersChecks is set if the fast copy need not stop at its other checks, such as those of x[index[j]]. It only skips
+	// the loads that follow a failed one in the same turn. If any has failed when it ends, the other copy starts afresh.
+	// A GPU can then overlap the loads of several turns.
+	DefersChecks bool
 }
 
-// HoistChecks is the last step on a kernel.
+// HoistChecks comes after all that changes the blocks of a kernel.
 func (f *Func) HoistChecks() (fast []FastLoop) {
 	for _, l := range f.innerLoops() {
 		// Threads that took different copies would wait at different barriers.
@@ -20,19 +29,36 @@ func (f *Func) HoistChecks() (fast []FastLoop) {
 		g := guard{Builder: Builder{Func: f, Block: l.preheader}, loop: l, distances: map[bool]*Value{}}
 		g.holds = g.Const(Bool, 1)
 		g.counter, g.counts = l.findCounter()
-		needless := map[*Value]bool{}
+		needless, others := map[*Value]bool{}, false
 		for _, b := range l.blocks {
 			for _, v := range b.Values {
 				if v.Op == Check && g.cover(v) {
 					needless[v] = true
+				} else if v.Op == Check {
+					others = true
 				}
 			}
 		}
+		// A guard that has a distance also makes sure that the loop ends.
+		defers := others && len(g.distances) > 0 && !l.anyValue(preventsRepeating) && !strings.Contains(os.Getenv("GO_DEFS"), "NODEFER")
 		if len(needless) > 0 {
-			fast = append(fast, FastLoop{l.preheader, l.blocks, g.holds, needless})
+			fast = append(fast, FastLoop{l.preheader, l.blocks, g.holds, needless, defers})
 		}
 	}
 	return fast
+}
+
+// preventsRepeating reports whether v could do harm in a loop that goes on with wrong numbers, and then runs again.
+func preventsRepeating(v *Value) bool {
+	switch v.Op {
+	case Check:
+		return false
+	case Div, Rem:
+		return v.Type.IsInteger() && (v.Args[1].Op != Const || v.Args[1].Is(0))
+	case Phi, Convert:
+		return v.Type == Pointer
+	}
+	return v.hasEffect()
 }
 
 // A guard collects conditions before a loop. Its arithmetic is in I64, and cannot overflow where it matters: slopes and

@@ -264,6 +264,12 @@ func (v *Value) IsPure() bool {
 	return v.Op < Intrinsic || (v.Op == Intrinsic && v.Builtin.Effect == Pure)
 }
 
+// CannotFail reports whether v may run anywhere after its arguments, even before the checks that precede it.
+func (v *Value) CannotFail() bool {
+	divides := (v.Op == Div || v.Op == Rem) && v.Type.IsInteger()
+	return (v.IsPure() && !divides) || v.loadsField()
+}
+
 func (v *Value) hasEffect() bool { return !v.IsPure() && v.Op != Phi && v.Op != Load }
 
 func (v *Value) does(e Effect) bool { return v.Op == Intrinsic && v.Builtin.Effect == e }

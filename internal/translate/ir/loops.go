@@ -72,8 +72,7 @@ func (l *loop) hoistInvariants() {
 	for _, b := range l.blocks {
 		comesFirst := b == l.header
 		b.Values = slices.DeleteFunc(b.Values, func(v *Value) bool {
-			isSafe := (v.IsPure() && v.Op != Div && v.Op != Rem) || v.loadsField()
-			mayMove := isSafe || (comesFirst && (v.IsPure() || v.Op == Check || (v.Op == Load && memoryIsStill)))
+			mayMove := v.CannotFail() || (comesFirst && (v.IsPure() || v.Op == Check || (v.Op == Load && memoryIsStill)))
 			if !mayMove || slices.ContainsFunc(v.Args, func(a *Value) bool { return !l.isInvariant(a) }) {
 				comesFirst = comesFirst && !v.hasEffect()
 				return false
