@@ -49,9 +49,6 @@ func (s *goStream) prepareLaunch(k *gokernel.Kernel, g *Grid, n int, value unsaf
 	if _, err := g.checkWithin(goMostThreads, goMostSharedBytes); err != nil {
 		return nil, err
 	}
-	if err := checkSize(k); err != nil {
-		return nil, err
-	}
 	w := &goWork{rt: s.rt, operation: "launch " + k.Name, subjects: make([]subject, 0, len(k.Fields))}
 	w.Work = godevice.Work{Uses: make([]godevice.Use, 0, len(k.Fields)), UsesAll: k.FollowsPointers, IsLaunch: true}
 	for i := range k.Fields {

@@ -68,6 +68,9 @@ func (b *Batch) launchTranslated(k *gokernel.Kernel, g *Grid, n int, value unsaf
 	return b.record(c)
 }
 
+// valueBytes returns the size of a kernel's first parameter. The other two have 8 bytes each.
+func valueBytes(k *gokernel.Kernel) int { return max(8, int(k.Size+7)&^7) }
+
 // prepareTranslated is prepare for a translated kernel.
 func (l *launch) prepareTranslated(p *packer, s *Stream, k *gokernel.Kernel, g *Grid, n int, value unsafe.Pointer) (err error) {
 	d := s.device

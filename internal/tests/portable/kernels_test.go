@@ -1,6 +1,9 @@
 package portable
 
-import "github.com/unimem/unimem"
+import (
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
+)
 
 type addTo struct {
 	out, in []int32
@@ -31,3 +34,28 @@ func (k sumList) At(int) {
 type huge struct{ table [40000]byte }
 
 func (k huge) At(i int) { _ = k.table[i] }
+
+// sumBlocks needs blocks of 64 threads.
+type sumBlocks struct {
+	x     []int32
+	total *int32
+}
+
+func (k sumBlocks) Run(t *gpu.Thread) {
+	ofWarps := gpu.Shared[[2]int32](t)
+	sum := k.x[t.Index()]
+	for by := 16; by > 0; by /= 2 {
+		sum += gpu.ShuffleDown(t, sum, by)
+	}
+	if t.ThreadIdx.X%32 == 0 {
+		ofWarps[t.ThreadIdx.X/32] = sum
+	}
+	t.Sync()
+	if t.ThreadIdx.X == 0 {
+		gpu.Add(k.total, ofWarps[0]+ofWarps[1])
+	}
+}
+
+type usesAMap struct{ x []int32 }
+
+func (k usesAMap) At(i int) { k.x[i] = map[int]int32{0: 1}[i] }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
 	"github.com/unimem/unimem/internal/testkit"
 	"github.com/unimem/unimem/internal/testkit/must"
 )
@@ -35,7 +36,7 @@ func TestGoAndNativeRuntimesRefuseEachOthersThings(t *testing.T) {
 		must.Fail(t, on.Launch(kernel, unimem.Over(1), ours), nil, "the Runtime's device is go")
 	}
 	must.Fail(t, native.Launch(kernel, unimem.Over(1), ours), unimem.ErrNotShared, "argument 1 belongs to another Runtime")
-	must.Fail(t, runFor(inGo.Runtime, 1, increase{theirs}), unimem.ErrNotShared, "field x belongs to another Runtime")
+	must.Fail(t, gpu.For(inGo.Runtime, 1, increase{theirs}), unimem.ErrNotShared, "field x belongs to another Runtime")
 	window, err := native.device.Window()
 	must.Succeed(t, err)
 	must.Fail(t, errorOf(unimem.Make[int](inGo.Runtime, 1, unimem.InWindow(window))), nil, "the Window belongs to another Runtime")

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
 )
 
 //go:noinline
@@ -34,7 +35,7 @@ func TestTheRaceDetectorSeesTheHostRaceWithAKernel(t *testing.T) {
 	for range 20 {
 		x, other := r.shared(0), r.shared(0)
 		var both sync.WaitGroup
-		for _, access := range []func(){func() { hostWrite(x) }, func() { _ = runFor(r.Runtime, 1, increase{x}) }} {
+		for _, access := range []func(){func() { hostWrite(x) }, func() { _ = gpu.For(r.Runtime, 1, increase{x}) }} {
 			both.Go(func() {
 				_, _ = unimem.StatsOf(other)
 				access()

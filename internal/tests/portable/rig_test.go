@@ -1,12 +1,19 @@
 package portable
 
 import (
+	"embed"
 	"slices"
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
 	"github.com/unimem/unimem/internal/testkit/must"
 )
+
+//go:embed kernels_test.go
+var sources embed.FS
+
+func init() { gpu.Register(sources) }
 
 // A rig is a Runtime that closes with its test.
 type rig struct {

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
 	"github.com/unimem/unimem/internal/testkit/must"
 )
 
@@ -73,9 +74,9 @@ func TestWorkOnOtherMemoryDoesNotWait(t *testing.T) {
 		}, x[:1])
 	}()
 	<-entered
-	must.Succeed(t, runFor(r.newStream(), 1, increase{x[1:]}))
+	must.Succeed(t, gpu.For(r.newStream(), 1, increase{x[1:]}))
 	close(proceed)
-	must.Succeed(t, runFor(r.newStream(), 2, increase{x}))
+	must.Succeed(t, gpu.For(r.newStream(), 2, increase{x}))
 	want(t, x, 11, 4)
 	must.Succeed(t, <-done)
 }
