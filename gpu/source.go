@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"sync"
@@ -64,12 +63,11 @@ func kernelOf(t reflect.Type, method string) (*gokernel.Kernel, error) {
 func translateLocked(t reflect.Type, method string) (*gokernel.Kernel, error) {
 	switch {
 	case t.Kind() == reflect.Pointer:
-		return nil, errors.New("the kernel is a pointer, but each thread gets a copy of the struct; pass the struct, and give " +
-			method + " a receiver that is no pointer")
+		return nil, translate.ErrPointer(method)
 	case t.Kind() == reflect.Interface:
-		return nil, errors.New("the kernel is in an interface; pass the struct itself, through a type parameter if need be")
+		return nil, translate.ErrInterface
 	case t.Name() == "":
-		return nil, errors.New("the kernel's type has no name; declare it in a registered file")
+		return nil, translate.ErrUnnamed
 	}
 	if registry.translator == nil {
 		packages, err := read(registry.sources)

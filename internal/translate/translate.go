@@ -23,6 +23,18 @@ import (
 // A File is Go source. Its name is the one that errors show.
 type File = source.File
 
+// These are the errors for types that cannot be kernels, whatever their source. A launch and unimem vet both give them.
+var (
+	ErrInterface = errors.New("the kernel is in an interface; pass the struct itself, through a type parameter if need be")
+	ErrUnnamed   = errors.New("the kernel's type has no name; declare it in a registered file")
+)
+
+// ErrPointer is like [ErrInterface], for a pointer that has the method.
+func ErrPointer(method string) error {
+	return errors.New("the kernel is a pointer, but each thread gets a copy of the struct; pass the struct, and give " +
+		method + " a receiver that is no pointer")
+}
+
 // A Translator keeps what it has learnt of the registered files. It is not safe for concurrent use.
 type Translator struct {
 	// The files of tests count only for kernels that need them. They may have been embedded in a program that they are
