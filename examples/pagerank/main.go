@@ -3,7 +3,7 @@
 //
 //	pagerank [-weights=use|ignore] [FILE]
 //
-// Without FILE it ranks Go's standard packages by their imports. rank.go and rank.cu are all that
+// Without FILE it ranks Go's standard packages by their imports. rank.go and kernel.go are all that
 // uses unimem. Most of the other files read FILE.
 package main
 

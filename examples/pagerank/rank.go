@@ -2,35 +2,17 @@ package main
 
 import (
 	"cmp"
-	_ "embed"
 
 	"github.com/unimem/unimem"
-)
-
-//go:embed rank.cu
-var source string
-
-const (
-	damping = 0.85
-	// tolerance is the relative change below which a rank has settled. It leaves nine decimals exact.
-	tolerance = 1e-12
+	"github.com/unimem/unimem/gpu"
 )
 
 // pageRank returns each node's score, in a shared slice. The scores add up to 1.
 func pageRank(rt *unimem.Runtime, g *graph) ([]float64, error) {
-	module, err := rt.Compile(source)
-	if err != nil {
-		return nil, err
-	}
-	iterate, err := module.Kernel("iterate")
-	if err != nil {
-		return nil, err
-	}
-
 	links, n := g.sortedLinks(), len(g.names)
-	first, err1 := unimem.Make[uint64](rt, n+1) // the links into node i come from sources[first[i]:first[i+1]]
-	sources, err2 := unimem.Make[int32](rt, len(links))
-	shares, err3 := unimem.Make[float64](rt, len(links)) // the part of its source's rank that each link passes on
+	first, err1 := unimem.Make[int](rt, n+1)
+	from, err2 := unimem.Make[int32](rt, len(links))
+	shares, err3 := unimem.Make[float64](rt, len(links))
 	rank, err4 := unimem.Make[float64](rt, n)
 	next, err5 := unimem.Make[float64](rt, n)
 	lastStepThatMoved, err6 := unimem.Make[int32](rt, 1)
@@ -45,7 +27,7 @@ func pageRank(rt *unimem.Runtime, g *graph) ([]float64, error) {
 
 	// The host builds the graph with ordinary Go. The kernel only reads it, so it is uploaded once.
 	for i, l := range links {
-		sources[i] = l.from
+		from[i] = l.from
 		shares[i] = l.weight / outWeight[l.from]
 		first[l.to+1]++
 	}
@@ -54,9 +36,11 @@ func pageRank(rt *unimem.Runtime, g *graph) ([]float64, error) {
 	}
 
 	// Reading lastStepThatMoved waits for the kernel and fetches one page. The ranks stay on the device.
-	for step := 1; int(lastStepThatMoved[0]) == step-1; step++ {
-		err := rt.Launch(iterate, unimem.Over(n), unimem.Out(next), rank, first, sources, shares,
-			n, damping, tolerance, step, lastStepThatMoved)
+	for step := int32(1); lastStepThatMoved[0] == step-1; step++ {
+		err := gpu.For(rt, n, iterate{
+			first: first, from: from, shares: shares, rank: rank, next: next,
+			step: step, lastStepThatMoved: &lastStepThatMoved[0],
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -72,5 +56,5 @@ func pageRank(rt *unimem.Runtime, g *graph) ([]float64, error) {
 	for i := range rank {
 		rank[i] /= total
 	}
-	return rank, cmp.Or(unimem.Free(first), unimem.Free(sources), unimem.Free(shares), unimem.Free(next), unimem.Free(lastStepThatMoved))
+	return rank, cmp.Or(unimem.Free(first), unimem.Free(from), unimem.Free(shares), unimem.Free(next), unimem.Free(lastStepThatMoved))
 }

@@ -58,7 +58,7 @@ func textbookRank(g *graph) []float64 {
 }
 
 func TestRankMatchesTheTextbook(t *testing.T) {
-	exampletest.On(t, exampletest.Single, func(t *testing.T, rt *unimem.Runtime) {
+	exampletest.On(t, exampletest.WithGo, func(t *testing.T, rt *unimem.Runtime) {
 		for _, size := range [][2]int{{1, 1}, {3, 0}, {20, 100}, {1000, 900}, {3001, 30_000}} {
 			g := randomGraph(t, size[0], size[1])
 			want := textbookRank(g)
@@ -97,7 +97,7 @@ func TestGraphIsUploadedOnce(t *testing.T) {
 func TestCommand(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "links.csv")
 	must.Succeed(t, os.WriteFile(path, []byte("from,to\nc,hub\nb,hub\nb,hub\n"), 0o600))
-	exampletest.On(t, exampletest.Single, func(t *testing.T, rt *unimem.Runtime) {
+	exampletest.On(t, exampletest.WithGo, func(t *testing.T, rt *unimem.Runtime) {
 		var stdout, stderr strings.Builder
 		must.Succeed(t, run([]string{path}, askAboutWeights, &stdout, &stderr))
 		// The scores are as 1 + 2*0.85 to 1 to 1.
@@ -113,7 +113,7 @@ func TestCommand(t *testing.T) {
 func TestWeightsShareOutARank(t *testing.T) {
 	g, err := parseGraph([]byte("from,to,weight\na,b,1\na,c,2.5\na,c,0.5\nb,c,0\n"), useWeights)
 	must.Succeed(t, err)
-	exampletest.On(t, exampletest.Single, func(t *testing.T, rt *unimem.Runtime) {
+	exampletest.On(t, exampletest.WithGo, func(t *testing.T, rt *unimem.Runtime) {
 		scores, err := pageRank(rt, g)
 		must.Succeed(t, err)
 		// The scores are as 1 + 0.85*3/4 to 1 + 0.85/4 to 1.

@@ -6,17 +6,14 @@
 package main
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
 )
-
-//go:embed add.cu
-var source string
 
 func main() {
 	if len(os.Args) != 4 {
@@ -40,14 +37,6 @@ func run(pathA, pathB, pathOut string) (err error) {
 	}
 	defer func() { err = errors.Join(err, rt.Close()) }()
 
-	module, err := rt.Compile(source)
-	if err != nil {
-		return err
-	}
-	add, err := module.Kernel("add")
-	if err != nil {
-		return err
-	}
 	a, err := load(rt, pathA, n)
 	if err != nil {
 		return err
@@ -60,7 +49,7 @@ func run(pathA, pathB, pathOut string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := rt.Launch(add, unimem.Over(n), unimem.Out(sum), a, b, n); err != nil {
+	if err := gpu.For(rt, n, add{sum, a, b}); err != nil {
 		return err
 	}
 	return replaceFile(pathOut, func(w io.Writer) error {

@@ -19,7 +19,7 @@ func encode(t *testing.T, values []float32) []byte {
 }
 
 func TestSumMatchesGo(t *testing.T) {
-	exampletest.On(t, exampletest.Single, func(t *testing.T, _ *unimem.Runtime) {
+	exampletest.On(t, exampletest.WithGo, func(t *testing.T, _ *unimem.Runtime) {
 		t.Chdir(t.TempDir())
 		random := rand.New(rand.NewPCG(1, 2))
 		// The first size spans several blocks and ends inside one. Each run replaces a longer output.

@@ -16,7 +16,8 @@ import (
 // Lists of devices to test on, each element as in $UNIMEM_DEVICES.
 var (
 	Single   = []string{"sim", "cpu", "cuda"}
-	Discrete = []string{"sim", "cuda"} // with memory of their own
+	WithGo   = []string{"go", "sim", "cpu", "cuda"} // for kernels that are written in Go
+	Discrete = []string{"sim", "cuda"}              // with memory of their own
 	Several  = []string{"sim,sim", "cuda,cuda", "cuda,sim"}
 )
 
