@@ -43,10 +43,7 @@ func run(keys, queries int, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, rt.Close()) }()
-	t, err := newTree(rt)
-	if err != nil {
-		return err
-	}
+	t := &tree{rt: rt}
 
 	// In this range some keys repeat, and some queries miss.
 	random := rand.New(rand.NewPCG(1, 2))

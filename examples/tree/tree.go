@@ -1,42 +1,18 @@
 package main
 
 import (
-	_ "embed"
-
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
 )
 
-//go:embed find.cu
-var source string
-
-const (
-	slabNodes = 1 << 17
-	absent    = -1
-)
-
-// A node is laid out as Node in find.cu.
-type node struct {
-	left, right unimem.Ptr[node]
-	key         uint32
-	value       int32
-}
+const slabNodes = 1 << 17
 
 // A tree is a binary search tree in shared memory. It does not balance itself.
 type tree struct {
 	rt    *unimem.Runtime
-	find  *unimem.Kernel
 	root  unimem.Ptr[node]
 	slabs [][]node // nodes never move, so the tree grows by whole allocations
 	size  int
-}
-
-func newTree(rt *unimem.Runtime) (*tree, error) {
-	module, err := rt.Compile(source)
-	if err != nil {
-		return nil, err
-	}
-	find, err := module.Kernel("find")
-	return &tree{rt: rt, find: find}, err
 }
 
 func (t *tree) set(key uint32, value int32) error {
@@ -76,11 +52,6 @@ func (t *tree) newNode() (*node, error) {
 
 // lookUp sets values[i] to the value of keys[i], or to absent. Both are shared slices of one length.
 func (t *tree) lookUp(values []int32, keys []uint32) error {
-	// Without Reaches the launch would have to assume that the kernel reads and writes all shared
-	// memory. In also keeps the host's copy of the nodes valid.
-	var nodes []any
-	for _, slab := range t.slabs {
-		nodes = append(nodes, unimem.In(slab))
-	}
-	return t.rt.Launch(t.find, unimem.Over(len(keys)), unimem.Out(values), keys, len(keys), t.root, unimem.Reaches(nodes...))
+	// unimem cannot see where the pointers lead, so this launch counts as using all shared memory.
+	return gpu.For(t.rt, len(keys), find{t.root, keys, values})
 }
