@@ -1,30 +1,34 @@
 package unimem_test
 
 import (
+	"embed"
 	"fmt"
 	"log"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
 )
+
+//go:embed example_test.go
+var sources embed.FS
+
+func init() { gpu.Register(sources) } // unimem translates kernels from their source
+
+// A kernel is a struct, whose fields are its arguments.
+type square struct{ x []float32 }
+
+func (k square) At(i int) { k.x[i] *= k.x[i] }
 
 func Example() {
 	rt, err := unimem.Open(unimem.Options{}) // the GPUs, or else the CPU
 	check(err)
-	module, err := rt.Compile(`extern "C" __global__ void square(float *x, size_t n) {
-		size_t i = blockIdx.x * (size_t)blockDim.x + threadIdx.x;
-		if (i < n) x[i] *= x[i];
-	}`)
-	check(err)
-	square, err := module.Kernel("square")
-	check(err)
-
 	x, err := unimem.Make[float32](rt, 1<<20) // an ordinary slice
 	check(err)
 	for i := range x {
 		x[i] = float32(i)
 	}
-	check(rt.Launch(square, unimem.Over(len(x)), x, len(x)))
-	fmt.Println(x[:5]) // waits for the kernel, and fetches what is read
+	check(gpu.For(rt, len(x), square{x})) // calls At for each index, on the device
+	fmt.Println(x[:5])                    // waits for the kernel, and fetches what is read
 	check(rt.Close())
 	// Output: [0 1 4 9 16]
 }

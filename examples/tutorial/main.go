@@ -1,7 +1,7 @@
 // Tutorial is the program of docs/tutorial.md. It prints the median square of each of some rounds of readings,
 // and then how much data has moved.
 //
-//	UNIMEM_DEVICES=sim go run ./examples/tutorial [-tuned]
+//	UNIMEM_DEVICES=sim go run ./examples/tutorial [-kernel=go|cpp|tuned]
 package main
 
 import (
@@ -14,29 +14,41 @@ import (
 	"slices"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
 )
 
 func main() {
-	tuned := flag.Bool("tuned", false, "mark the kernel's input and output")
+	kernel := flag.String("kernel", "go", "`version` of the kernel: go, cpp, or tuned, which is cpp with In and Out")
 	flag.Parse()
-	if err := run(os.Stdout, *tuned); err != nil {
+	if err := run(os.Stdout, *kernel); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(out io.Writer, tuned bool) (err error) {
+// choose returns a function that launches one version of the kernel.
+func choose(rt *unimem.Runtime, kernel string) (func(y, x []float32) error, error) {
+	switch kernel {
+	case "go":
+		return func(y, x []float32) error { return gpu.For(rt, len(x), square{y, x}) }, nil
+	case "cpp":
+		s, err := newSquarer(rt, cppSource)
+		return s.square, err
+	case "tuned":
+		s, err := newSquarer(rt, cppSource)
+		return s.squareTuned, err
+	}
+	return nil, fmt.Errorf("-kernel is %q, but must be go, cpp or tuned", kernel)
+}
+
+func run(out io.Writer, kernel string) (err error) {
 	rt, err := unimem.Open(unimem.Options{})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, rt.Close()) }()
-	s, err := newSquarer(rt, source)
+	launch, err := choose(rt, kernel)
 	if err != nil {
 		return err
-	}
-	square := s.square
-	if tuned {
-		square = s.squareTuned
 	}
 
 	const n = 1 << 18 // 1 MiB of float32
@@ -54,7 +66,7 @@ func run(out io.Writer, tuned bool) (err error) {
 		for i := range readings {
 			readings[i] = float32(round + i%9)
 		}
-		if err := square(squares, readings); err != nil {
+		if err := launch(squares, readings); err != nil {
 			return err
 		}
 		slices.Sort(squares)

@@ -1,5 +1,3 @@
-//go:build linux && amd64 && cgo
-
 package main
 
 import (
@@ -15,26 +13,28 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/examples/internal/exampletest"
+	"github.com/unimem/unimem/gpu"
 )
 
 // These are the outputs that docs/tutorial.md shows.
 const (
-	wrongType = `unimem: launch square: argument 2 is a []float64, but the kernel takes float*; use elements of type float32`
+	shortSlice = `unimem: sync: a kernel has panicked: kernel square, at kernels.go:17: index out of range [999] with length 999`
 
 	strayAccess = `unimem: sync: sim: device lost: kernel square failed: it read offset 4000 of allocation "x" (4000 bytes at
 0x480000000000), which is out of bounds, in block (3, 0, 0), thread (232, 0, 0)`
 
-	plainRun = `medians [16 25 36 49]
+	wastefulRun = `medians [16 25 36 49]
 uploaded 7 MiB, fetched 8 MiB`
 
-	plainTransfers = `2 fetch readings (fault)
+	wastefulTransfers = `2 fetch readings (fault)
       2 fetch readings (rolling)
       2 fetch squares (fault)
       2 fetch squares (rolling)
       4 upload readings (launch)
       3 upload squares (launch)`
 
-	tunedRun = `medians [16 25 36 49]
+	leanRun = `medians [16 25 36 49]
 uploaded 4 MiB, fetched 4 MiB`
 )
 
@@ -48,22 +48,33 @@ func wantText(t *testing.T, got, want string) {
 	}
 }
 
-func TestMistakes(t *testing.T) {
-	t.Setenv("UNIMEM_CHECK", "1")
-	rt, err := unimem.Open(unimem.Options{Devices: []string{"sim"}})
-	must(t, err)
-	defer func() { must(t, rt.Close()) }()
-	s, err := newSquarer(rt, strings.Replace(source, "i < n", "i <= n", 1))
-	must(t, err)
-	x, err := unimem.Make[float32](rt, 1000, unimem.Name("x"))
-	must(t, err)
-	y, err := unimem.Make[float32](rt, 1000, unimem.Name("y"))
-	must(t, err)
-	doubles, err := unimem.Make[float64](rt, 1000)
-	must(t, err)
+// The tests that the tutorial shows name no device, so this one gives them each in turn.
+func TestKernelsOnEachDevice(t *testing.T) {
+	exampletest.On(t, exampletest.WithGo, func(t *testing.T, _ *unimem.Runtime) {
+		t.Run("square", TestSquare)
+		t.Run("sum", TestSum)
+		t.Run("blockSum", TestBlockSum)
+	})
+}
 
-	err = rt.Launch(s.kernel, unimem.Over(len(x)), y, doubles, len(x))
-	wantText(t, fmt.Sprint(err), wrongType)
+func TestAPanicIsAnError(t *testing.T) {
+	exampletest.On(t, exampletest.WithGo, func(t *testing.T, _ *unimem.Runtime) {
+		rt, x, y := setUp(t)
+		must(t, gpu.For(rt, len(x), square{y[:999], x}))
+		err := rt.Sync()
+		if !errors.Is(err, gpu.ErrPanicked) {
+			t.Errorf("got %v, want ErrPanicked", err)
+		}
+		wantText(t, fmt.Sprint(err), shortSlice)
+	})
+}
+
+func TestTheCheckerFindsAStrayAccess(t *testing.T) {
+	t.Setenv("UNIMEM_CHECK", "1")
+	exampletest.Open(t, "sim")
+	rt, x, y := setUp(t)
+	s, err := newSquarer(rt, strings.Replace(cppSource, "i < n", "i <= n", 1))
+	must(t, err)
 
 	must(t, s.square(y, x))
 	err = rt.Sync()
@@ -74,20 +85,32 @@ func TestMistakes(t *testing.T) {
 	wantText(t, fmt.Sprint(err), strings.Replace(strayAccess, "0x480000000000", fmt.Sprintf("%p", x), 1))
 }
 
-func TestTuningSavesTransfers(t *testing.T) {
-	t.Setenv("UNIMEM_DEVICES", "sim")
-	for tuned, want := range map[bool]string{false: plainRun, true: tunedRun} {
+func TestWhatEachKernelMoves(t *testing.T) {
+	exampletest.Open(t, "sim")
+	for kernel, want := range map[string]string{"go": leanRun, "cpp": wastefulRun, "tuned": leanRun} {
 		var out strings.Builder
-		must(t, run(&out, tuned))
+		must(t, run(&out, kernel))
 		wantText(t, out.String(), want)
 	}
 }
 
+func TestMediansOnEachDevice(t *testing.T) {
+	exampletest.On(t, exampletest.WithGo, func(t *testing.T, _ *unimem.Runtime) {
+		var out strings.Builder
+		must(t, run(&out, "go"))
+		exampletest.WantLines(t, out.String(), `^medians \[16 25 36 49\]$`)
+	})
+}
+
+func TestUnknownKernel(t *testing.T) {
+	exampletest.WantError(t, run(io.Discard, "rust"), "must be go, cpp or tuned")
+}
+
 func TestTheTraceShowsTheNeedlessTransfers(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "trace.json")
-	t.Setenv("UNIMEM_DEVICES", "sim")
+	exampletest.Open(t, "sim")
 	t.Setenv("UNIMEM_TRACE", path)
-	must(t, run(io.Discard, false))
+	must(t, run(io.Discard, "cpp"))
 
 	trace, err := os.ReadFile(path)
 	must(t, err)
@@ -106,5 +129,5 @@ func TestTheTraceShowsTheNeedlessTransfers(t *testing.T) {
 	for _, transfer := range slices.Sorted(maps.Keys(counts)) {
 		fmt.Fprintln(&summary, counts[transfer], transfer)
 	}
-	wantText(t, summary.String(), plainTransfers)
+	wantText(t, summary.String(), wastefulTransfers)
 }

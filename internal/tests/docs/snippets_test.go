@@ -7,7 +7,7 @@ import (
 )
 
 func TestREADMEShowsTheExampleAsAProgram(t *testing.T) {
-	asProgram := strings.NewReplacer("package unimem_test", "package main", "func Example()", "func main()")
+	asProgram := strings.NewReplacer("package unimem_test", "package main", "func Example()", "func main()", "example_test.go", "main.go")
 	program := asProgram.Replace(read(t, "example_test.go"))
 	program = regexp.MustCompile(`\t// Output: .*\n`).ReplaceAllString(program, "")
 	if shown := fenced(read(t, "README.md"), "go"); len(shown) == 0 || shown[0] != program {
@@ -45,10 +45,18 @@ func TestDocsQuoteTheExamples(t *testing.T) {
 	}
 }
 
-func TestTutorialShowsItsKernel(t *testing.T) {
+// The tutorial's error names a line of this file, so the reader's copy must start as the example's does.
+func TestTutorialShowsTheStartOfItsGoFile(t *testing.T) {
+	file := read(t, "examples/tutorial/kernels.go")
+	if shown := fenced(read(t, "docs/tutorial.md"), "go"); len(shown) == 0 || !strings.HasPrefix(file, shown[0]) {
+		t.Errorf("the tutorial's first snippet should be the start of\n%s", file)
+	}
+}
+
+func TestTutorialShowsItsCppKernel(t *testing.T) {
 	kernel := read(t, "examples/tutorial/square.cu")
 	if shown := fenced(read(t, "docs/tutorial.md"), "cpp"); len(shown) == 0 || shown[0] != kernel {
-		t.Errorf("the tutorial's first kernel should be\n%s", kernel)
+		t.Errorf("the tutorial's C++ kernel should be\n%s", kernel)
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 )
 
 //go:embed square.cu
-var source string
+var cppSource string
 
-// A squarer squares slices on a Runtime's first device.
+// A squarer squares slices with a kernel that is written in CUDA C++.
 type squarer struct {
 	rt     *unimem.Runtime
 	kernel *unimem.Kernel
@@ -27,7 +27,6 @@ func newSquarer(rt *unimem.Runtime, source string) (*squarer, error) {
 	return &squarer{rt, kernel}, nil
 }
 
-// square sets each element of y to the square of that of x.
 func (s *squarer) square(y, x []float32) error {
 	return s.rt.Launch(s.kernel, unimem.Over(len(x)), y, x, len(x))
 }
