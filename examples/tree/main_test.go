@@ -39,7 +39,7 @@ func TestKernelSeesEachChange(t *testing.T) {
 	})
 }
 
-func TestNodesAreUploadedOnce(t *testing.T) {
+func TestNodesAreUploadedOnceAndNeverFetched(t *testing.T) {
 	exampletest.On(t, exampletest.Discrete, func(t *testing.T, rt *unimem.Runtime) {
 		tr := &tree{rt: rt}
 		const scatter, last = 0x9E3779B1, 2*slabNodes - 1
@@ -56,7 +56,7 @@ func TestNodesAreUploadedOnce(t *testing.T) {
 		for i, slab := range tr.slabs {
 			stats, err := unimem.StatsOf(slab)
 			must.Succeed(t, err)
-			if stats.BytesToDevice != slabNodes*int64(unsafe.Sizeof(node{})) {
+			if stats.BytesToDevice != slabNodes*int64(unsafe.Sizeof(node{})) || stats.BytesToHost != 0 {
 				t.Errorf("slab %d has %+v", i, stats)
 			}
 		}
@@ -65,8 +65,7 @@ func TestNodesAreUploadedOnce(t *testing.T) {
 
 func TestCommand(t *testing.T) {
 	exampletest.On(t, exampletest.WithGo, func(t *testing.T, rt *unimem.Runtime) {
-		// The keys come back too, since a kernel that follows a Ptr counts as writing all memory.
-		moved := "4000 bytes to the device, 8000 back$"
+		moved := "4000 bytes to the device, 4000 back$"
 		if kind := exampletest.Kind(rt); kind == "cpu" || kind == "go" {
 			moved = "0 bytes to the device, 0 back$"
 		}

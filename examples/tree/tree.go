@@ -52,6 +52,6 @@ func (t *tree) newNode() (*node, error) {
 
 // lookUp sets values[i] to the value of keys[i], or to absent. Both are shared slices of one length.
 func (t *tree) lookUp(values []int32, keys []uint32) error {
-	// unimem cannot see where the pointers lead, so this launch counts as using all shared memory.
+	// unimem cannot see where the pointers lead, so this launch counts as reading all shared memory.
 	return gpu.For(t.rt, len(keys), find{t.root, keys, values})
 }

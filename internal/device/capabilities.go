@@ -7,6 +7,9 @@ type Capabilities struct {
 	// Code is the kind of code that the device's modules are made of.
 	Code Code
 
+	// IsGPU is set if kernels are compiled for a GPU, and not for the host's cores.
+	IsGPU bool
+
 	// Discrete is set if the device has memory of its own, to which data is copied. A device without it
 	// uses all of the host's memory in place.
 	Discrete bool

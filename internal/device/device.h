@@ -31,7 +31,6 @@ struct um_kernel {
     uint32_t param_bytes, param_count;
     const uint32_t *param_offsets;
     bool prints;    // it may leave text for the device's flush
-    bool stateless; // it is known to have no effect but on the memory that it is given
     bool uncounted; // it stands for a copy, a fill or a graph, and does not count as a launch
 };
 

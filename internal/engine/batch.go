@@ -63,7 +63,7 @@ func (c *call) operation() string {
 func (c *call) resembles(other *call) bool {
 	f, g := c.footprint(), other.footprint()
 	return c.external == other.external && c.launch.kernel == other.launch.kernel && f.Zones == g.Zones &&
-		f.Relocatable == g.Relocatable && slices.Equal(f.Named, g.Named) && slices.Equal(f.Listed, g.Listed)
+		f.OnlyReadsZones == g.OnlyReadsZones && f.Relocatable == g.Relocatable && slices.Equal(f.Named, g.Named) && slices.Equal(f.Listed, g.Listed)
 }
 
 // NewBatch leaves it to the Batch's calls to check the stream.

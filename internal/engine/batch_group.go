@@ -73,7 +73,7 @@ func (g *group) takeWorks(calls []*call) {
 }
 
 func (g *group) takeFootprints(calls []*call, h *heap.Heap) {
-	all := heap.Footprint{Listed: g.footprint.Listed[:0], Relocatable: true}
+	all := heap.Footprint{Listed: g.footprint.Listed[:0], Relocatable: true, OnlyReadsZones: true}
 	g.steps = g.steps[:0]
 	for _, c := range calls {
 		f := c.footprint()
@@ -81,9 +81,11 @@ func (g *group) takeFootprints(calls []*call, h *heap.Heap) {
 		alone := c.external != nil || !c.launch.function.Stateless || f.Implies()
 		g.steps = append(g.steps, schedule.Step{Accesses: f.Named, Alone: alone})
 		all.Zones |= f.Zones
+		all.OnlyReadsZones = all.OnlyReadsZones && (f.Zones == 0 || f.OnlyReadsZones)
 		all.Listed = append(all.Listed, f.Listed...)
 		all.Relocatable = all.Relocatable && f.Relocatable
 	}
+	all.OnlyReadsZones = all.OnlyReadsZones && all.Zones != 0
 	g.schedule.Make(g.steps)
 	all.Named, all.Listed = g.schedule.Union, mergeAccesses(all.Listed)
 	h.FoldListed(&all)

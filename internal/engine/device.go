@@ -19,7 +19,8 @@ type Device struct {
 	rt           *Runtime
 	index        int
 	backend      heap.Device
-	code         device.Code     // the kind that it runs
+	code         device.Code // the kind that it runs
+	isGPU        bool
 	discrete     bool            // it has memory of its own
 	checker      device.Checker  // nil unless the back end checks its kernels
 	confined     device.Confined // nil unless it sees only its window
@@ -34,7 +35,7 @@ type Device struct {
 
 func newDevice(rt *Runtime, index int, opened heap.Device) (*Device, error) {
 	can := opened.Capabilities()
-	d := &Device{rt: rt, index: index, backend: opened, code: can.Code, discrete: can.Discrete}
+	d := &Device{rt: rt, index: index, backend: opened, code: can.Code, isGPU: can.IsGPU, discrete: can.Discrete}
 	d.checker = rt.checks.addDevice(opened.Device)
 	d.confined, _ = opened.Device.(device.Confined)
 	d.graphs.grapher, _ = opened.Device.(device.Grapher)

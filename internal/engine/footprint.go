@@ -47,6 +47,7 @@ type footprintBuilder struct {
 
 	windows       heap.ZoneSet // those that are arguments
 	holdsPointers bool         // some argument holds a Ptr
+	onlyReads     bool         // through the pointers
 	holdsOffsets  bool         // some argument holds a Ptr32
 	hasReaches    bool         // the caller has said all that the work gets at through those
 }
@@ -133,7 +134,7 @@ func (b *footprintBuilder) impliedZones() heap.ZoneSet {
 // build fills in f, which shares b's memory until the next reset.
 func (b *footprintBuilder) build(f *footprint) {
 	f.Named = b.named
-	f.Zones = b.impliedZones()
+	f.Zones, f.OnlyReadsZones = b.impliedZones(), b.onlyReads
 	f.Listed = b.listed
 	// A stored pointer would miss what a kernel does to an argument's replica.
 	f.Relocatable = !b.followsPointers() && !b.hasReaches && len(b.listed) == 0

@@ -77,14 +77,7 @@ func (l *launch) prepareTranslated(p *packer, s *Stream, k *gokernel.Kernel, g *
 	if d.code != device.CUDACpp {
 		return fmt.Errorf("the kernel is written in Go, which %s does not run; use a stream of cuda, cpu or sim", d)
 	}
-	if l.kernel, err = d.rt.translatedKernel(k); err != nil {
-		return err
-	}
-	l.function = &l.kernel.functions[d.index]
-	if l.function.Handle == 0 { // the device was lost before the kernel could be loaded
-		return d.rt.reported(d.rt.heap.Space.Loss(d.index))
-	}
-	if l.grid, err = g.check(&l.function.Function); err != nil {
+	if err := l.chooseTranslated(d, k, g); err != nil {
 		return err
 	}
 	if err := p.addFields(k, n, value); err != nil {
@@ -106,10 +99,42 @@ func (l *launch) prepareTranslated(p *packer, s *Stream, k *gokernel.Kernel, g *
 	return nil
 }
 
+// A GPU starts thread blocks more slowly than it runs a short body. So a For of many blocks gives each thread several
+// indexes, but keeps enough blocks for the work to spread evenly.
+const (
+	leastBlocksOfFor    = 1 << 14
+	mostIndexesOfThread = 4
+)
+
+// chooseTranslated sets the launch's kernel, function and grid.
+func (l *launch) chooseTranslated(d *Device, k *gokernel.Kernel, g *Grid) (err error) {
+	if l.kernel, err = d.rt.translatedKernel(k); err != nil {
+		return err
+	}
+	l.function = &l.kernel.functions[d.index]
+	if l.function.Handle == 0 { // the device was lost before the kernel could be loaded
+		return d.rt.reported(d.rt.heap.Space.Loss(d.index))
+	}
+	grid := *g
+	switch {
+	case !d.isGPU:
+	case k.IsFor:
+		grid.Blocks[0] /= min(max(grid.Blocks[0]/leastBlocksOfFor, 1), mostIndexesOfThread)
+	case grid.Threads[0]*max(grid.Threads[1], 1)*max(grid.Threads[2], 1) > l.function.MaxThreads:
+		if l.kernel, err = l.kernel.module.kernelCalled(k.Symbol+gokernel.WideSuffix, k.Name); err != nil {
+			return err
+		}
+		l.function = &l.kernel.functions[d.index]
+	}
+	l.grid, err = grid.check(&l.function.Function)
+	return err
+}
+
 // addFields names the memory of the struct at value. A field that is only written stays so if the kernel follows
 // pointers, since the implied memory covers the same bytes, and is read too.
 func (b *footprintBuilder) addFields(k *gokernel.Kernel, n int, value unsafe.Pointer) error {
 	b.fields, b.holdsPointers = k.Fields, k.FollowsPointers
+	b.onlyReads = k.FollowsPointers && !k.WritesThroughPointers
 	for i := range k.Fields {
 		field := &k.Fields[i]
 		access, from := field.Access(value, n), origin{position: i, addressAt: int(field.Offset)}

@@ -103,6 +103,7 @@ func (rt *Runtime) compileTranslated(k *gokernel.Kernel, unsuited error) (*Modul
 	if err != nil {
 		return nil, err
 	}
+	source.SuitsAnyCompiler = true
 	m, err := rt.newTranslatedModule("compile", func(d device.Device) (device.Module, error) { return d.Compile(source) })
 	if _, refused := errors.AsType[kernel.Refusal](err); refused {
 		return nil, fmt.Errorf("the compiler refuses the kernel's translation to CUDA C++. This is a fault in unimem; please report it with the kernel: %w", err)

@@ -1,7 +1,7 @@
 // Package gokernel describes a kernel that is written in Go, as the translator hands it to the engine.
 //
 // The kernel's CUDA C++ has one function, which takes three parameters: the bytes of the Go struct, the n of a call of
-// For, and the address of an [Alarm].
+// For, and the address of an [Alarm]. On a GPU, the function of a For works with any number of thread blocks.
 package gokernel
 
 import (
@@ -23,9 +23,16 @@ type Kernel struct {
 	Fields []Field
 	// FollowsPointers is set if the kernel may use memory through a Ptr, or make one.
 	FollowsPointers bool
+	// WritesThroughPointers is set if it may also write there.
+	WritesThroughPointers bool
+	IsFor                 bool // the method is At
 	// Cooperates is set if the kernel has a barrier or a warp function.
 	Cooperates bool
 }
+
+// WideSuffix, after the Symbol of a method Run, names a second function for a GPU. That one has so few registers that a
+// thread block can have 1024 threads.
+const WideSuffix = "_wide"
 
 // A Field is a slice or a pointer within the struct.
 type Field struct {

@@ -15,6 +15,8 @@ type Footprint struct {
 	Recorded *Identities
 	// Zones implies every allocation in these zones, to be read and written.
 	Zones ZoneSet
+	// OnlyReadsZones says that the work writes no more of those than it names.
+	OnlyReadsZones bool
 	// Listed implies these allocations, as far as they are still live. They are in order and do not overlap.
 	// A footprint has Zones or Listed, but not both.
 	Listed []mem.Access
@@ -30,12 +32,20 @@ type Footprint struct {
 // Implies reports whether the work may touch memory that it does not name.
 func (f *Footprint) Implies() bool { return f.Zones != 0 || len(f.Listed) > 0 }
 
+func (f *Footprint) modeOfZones() mem.Mode {
+	if f.OnlyReadsZones {
+		return mem.Reads
+	}
+	return mem.ReadsAndWrites
+}
+
 // FoldListed mends a footprint that has both Zones and Listed, by having the zones take in what is listed.
 func (h *Heap) FoldListed(f *Footprint) {
 	if f.Zones == 0 {
 		return
 	}
 	for _, access := range f.Listed {
+		f.OnlyReadsZones = f.OnlyReadsZones && access.Mode&mem.Writes == 0
 		if !f.Zones.Has(h.ZoneAt(access.Addr)) {
 			f.Zones = AllZones
 		}

@@ -19,11 +19,12 @@ import (
 
 // A scope identifies the memory that a footprint implies: some zones, or a list. It is zero for a list with no ID.
 type scope struct {
-	zones ZoneSet
-	list  uint64
+	zones    ZoneSet
+	onlyRead bool // the zones
+	list     uint64
 }
 
-func (f *Footprint) scope() scope { return scope{f.Zones, f.ListID} }
+func (f *Footprint) scope() scope { return scope{f.Zones, f.OnlyReadsZones, f.ListID} }
 
 // lastImplied is what the last claim with implied memory was granted of it.
 type lastImplied struct {
@@ -78,7 +79,7 @@ func (h *Heap) implyRegionLocked(c *Claim, r *region, d *deviceState) {
 	mayBeHeld := r.heldLoans > 0 || c.request.Hurried || (c.besideCalls && h.Space.Held(r.Span))
 	if !mayBeHeld && !c.concurrent && !d.itemises {
 		for _, run := range r.liveRuns() {
-			access := mem.Access{Span: run, Mode: mem.ReadsAndWrites | mem.Implied}
+			access := mem.Access{Span: run, Mode: c.request.modeOfZones() | mem.Implied}
 			c.uses = append(c.uses, use{Access: access, allocation: &r.slots[r.slotAt(run.Addr)]})
 		}
 		return
@@ -86,7 +87,7 @@ func (h *Heap) implyRegionLocked(c *Claim, r *region, d *deviceState) {
 	for i := range r.slots {
 		a := &r.slots[i]
 		if a.span.Bytes > 0 && !c.namesAsConcurrent(a) {
-			h.implyLocked(c, a, mem.Access{Span: a.span, Mode: mem.ReadsAndWrites})
+			h.implyLocked(c, a, mem.Access{Span: a.span, Mode: c.request.modeOfZones()})
 		}
 	}
 }

@@ -15,6 +15,8 @@ type Source struct {
 	IncludeDirs []string
 	Instances   []string // of kernel templates, such as "scale<float>"
 	Library     Library
+	// SuitsAnyCompiler is set for text that unimem has written. Its code may come from the cache, whichever compiler made it.
+	SuitsAnyCompiler bool
 }
 
 // A Library is a header that precedes the source and its defines.

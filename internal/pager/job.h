@@ -56,7 +56,6 @@ struct um_job {
     uint64_t version;                 // the implied memory's, or 0 if the job attaches no regions
     bool partial;                     // parts leaves out the regions that are attached already
 
-    bool closes_late;                                // um_prepare has left blocks readable that the work writes
     bool ticketed;                                   // the parts' tickets are posted
     struct um_fence held_until;                      // the caller may touch held blocks again after this
     bool writes_held;                                // the work writes blocks that the host keeps open
@@ -104,7 +103,6 @@ int um_protect_part(const struct um_part *);
 void um_ready_parts(const struct um_job *); // with no lock held
 int um_prepare(struct um_job *, struct um_obstacle *);
 void um_upload_apart(const struct um_job *); // with no lock held
-void um_close_late(const struct um_job *);   // between the work and um_commit
 
 // merge.c. All but the first two are called with no lock held.
 int um_require_twins(struct um_job *, struct um_obstacle *);

@@ -17,7 +17,6 @@ static int attempt(struct um_job *job, struct um_obstacle *obstacle) {
         um_end(job->queue, NULL);
         return status;
     }
-    um_close_late(job);
     um_commit(job, fence);
     if (job->version) {
         um_withdraw_tickets(job);

@@ -10,7 +10,7 @@ struct um_rules {
     bool scattered_writes, lone_reads, rewrites, open_inputs, push_results;
     bool first_touch;
     bool sweep;
-    bool back_off, open_dirty, fetch_behind_writer, gather, defer_fences, close_late;
+    bool back_off, open_dirty, fetch_behind_writer, gather, defer_fences;
 };
 
 struct um_paging {

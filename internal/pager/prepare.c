@@ -112,36 +112,15 @@ static bool stays_open(const struct um_job *job, const struct um_part *p) {
     return false;
 }
 
-// A block that the host can only read need not be closed before its kernel is queued, if nobody can learn of the kernel
-// until the launch has returned. Closing it afterwards overlaps with the time that a GPU takes to start.
-static bool may_close_late(const struct um_job *job) {
-    if (!job->kernel || !job->kernel->stateless || !job->queue->dev->space->paging.rules.close_late) return false;
-    UM_EACH_PART(p, job)
-        if (p->mode & (UM_IN_PLACE | UM_CONCURRENT)) return false;
-    return true;
-}
-
 static int protect_parts(struct um_job *job) {
-    bool may_be_late = may_close_late(job);
-    job->closes_late = false;
     UM_EACH_PART(p, job) {
         struct um_region *r = p->region;
         if (um_is_prefetch(job) && (p->mode & UM_IN_PLACE)) continue;
         // A streak that ended at this range says nothing about the next touch of it.
         if (p->run.lo && !(p->mode & UM_CONCURRENT)) um_end_streaks(&r->history, um_one(p->run.lo - 1));
-        if (may_be_late && p->closes && !um_any(r, p->run, WRITABLE | PARTLY_OPEN | DIRTY))
-            job->closes_late |= um_any(r, p->run, READABLE);
-        else if (!stays_open(job, p))
-            UM_TRY(um_protect_part(p));
+        if (!stays_open(job, p)) UM_TRY(um_protect_part(p));
     }
     return UM_OK;
-}
-
-// The work is queued, so this must not fail. A block that cannot be protected is treated as held.
-void um_close_late(const struct um_job *job) {
-    if (!job->closes_late) return;
-    UM_EACH_PART(p, job)
-        if (p->closes) um_protect_part(p);
 }
 
 // Protects and uploads, unless it meets an obstacle.

@@ -42,7 +42,7 @@ func NewKernel(name string, f device.Function) Kernel {
 	*k = C.struct_um_kernel{
 		handle: C.uintptr_t(f.Handle), name: C.CString(name),
 		param_bytes: C.uint32_t(f.Signature.Size), param_count: C.uint32_t(len(params)), param_offsets: offsets,
-		prints: C.bool(f.Prints), stateless: C.bool(f.Stateless), uncounted: C.bool(f.Uncounted),
+		prints: C.bool(f.Prints), uncounted: C.bool(f.Uncounted),
 	}
 	return Kernel{k}
 }

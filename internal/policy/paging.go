@@ -84,7 +84,7 @@ func withRules(rules Rules) Paging {
 }
 
 // Lazy moves a block only when a launch or the host needs it.
-var Lazy = withRules(Rules{BackOff: true, OpenDirty: true, FetchBehindWriter: true, Gather: true, DeferFences: true, CloseLate: true})
+var Lazy = withRules(Rules{BackOff: true, OpenDirty: true, FetchBehindWriter: true, Gather: true, DeferFences: true})
 
 // Rolling also uploads behind writers, fetches ahead of readers, and learns from earlier cycles. It has every rule.
 var Rolling = withRules(allRules())

@@ -49,8 +49,6 @@ type Rules struct {
 	Gather bool
 	// DeferFences leaves out a launch's fence if the next launch uses the same bytes, where fences are costly.
 	DeferFences bool
-	// CloseLate protects a kernel's results only once the kernel is queued, while the device is starting it.
-	CloseLate bool
 }
 
 func (r *Rules) byName() map[string]*bool {
@@ -68,7 +66,6 @@ func (r *Rules) byName() map[string]*bool {
 		"open-inputs":         &r.OpenInputs,
 		"push-results":        &r.PushResults,
 		"first-touch":         &r.FirstTouch,
-		"close-late":          &r.CloseLate,
 		"sweep":               &r.Sweep,
 		"back-off":            &r.BackOff,
 		"open-dirty":          &r.OpenDirty,

@@ -88,10 +88,10 @@ func offsetsOf(fields []field) (offsets []int64) {
 	return offsets
 }
 
-func (f field) describe(pointers *ir.Pointers, followsPointers bool) gokernel.Field {
+func (f field) describe(pointers *ir.Pointers, makesPtr bool) gokernel.Field {
 	size := source.Sizes.Sizeof(f.elem)
 	use := pointers.UseOf(f.offset, size, dataBytes(f.elem))
-	if followsPointers { // then the kernel may come by any element, with PtrTo
+	if makesPtr { // which may lead to any element
 		use.Reads, use.OnlyAtIndex = true, false
 	}
 	d := gokernel.Field{

@@ -64,7 +64,9 @@ var sharedDriver = &device.Driver{Name: "CUDA"}
 const pcieSpeed = 25e9
 
 func (d *Device) Capabilities() device.Capabilities {
-	return device.Capabilities{Code: device.CUDACpp, Discrete: true, PinsHostMemory: true, LinkSpeed: pcieSpeed, Driver: sharedDriver}
+	return device.Capabilities{
+		Code: device.CUDACpp, IsGPU: true, Discrete: true, PinsHostMemory: true, LinkSpeed: pcieSpeed, Driver: sharedDriver,
+	}
 }
 
 func (d *Device) Attach(device.Memory) error { return nil }

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"unsafe"
@@ -30,15 +31,26 @@ type module struct {
 func (d *Device) Checker() device.Checker { return nil }
 
 func (d *Device) Compile(source kernel.Source) (device.Module, error) {
-	compiler, err := nvrtc.LoadFor(d.driver.Version, d.arch)
-	if err != nil {
-		return nil, err
-	}
-	program, err := compiler.Compile(source, d.arch)
+	program, err := d.compile(source)
 	if err != nil {
 		return nil, err
 	}
 	return d.loadOrDefer(code{programs: []*kernel.Program{program}})
+}
+
+func (d *Device) compile(source kernel.Source) (*kernel.Program, error) {
+	compile := func() (*kernel.Program, error) {
+		compiler, err := nvrtc.LoadFor(d.driver.Version, d.arch)
+		if err != nil {
+			return nil, err
+		}
+		return compiler.Compile(source, d.arch)
+	}
+	if !source.SuitsAnyCompiler {
+		return compile()
+	}
+	// The compiler's own key would need the compiler, and loading that takes 10 ms.
+	return source.Cached([]string{"any NVRTC", os.Getenv("UNIMEM_NVRTC"), fmt.Sprint(d.driver.Version, d.arch)}, nil, compile)
 }
 
 func (d *Device) Load(im *image.Image) (device.Module, error) {

@@ -92,7 +92,7 @@ func inexactFunctions(c *lib.Case, x, y float64) {
 	lib.Close(c, 204, math.Log2(x), 4, 1)
 	lib.Close(c, 205, math.Log1p(x), 4, 0)
 	lib.Close(c, 206, math.Cbrt(x), 4, 0)
-	lib.Close(c, 207, math.Hypot(x, y), 4, 0)
+	lib.Close(c, 207, min(math.Hypot(x, y), math.MaxFloat64), 4, 0) // an infinity is the next float after that
 	lib.Close(c, 208, math.Sin(x), 4, min(size, 1))
 	lib.Close(c, 209, math.Cos(x), 4, 1)
 	sin, cos := math.Sincos(x)
@@ -199,6 +199,10 @@ func atomics[T float32 | float64](c *lib.Case, p *T, x, y T) {
 	lib.Float(c, 602, gpu.Max(p, y))
 	lib.Float(c, 603, gpu.Swap(p, x))
 	lib.Float(c, 604, gpu.Add(p, y))
-	lib.Float(c, 605, gpu.Swap(p, x))
+	sum := gpu.Swap(p, x)
+	// A GPU's Add takes subnormal numbers of float32 to be 0.
+	if isTiny := func(v T) bool { return T(1+0x1p-30) == 1 && v != 0 && max(v, -v) < 0x1p-126 }; !isTiny(x) && !isTiny(y) && !isTiny(x+y) {
+		lib.Float(c, 605, sum)
+	}
 	lib.Bool(c, 606, gpu.CompareAndSwap(p, y, 7))
 }

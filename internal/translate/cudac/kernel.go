@@ -6,12 +6,12 @@ import (
 	_ "embed" // for the prelude
 	"fmt"
 	"go/token"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/unimem/unimem/internal/gokernel"
 	"github.com/unimem/unimem/internal/printable"
 	"github.com/unimem/unimem/internal/translate/ir"
 )
@@ -46,14 +46,28 @@ var notInSymbol = regexp.MustCompile(`[^A-Za-z0-9]+`)
 // Write returns the C++, and the name of its function. The sources of several kernels can be joined.
 func Write(k Kernel) (source, symbol string) {
 	w := &writer{Kernel: k, locals: map[*ir.Local]string{}, fences: k.Func.ObservesAtomics()}
-	fmt.Fprintf(w, "(GO_CONSTANT go::Value<%d> k, long long n, char *alarm) {\n\tusing namespace go; GO_BEGIN\n", max(1, (k.Bytes+7)/8))
 	w.declare()
 	w.body()
-	w.WriteString("\nGO_END\n}\n")
-	prelude := os.Getenv("GO_DEFS") + "\n" + prelude // TEMP
-	digest := sha256.Sum256([]byte(prelude + w.String()))
+	digest := sha256.Sum256([]byte(prelude + w.functions("")))
 	symbol = fmt.Sprintf("go_%s_%x", strings.Trim(notInSymbol.ReplaceAllString(k.Name, "_"), "_"), digest[:16])
-	return prelude + "\nextern \"C\" __global__ void " + symbol + w.String(), symbol
+	return prelude + w.functions(symbol), symbol
+}
+
+// functions wraps the code of one thread, which has been written.
+func (w *writer) functions(symbol string) string {
+	qualifier := "const"
+	if w.Func.KeepsStructInMemory() {
+		qualifier = "GO_IN_PLACE"
+	}
+	entry := func(attribute, name, before, index string) string {
+		return fmt.Sprintf("extern \"C\" __global__ %svoid %s(%s go::Value<%d> k, long long n, char *alarm) {\n\t%sthread_%s((char *)&k, %s, alarm);\n}\n",
+			attribute, name, qualifier, max(1, (w.Bytes+7)/8), before, symbol, index)
+	}
+	thread := fmt.Sprintf("\nGO_INLINE void thread_%s(char *k, long long i, char *alarm) {\n\tusing namespace go;\n%s\n}\n\n", symbol, w.String())
+	if w.IsFor {
+		return thread + entry("", symbol, "GO_EACH_INDEX(i, n) ", "i")
+	}
+	return thread + entry("", symbol, "", "0") + entry("__launch_bounds__(1024) ", symbol+gokernel.WideSuffix, "if (go::on_gpu) ", "0")
 }
 
 func (w *writer) declare() {
@@ -87,9 +101,6 @@ func (w *writer) declare() {
 	}
 	if shared.Len() > 0 {
 		w.WriteString(shared.String() + "\t__syncthreads();\n")
-	}
-	if w.IsFor {
-		w.WriteString("\tconst i64 i = (u64)blockIdx.x * blockDim.x + threadIdx.x;\n\tif (i >= n) return;\n")
 	}
 }
 

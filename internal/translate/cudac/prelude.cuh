@@ -4,22 +4,34 @@
 
 #define GO_INLINE static __device__ __forceinline__
 
+// With this, threads need no copy of a struct that they index. NVRTC makes slower code of all other uses, though.
 #if __CUDA_ARCH__ >= 700
-#define GO_CONSTANT const __grid_constant__
+#define GO_IN_PLACE const __grid_constant__
 #else
-#define GO_CONSTANT const
+#define GO_IN_PLACE const
 #endif
 
-// A GPU's compiler must see that a panic never rejoins the other threads, or they would stay apart until the kernel's end.
+#define GO_FIRST_INDEX ((unsigned long long)blockIdx.x * blockDim.x + threadIdx.x)
+
 #ifdef __UNIMEM_CPU__
+#define GO_EACH_INDEX(i, n) if (long long i = GO_FIRST_INDEX; i < n)
 #define GO_EXIT return
 #else
+#define GO_EACH_INDEX(i, n) \
+    _Pragma("unroll 1") for (unsigned long long i = GO_FIRST_INDEX; i < n; i += (unsigned long long)gridDim.x * blockDim.x)
+// The compiler must see that a panic never rejoins the other threads, or they would stay apart until the kernel's end.
 #define GO_EXIT            \
     asm volatile("exit;"); \
     __builtin_unreachable()
 #endif
 
 namespace go {
+
+#ifdef __UNIMEM_CPU__
+constexpr bool on_gpu = false;
+#else
+constexpr bool on_gpu = true;
+#endif
 
 // Go may see the same bytes as different types.
 typedef signed char i8;
@@ -42,6 +54,15 @@ template <class To, class From> GO_INLINE To bits_as(From from) {
     return to;
 }
 
+// Tells the compiler that a pointer leads neither into a thread's own memory nor into that of its block.
+GO_INLINE char *global(char *p) {
+#ifdef __UNIMEM_CPU__
+    return p;
+#else
+    return (char *)__cvta_global_to_generic((size_t)p);
+#endif
+}
+
 template <class Dim> GO_INLINE i64 along(const Dim &d, int axis) { return axis == 0 ? d.x : axis == 1 ? d.y : d.z; }
 
 template <class T> GO_INLINE void copy(T *to, const T *from, i64 n) {
@@ -56,6 +77,23 @@ template <class T> GO_INLINE void clear(T *p, i64 n) {
 }
 
 // Numbers.
+
+// Keeps an operation on short integers from being done in 16 bits, where ptxas takes -(-32768) to be 32768.
+GO_INLINE u32 in_32_bits(u32 x) {
+#ifndef __UNIMEM_CPU__
+    asm("" : "+r"(x));
+#endif
+    return x;
+}
+
+template <class T> struct Division { T quotient, remainder; };
+
+// The least number divided by -1 wraps around in Go, and is undefined in C++.
+template <class T> GO_INLINE Division<T> divide(T x, T y) {
+    if (sizeof(T) == 8 && (u64)(x | y) >> 32 == 0) return {(T)((u32)x / (u32)y), (T)((u32)x % (u32)y)};
+    if (y == -1) return {(T)(sizeof(T) == 8 ? -(u64)x : in_32_bits(-(u32)x)), 0};
+    return {(T)(x / y), (T)(x % y)};
+}
 
 GO_INLINE f64 infinity() { return bits_as<f64>(0x7FFull << 52); }
 GO_INLINE f32 magnitude(f32 x) { return fabsf(x); }
@@ -103,7 +141,7 @@ GO_INLINE f32 powerf(f32 x, f32 y) { return is_small_whole(y) ? (f32)whole_power
 
 // Go lets the threads of a warp reach a barrier by different ways, which __syncthreads does not.
 GO_INLINE void barrier() {
-#if __CUDA_ARCH__ >= 700 && !defined(__UNIMEM_CPU__) && !defined(ALIGNED)
+#if __CUDA_ARCH__ >= 700 && !defined(__UNIMEM_CPU__)
     __barrier_sync(0);
 #else
     __syncthreads();
@@ -154,12 +192,7 @@ struct Alarm {
     char text[248];
 };
 
-#ifdef INL
-GO_INLINE
-#else
-static __device__ __noinline__
-#endif
-void raise(char *address, const char *text, u64 first, u64 second) {
+static __device__ __noinline__ void raise(char *address, const char *text, u64 first, u64 second) {
     volatile Alarm *alarm = (Alarm *)address;
     if (alarm->claimed || atomicCAS((unsigned *)&alarm->claimed, 0u, 1u)) return;
     unsigned length = 0;
@@ -197,18 +230,10 @@ void raise(char *address, const char *text, u64 first, u64 second) {
 
 } // namespace go
 
-#ifdef TAIL
-#define GO_BEGIN const char *why; u64 first, second;
-#define GO_PANIC(text, a, b) { why = text; first = (u64)(a); second = (u64)(b); goto panic; }
-#define GO_END panic: go::raise(alarm, why, first, second); GO_EXIT;
-#else
-#define GO_BEGIN
-#define GO_END
 #define GO_PANIC(text, first, second)                        \
     {                                                        \
         go::raise(alarm, text, (u64)(first), (u64)(second)); \
         GO_EXIT;                                             \
     }
-#endif
 
 #endif

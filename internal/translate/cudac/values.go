@@ -41,7 +41,7 @@ func (w *writer) operand(v *ir.Value) string {
 	case ir.Index:
 		return "i"
 	case ir.Fields:
-		return "(ptr)&k"
+		return "k"
 	case ir.Variable:
 		return w.locals[v.Local]
 	case ir.Text:
@@ -117,13 +117,20 @@ func (w *writer) expression(v *ir.Value, args []string) string {
 	case ir.Phi:
 		return incoming(v)
 	case ir.Load:
+		if v.Type == ir.Pointer && v.LoadsField() {
+			return fmt.Sprintf("global(*(ptr *)%s)", args[0])
+		}
 		return fmt.Sprintf("*(%s *)%s", typeNames[v.Type], args[0])
 	case ir.Element:
 		return fmt.Sprintf("%s + (i64)((u64)%s * %d)", args[0], args[1], v.Int)
 	case ir.Add, ir.Sub, ir.Mul, ir.Shl:
-		return wraps + args[0] + " " + operators[v.Op] + " " + wraps + args[1]
+		return narrowed(v, wraps+args[0]+" "+operators[v.Op]+" "+wraps+args[1])
 	case ir.Neg:
-		return "-" + wraps + args[0]
+		return narrowed(v, "-"+wraps+args[0])
+	case ir.Div, ir.Rem:
+		if by := v.Args[1]; v.Type.IsSigned() && (by.Op != ir.Const || by.Int <= 0) {
+			return fmt.Sprintf("divide(%s, %s).%s", args[0], args[1], map[ir.Op]string{ir.Div: "quotient", ir.Rem: "remainder"}[v.Op])
+		}
 	case ir.Not:
 		return "!" + args[0]
 	case ir.Select:
@@ -149,4 +156,11 @@ func (w *writer) unfused(x *ir.Value) string {
 		return fmt.Sprintf("unfused_product(%s, %s)", w.operand(x.Args[0]), w.operand(x.Args[1]))
 	}
 	return fmt.Sprintf("unfused_product(%s, (%s)1)", w.operand(x), typeNames[x.Type])
+}
+
+func narrowed(v *ir.Value, expression string) string {
+	if v.Type == ir.I8 || v.Type == ir.I16 {
+		return "in_32_bits(" + expression + ")"
+	}
+	return expression
 }

@@ -1,10 +1,5 @@
 package ir
 
-import (
-	"os"
-	"strings"
-)
-
 // A FastLoop is a loop some of whose checks can be decided before it starts. The kernel has the loop twice, and takes the
 // copy without those checks if Guard is true. So a panic still happens at the right moment, in the other copy.
 type FastLoop struct {
@@ -40,7 +35,7 @@ func (f *Func) HoistChecks() (fast []FastLoop) {
 			}
 		}
 		// A guard that has a distance also makes sure that the loop ends.
-		defers := others && len(g.distances) > 0 && !l.anyValue(preventsRepeating) && !strings.Contains(os.Getenv("GO_DEFS"), "NODEFER")
+		defers := others && len(g.distances) > 0 && !l.anyValue(preventsRepeating)
 		if len(needless) > 0 {
 			fast = append(fast, FastLoop{l.preheader, l.blocks, g.holds, needless, defers})
 		}

@@ -59,7 +59,7 @@ const (
 	Add             // integers wrap around
 	Sub
 	Mul
-	Div // of integers: the divisor is not 0, nor -1
+	Div // of integers: the divisor is not 0
 	Rem // likewise
 	And
 	Or
@@ -267,7 +267,7 @@ func (v *Value) IsPure() bool {
 // CannotFail reports whether v may run anywhere after its arguments, even before the checks that precede it.
 func (v *Value) CannotFail() bool {
 	divides := (v.Op == Div || v.Op == Rem) && v.Type.IsInteger()
-	return (v.IsPure() && !divides) || v.loadsField()
+	return (v.IsPure() && !divides) || v.LoadsField()
 }
 
 func (v *Value) hasEffect() bool { return !v.IsPure() && v.Op != Phi && v.Op != Load }
@@ -276,12 +276,11 @@ func (v *Value) does(e Effect) bool { return v.Op == Intrinsic && v.Builtin.Effe
 
 // Does reports whether some Builtin of the kernel has an effect.
 func (f *Func) Does(e Effect) bool {
-	for v := range f.Values {
-		if v.does(e) {
-			return true
-		}
-	}
-	return false
+	return f.anyValue(func(v *Value) bool { return v.does(e) })
+}
+
+func (f *Func) anyValue(is func(*Value) bool) bool {
+	return slices.ContainsFunc(f.Blocks, func(b *Block) bool { return slices.ContainsFunc(b.Values, is) })
 }
 
 func (v *Value) current() *Value {

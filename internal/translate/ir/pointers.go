@@ -67,7 +67,7 @@ func (p *Pointers) trace(v *Value) {
 		include(p, p.roots, v, root{kind: inText})
 	case v.Op == Convert:
 		include(p, p.roots, v, root{kind: anywhere})
-	case v.loadsField():
+	case v.LoadsField():
 		include(p, p.roots, v, root{kind: ofField, offset: placeOf(v.Args[0]).offset})
 	case v.Op == Load:
 		include(p, p.roots, v, p.contentsAt(v.Args[0])...)
@@ -114,22 +114,23 @@ func (v *Value) readAddress() *Value {
 
 // FollowsStoredPointers reports whether the kernel turns a Ptr into a pointer, or the reverse.
 func (f *Func) FollowsStoredPointers() bool {
-	for v := range f.Values {
-		if v.Op == Convert && (v.Type == Pointer || v.Args[0].Type == Pointer) {
-			return true
-		}
-	}
-	return false
+	return f.MakesStoredPointers() || f.anyValue(func(v *Value) bool { return v.Op == Convert && v.Type == Pointer })
+}
+
+// MakesStoredPointers reports whether the kernel turns a pointer into a Ptr.
+func (f *Func) MakesStoredPointers() bool {
+	return f.anyValue(func(v *Value) bool { return v.Op == Convert && v.Args[0].Type == Pointer })
+}
+
+// WritesThroughStored reports whether the kernel may write to the target of a Ptr.
+func (p *Pointers) WritesThroughStored() bool {
+	return p.f.anyValue(func(v *Value) bool { return v.writes() && p.mayPointInto(v.Args[0], root{kind: anywhere}) })
 }
 
 // ObservesAtomics reports whether the kernel uses the result of an atomic operation that orders memory. If it does not, no
 // thread can tell in what order another has written.
 func (f *Func) ObservesAtomics() bool {
 	isOrdered := func(v *Value) bool { return v != nil && v.Op == Intrinsic && v.Builtin.Ordered }
-	for v := range f.Values {
-		if slices.ContainsFunc(v.Args, isOrdered) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(f.Blocks, func(b *Block) bool { return isOrdered(b.Cond) })
+	return f.anyValue(func(v *Value) bool { return slices.ContainsFunc(v.Args, isOrdered) }) ||
+		slices.ContainsFunc(f.Blocks, func(b *Block) bool { return isOrdered(b.Cond) })
 }

@@ -13,13 +13,14 @@ func (f *Func) Optimise() {
 // simplify folds constants and branches, and removes what is repeated or unused.
 func (f *Func) simplify() {
 	for changed := true; changed; {
+		f.removeUnused()
 		f.order()
 		f.mergeBlocks()
 		f.order()
 		s := simplifier{computed: map[computation]*Value{}, known: map[*Value]bool{}}
 		s.visit(f.Blocks[0])
 		f.applyReplacements()
-		changed = s.changed
+		changed = s.changed || f.anyValue(func(v *Value) bool { return v.Op == Phi && onlyArg(v) != nil })
 	}
 	f.removeUnused()
 }
@@ -37,7 +38,7 @@ type simplifier struct {
 	computed map[computation]*Value
 	known    map[*Value]bool // conditions that a branch or a check has decided
 	undo     []func()
-	changed  bool // in a way that can allow more
+	changed  bool // some block has lost a successor
 }
 
 func (s *simplifier) visit(b *Block) {
@@ -106,21 +107,17 @@ func (s *simplifier) simplifyValues(b *Block) {
 // equalOf returns an earlier value that can replace v, or nil.
 func (s *simplifier) equalOf(v *Value) *Value {
 	if v.Op == Phi {
-		only := onlyArg(v)
-		s.changed = s.changed || only != nil
-		return only
+		return onlyArg(v)
 	}
 	if same := fold(v); same != nil {
-		s.changed = true
 		return same
 	}
 	key := computation{op: v.Op, typ: v.Type, detail: v.Detail}
-	if len(v.Args) > len(key.args) || (!v.IsPure() && !v.loadsField()) {
+	if len(v.Args) > len(key.args) || (!v.IsPure() && !v.LoadsField()) {
 		return nil
 	}
 	copy(key.args[:], v.Args)
 	if same := s.computed[key]; same != nil {
-		s.changed = true
 		return same
 	}
 	s.computed[key] = v

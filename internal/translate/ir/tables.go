@@ -6,10 +6,8 @@ import "slices"
 // is indexed at run time. Each thread would have to make that copy, so the kernel reads the struct instead. It reports
 // whether it has found one.
 func (f *Func) readFieldsInPlace() bool {
-	for v := range f.Values {
-		if v.Op == Call { // which may write anything
-			return false
-		}
+	if f.anyValue(func(v *Value) bool { return v.Op == Call }) { // which may write anything
+		return false
 	}
 	pointers := f.TracePointers(nil)
 	distances := map[*Local]int64{} // from a byte of the Local to its original
@@ -65,4 +63,12 @@ func distanceToOriginal(write *Value) (distance int64, ok bool) {
 	}
 	to := placeOf(write.Args[0])
 	return from.offset - to.offset, from.base.Op == Fields && to.base.Op == Variable
+}
+
+// KeepsStructInMemory reports whether the kernel uses its struct in any other way than by loading from fixed places.
+func (f *Func) KeepsStructInMemory() bool {
+	return f.anyValue(func(v *Value) bool {
+		return v.Op != Load && v.Op != Offset && v.Op != Within &&
+			slices.ContainsFunc(v.Args, func(a *Value) bool { return placeOf(a).base.Op == Fields })
+	})
 }

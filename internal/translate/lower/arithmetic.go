@@ -122,16 +122,7 @@ func (l *lowerer) shift(op token.Token, x, count *ir.Value) *ir.Value {
 
 func (l *lowerer) divide(op ir.Op, x, y *ir.Value) *ir.Value {
 	l.Check(l.Op(ir.Not, l.Compare(ir.Equal, y, l.Const(y.Type, 0))), "integer divide by zero")
-	if !x.Type.IsSigned() {
-		return l.Op(op, x, y)
-	}
-	// The least number divided by -1 wraps around in Go, and is undefined in C++.
-	negates := l.Compare(ir.Equal, y, l.Const(y.Type, -1))
-	result := l.Op(op, x, l.Select(negates, l.Const(y.Type, 1), y))
-	if op == ir.Rem {
-		return result
-	}
-	return l.Select(negates, l.Op(ir.Neg, x), result)
+	return l.Op(op, x, y)
 }
 
 // complexArithmetic multiplies and divides in float64, as Go's compiler does.

@@ -90,6 +90,7 @@ func (l *lowerer) inline(c *call, args, captured []value) (results []value) {
 	if directive := l.program.DirectiveOf(fn); directive != nil {
 		return l.follow(directive, fn.Signature.Results(), slices.Concat(args...))
 	}
+	source.Build(fn)
 	c.site = site
 	if fn.Syntax() != nil && l.program.IsOwn(fn.Syntax().Pos()) {
 		c.name = functionName(fn)
@@ -97,7 +98,7 @@ func (l *lowerer) inline(c *call, args, captured []value) (results []value) {
 	l.admit(c)
 	f := &frame{
 		lowerer: l, call: c, values: map[ssa.Value]value{}, tuples: map[ssa.Value][]value{},
-		phis: map[*ssa.Phi]*ir.Local{}, variables: map[variable]*ir.Local{},
+		phis: map[*ssa.Phi]*ir.Local{}, locals: map[*ssa.Alloc]*ir.Local{},
 	}
 	for i, param := range fn.Params {
 		f.values[param] = args[i]

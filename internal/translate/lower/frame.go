@@ -15,20 +15,14 @@ import (
 // A frame is one inlined call. Phis and results pass through memory, which the optimiser removes.
 type frame struct {
 	*lowerer
-	call      *call
-	values    map[ssa.Value]value
-	tuples    map[ssa.Value][]value
-	blocks    []*ir.Block // by the index of the function's block
-	phis      map[*ssa.Phi]*ir.Local
-	variables map[variable]*ir.Local
+	call   *call
+	values map[ssa.Value]value
+	tuples map[ssa.Value][]value
+	blocks []*ir.Block // by the index of the function's block
+	phis   map[*ssa.Phi]*ir.Local
+	locals map[*ssa.Alloc]*ir.Local
 	// leave ends a block that returns.
 	leave func(results []value)
-}
-
-// A variable may have several Allocs: one before its loop, and one for each further turn.
-type variable struct {
-	pos  token.Pos
-	name string
 }
 
 func (f *frame) lowerBlocks() {
@@ -126,8 +120,11 @@ func (f *frame) jump(from *ssa.BasicBlock, successor int) {
 
 func (f *frame) compute(v ssa.Value, rest []ssa.Instruction) value {
 	switch v := v.(type) {
-	case *ssa.Phi: // a block comes after one of its predecessors at least
-		return f.load(f.addressOf(f.phis[v]), v.Type())
+	case *ssa.Phi:
+		if address := f.loopVariable(v); address != nil {
+			return value{address}
+		}
+		return f.load(f.addressOf(f.phis[v]), v.Type()) // a block comes after one of its predecessors at least
 	case *ssa.Alloc:
 		return value{f.allocate(v, rest)}
 	case *ssa.UnOp:

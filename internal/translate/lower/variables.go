@@ -8,21 +8,72 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/unimem/unimem/internal/translate/ir"
+	"github.com/unimem/unimem/internal/translate/source"
 )
 
 // allocate makes a Local even of what Go would put on the heap. [ir.Pointers.Verify] finds out whether that is sound.
 func (f *frame) allocate(alloc *ssa.Alloc, rest []ssa.Instruction) *ir.Value {
-	key := variable{alloc.Pos(), alloc.Comment}
-	local := f.variables[key]
-	if local == nil || !key.pos.IsValid() {
-		local = localOf(variableName(alloc), pointee(alloc))
-		f.variables[key] = local
+	if local := f.locals[alloc]; local != nil { // see loopVariable
+		return f.addressOf(local)
 	}
-	address := f.declare(local)
+	f.locals[alloc] = localOf(variableName(alloc), pointee(alloc))
+	address := f.declare(f.locals[alloc])
 	if initialStore(alloc, rest) == nil {
 		f.storeZero(address, pointee(alloc))
 	}
 	return address
+}
+
+// loopVariable returns nil, or the address that a phi stands for.
+//
+// Each turn of a loop with three clauses has its own variables. If the address of one is taken, package ssa has one Alloc
+// before the loop, one before the third clause, and a phi of the two. That would keep the variable in memory. So both get the
+// same Local, which is declared anew in each turn, unless the third clause might tell the difference.
+func (f *frame) loopVariable(phi *ssa.Phi) *ir.Value {
+	var first, next *ssa.Alloc
+	for _, edge := range phi.Edges {
+		alloc, ok := edge.(*ssa.Alloc)
+		switch {
+		case !ok || len(phi.Edges) != 2 || !phi.Pos().IsValid() || alloc.Pos() != phi.Pos():
+			return nil
+		case f.locals[alloc] != nil:
+			first = alloc
+		default:
+			next = alloc
+		}
+	}
+	if first == nil || next == nil {
+		return nil
+	}
+	clause := next.Block().Instrs[slices.Index(next.Block().Instrs, ssa.Instruction(next)):]
+	if slices.ContainsFunc(clause, mayUseEarlierTurn) {
+		return nil
+	}
+	f.locals[next] = f.locals[first]
+	return f.declare(f.locals[first])
+}
+
+// mayUseEarlierTurn reports whether an instruction of a third clause may follow a pointer that the loop's body has made.
+func mayUseEarlierTurn(instr ssa.Instruction) bool {
+	isUnknown := func(address ssa.Value) bool {
+		switch wholeOf(address).(type) {
+		case *ssa.Alloc, *ssa.Parameter, *ssa.FreeVar:
+			return false
+		}
+		return true
+	}
+	switch instr := instr.(type) {
+	case *ssa.UnOp:
+		return instr.Op == token.MUL && isUnknown(instr.X)
+	case *ssa.Store:
+		return isUnknown(instr.Addr)
+	case *ssa.Call:
+		callee := instr.Common().StaticCallee()
+		return callee == nil || callee.Pkg == nil || callee.Pkg.Pkg.Path() != source.GPU
+	case *ssa.Alloc, *ssa.BinOp, *ssa.Convert, *ssa.Field, *ssa.FieldAddr, *ssa.Jump:
+		return false
+	}
+	return true
 }
 
 func variableName(alloc *ssa.Alloc) string {

@@ -96,7 +96,7 @@ func (p *Program) Import(importPath string) (*types.Package, error) {
 	p.info.InitOrder = nil
 	p.noteDeclarations(files)
 	p.keepValidFunctions(files)
-	p.ssa.CreatePackage(pkg, files, p.info, true).Build()
+	p.ssa.CreatePackage(pkg, files, p.info, true)
 	return pkg, nil
 }
 
@@ -144,6 +144,13 @@ func (p *Program) Method(t types.Type, name string) *ssa.Function {
 		return nil
 	}
 	return p.ssa.MethodValue(selection)
+}
+
+// Build gives a function its body. A package is built only when one of its functions is called, which saves time.
+func Build(fn *ssa.Function) {
+	if fn.Pkg != nil {
+		fn.Pkg.Build()
+	}
 }
 
 // declared returns the declared function that fn is, or is an instance of. It returns nil for a literal or a wrapper.

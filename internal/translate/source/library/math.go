@@ -281,9 +281,19 @@ func Lgamma(x float64) (float64, int) {
 	return lgamma(x), 1
 }
 
-func Jn(n int, x float64) float64 { return signOfOrder(n) * jn(int32(max(n, -n)), x) }
+func Jn(n int, x float64) float64 {
+	if x == 0 && n != 0 { // for which CUDA gives a NaN
+		return 0
+	}
+	return signOfOrder(n) * jn(int32(max(n, -n)), x)
+}
 
-func Yn(n int, x float64) float64 { return signOfOrder(n) * yn(int32(max(n, -n)), x) }
+func Yn(n int, x float64) float64 {
+	if x == 0 { // CUDA's result depends on its sign
+		return signOfOrder(n) * Inf(-1)
+	}
+	return signOfOrder(n) * yn(int32(max(n, -n)), x)
+}
 
 func signOfOrder(n int) float64 {
 	if n < 0 && n&1 != 0 {
