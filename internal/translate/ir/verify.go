@@ -81,11 +81,22 @@ func (p *Pointers) outlivesIteration(declare *Value) (outlives bool) {
 		}
 		if slices.Contains(p.stored(v), memory) {
 			for _, holder := range p.roots[v.Args[0]] {
-				after(v, p.f.declarationOf(holder.local), func(next *Value) { outlives = outlives || next == declare })
+				after(v, p.f.declarationOf(holder.local), func(next *Value) {
+					outlives = outlives || (next == declare && p.isReadAfter(declare, holder))
+				})
 			}
 		}
 	}
 	return outlives
+}
+
+// isReadAfter reports whether a Local can be read after declare without having been declared anew itself.
+func (p *Pointers) isReadAfter(declare *Value, holder root) (read bool) {
+	after(declare, p.f.declarationOf(holder.local), func(v *Value) {
+		address := v.readAddress()
+		read = read || (address != nil && p.mayPointInto(address, holder))
+	})
+	return read
 }
 
 // isUsedAfter reports whether a pointer, or one made from it, can be used after declare without having been computed anew.
