@@ -127,6 +127,9 @@ func (f *frame) jump(from *ssa.BasicBlock, successor int) {
 func (f *frame) compute(v ssa.Value, rest []ssa.Instruction) value {
 	switch v := v.(type) {
 	case *ssa.Phi: // a block comes after one of its predecessors at least
+		if first, ok := v.Edges[0].(*ssa.Alloc); ok && first.Pos() == v.Pos() && first.Pos().IsValid() {
+			return value{f.startTurn(first)}
+		}
 		return f.load(f.addressOf(f.phis[v]), v.Type())
 	case *ssa.Alloc:
 		return value{f.allocate(v, rest)}
@@ -196,7 +199,8 @@ func (f *frame) unary(v *ssa.UnOp, rest []ssa.Instruction) value {
 	if function := f.functions[x[0]]; function != nil {
 		return function
 	}
-	if isOnlyStoredElsewhere(v, rest) {
+	// One copy may overlap its source, but an earlier leaf's store could change the source of a later one.
+	if isOnlyStoredElsewhere(v, rest) && len(f.leavesOf(v.Type())) == 1 {
 		return f.loadUnchanging(f.needNotNil(x[0]), v.Type())
 	}
 	return f.load(f.needNotNil(x[0]), v.Type())

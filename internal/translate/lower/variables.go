@@ -25,6 +25,16 @@ func (f *frame) allocate(alloc *ssa.Alloc, rest []ssa.Instruction) *ir.Value {
 	return address
 }
 
+// startTurn moves the variable of a for clause to the Local that it has in the condition and the body. The post statement works
+// on the next turn's variable, so it needs another Local. That one is declared again, which ends the life of pointers to it.
+func (f *frame) startTurn(first *ssa.Alloc) *ir.Value {
+	between, t := f.variables[variable{first.Pos(), first.Comment}], pointee(first)
+	address := f.newLocal(first.Comment, t)
+	f.store(address, t, f.loadUnchanging(f.addressOf(between), t))
+	f.declare(between)
+	return address
+}
+
 func variableName(alloc *ssa.Alloc) string {
 	switch alloc.Comment {
 	case "complit", "slicelit":
