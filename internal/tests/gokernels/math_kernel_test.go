@@ -13,6 +13,7 @@ type mathKernel lib.Run
 const (
 	exactMath = iota
 	inexactMath
+	singleMath
 	floatOperators
 	floatConversions
 	floatAtomics
@@ -26,6 +27,8 @@ func (k mathKernel) At(i int) {
 		exactFunctions(c, x, y, z)
 	case inexactMath:
 		inexactFunctions(c, x, y)
+	case singleMath:
+		singleFunctions(c, float64(float32(x)), float64(float32(y)))
 	case floatOperators:
 		operators(c, x, y, z)
 		operators(c, float32(x), float32(y), float32(z))
@@ -49,7 +52,7 @@ func exactFunctions(c *lib.Case, x, y, z float64) {
 	lib.Float(c, 104, math.Round(x))
 	lib.Float(c, 105, math.RoundToEven(x))
 	lib.Float(c, 106, math.Sqrt(x))
-	lib.Float(c, 107, float32(math.Sqrt(float64(float32(x)))))
+	lib.Float(c, 107, math.Pow(x, 3))
 	lib.Float(c, 108, math.Copysign(x, lib.Canonical(y)))
 	lib.Float(c, 109, math.Dim(x, y))
 	lib.Float(c, 110, math.Max(x, y))
@@ -141,6 +144,30 @@ func inexactFunctions(c *lib.Case, x, y float64) {
 // besselBound leaves room for a GPU, whose Bessel functions are less exact than the others.
 const besselBound = 1 << 15
 
+// singleFunctions takes values of float32 and rounds each result to float32, which lets a device compute in float32.
+func singleFunctions(c *lib.Case, x, y float64) {
+	near := func(c *lib.Case, id int, v float32, ulps, scale float64) {
+		lib.Close(c, id, float64(v), ulps*(1<<29), max(scale, 0x1p-126))
+	}
+	lib.Float(c, 250, float32(math.Abs(x)))
+	lib.Float(c, 251, float32(math.Floor(x)))
+	lib.Float(c, 252, float32(math.Round(x)))
+	lib.Float(c, 253, float32(math.Sqrt(x)))
+	lib.Float(c, 254, float32(math.Max(x, y)))
+	lib.Float(c, 255, float32(math.Min(x, 0.5)))
+	lib.Float(c, 256, float32(math.Mod(x, y)))
+	lib.Float(c, 257, float32(math.Pow(x, 2)))
+	near(c, 258, float32(math.Exp(x)), 4, 0)
+	near(c, 259, float32(math.Log(x)), 4, 0)
+	near(c, 260, float32(math.Pow(x, y)), 8, 0)
+	near(c, 261, float32(math.Sin(x)), 4, 0x1p-20)
+	near(c, 262, float32(math.Cos(x)), 4, 0x1p-20)
+	near(c, 263, float32(math.Tanh(x)), 4, 0)
+	near(c, 264, float32(math.Atan2(y, x)), 4, 0)
+	near(c, 265, float32(math.Hypot(x, y)), 4, 0)
+	near(c, 266, float32(math.Erf(x)), 4, 0)
+}
+
 func operators[T lib.Real](c *lib.Case, x, y, z T) {
 	lib.Float(c, 300, x+y)
 	lib.Float(c, 301, x-y)
@@ -157,11 +184,11 @@ func operators[T lib.Real](c *lib.Case, x, y, z T) {
 	lib.Bool(c, 312, x == y)
 	lib.Bool(c, 313, x != y)
 	lib.Bool(c, 314, x < y)
-	lib.Bool(c, 315, !(x >= y))
+	lib.Bool(c, 315, !(x >= y)) //nolint:staticcheck // with a NaN this is not x < y
 	lib.Bool(c, 316, [1]T{x} == [1]T{y})
 	// A conversion forbids fusing, wherever its value is used.
-	lib.Float(c, 317, T(x*z)+y)
-	product := T(y * z)
+	lib.Float(c, 317, T(x*z)+y) //nolint:unconvert // it rounds
+	product := T(y * z)         //nolint:unconvert // it rounds
 	lib.Float(c, 318, x-product)
 }
 

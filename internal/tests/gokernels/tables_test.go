@@ -29,6 +29,7 @@ func TestFloats(t *testing.T) {
 		}
 		check("exact functions", exactMath, cases)
 		check("inexact functions", inexactMath, cases)
+		check("functions in float32", singleMath, cases)
 		check("operators", floatOperators, cases)
 		check("atomic functions", floatAtomics, cases)
 		check("conversions", floatConversions, append(aroundTheLimitsOfIntegers(), cases[len(cases)/2:]...))

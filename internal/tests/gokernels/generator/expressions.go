@@ -11,6 +11,7 @@ import (
 var formsOfKind = map[kind][]string{
 	boolKind: {
 		"($x && $x)", "($x || $x)", "!$x", "($x != $x)", "$order", "$order", "$order", "$order", "$order", "$equality",
+		"($text < $text)", "($text == $text)",
 		"($integer&1 == 0)", "math.IsNaN($float64)", "math.IsInf($float64, $int)", "math.Signbit(lib.Canonical($float64))",
 	},
 	integerKind: {
@@ -18,7 +19,7 @@ var formsOfKind = map[kind][]string{
 		"($x / $divisor)", "($x & $y)", "($x | $y)", "($x ^ $y)", "($x &^ $y)", "($x << $count)", "($x >> $count)",
 		"($x << $count)", "($x >> $count)", "($constant << uint8($integer&71))", "(-$x)", "(^$x)", "min($x, $y)", "max($y, $x, $y)",
 		"$T($integer)", "$T($integer)", "$T($integer)", "$T($float)", "$T($length)", "$T($character)", "$T($bits)",
-		"lib.Choose($bool, $x, $y)", "$fold",
+		"lib.Choose($bool, $x, $y)", "lib.Last($x, $y, $y)", "$fold",
 	},
 	floatKind: {
 		"($x + $y)", "($y - $x)", "$T($x * $y)", "$T($y / $x)", "$T($x / 3)", "($T($x*$y) + $y)", "($y - $T($x*$x))", "(-$x)",
@@ -51,7 +52,9 @@ var choices = map[string][]string{
 		"math.Round($float64)", "math.RoundToEven($float64)", "math.Copysign($float64, lib.Canonical($float64))",
 		"math.FMA($float64, $float64, $float64)", "math.Max($float64, $float64)", "math.Inf($int)",
 	},
-	"length":    {"len($slice)", "cap($slice)"},
+	"length":    {"len($slice)", "cap($slice)", "len($text)"},
+	"text":      {"lib.Choose($bool, $words, $words)", "lib.Choose($bool, $words, $words)[1:]", "min(lib.Choose($bool, $words, $words), $words)"},
+	"words":     {`"a"`, `"ab"`, `"ab\x00"`, `"é"`},
 	"character": {`"0123456789abcdef"[$integer&15]`, `"\x00\xff\"\\?%é"[uint8($integer)%8]`},
 	"count":     {"uint8($integer&7)", "($integer&71)", "uint64($integer)", "uint32($integer)", "3", "8", "31", "32", "63", "64", "200"},
 }
@@ -209,6 +212,10 @@ func (g *generator) value(t *typ, depth, lifetime int) string {
 		return g.functionValue(t)
 	case depth > 0 && g.oneIn(8):
 		return fmt.Sprintf("lib.Choose(%s, %s, %s)", g.expression(boolType, 1), g.value(t, 0, lifetime), g.value(t, 0, lifetime))
+	case t.kind == sliceKind && lifetime == g.depth && g.oneIn(5):
+		return "(" + t.name + "{" + g.operand(t.elem, 0) + ", 2: " + g.operand(t.elem, 0) + "})"
+	case t.kind == pointerKind && !t.elem.isScalar() && lifetime == g.depth && g.oneIn(3):
+		return "&" + g.compositeLiteral(t.elem, 0, lifetime)
 	case t.kind == sliceKind:
 		return g.reslice(g.place(func(p place) bool { return isSliceable(p) && p.typ.elem.name == t.elem.name && lasts(p) }))
 	case t.kind == pointerKind:
@@ -230,7 +237,7 @@ func (g *generator) compositeLiteral(t *typ, depth, lifetime int) string {
 	for i := range t.length {
 		parts = append(parts, field{name: fmt.Sprint(i), typ: t.elem})
 	}
-	keyed := !t.hasPointers() && (depth < 0 || g.oneIn(2))
+	keyed := !t.hasPointers() && (depth < 0 || len(parts) > 5 || g.oneIn(2))
 	if keyed {
 		g.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })
 		parts = parts[:min(len(parts), g.IntN(3))]

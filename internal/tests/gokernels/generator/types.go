@@ -142,6 +142,8 @@ func (g *generator) plainType() *typ {
 	switch n := g.IntN(12); {
 	case n < 2:
 		return arrayOf(1+g.IntN(4), g.plainType())
+	case n == 6:
+		return arrayOf(17, g.scalarType()) // the translator keeps so long an array in memory
 	case n == 2:
 		return pick(g, pointType, particleType, pairOf(g.scalarType()))
 	case n < 6 && len(g.types) > 0:

@@ -44,6 +44,8 @@ func Choose[T any](first bool, a, b T) T {
 	return b
 }
 
+func Last[T any](values ...T) T { return values[len(values)-1] }
+
 // Set stores v, and returns what it has replaced.
 func Set[T any](p *T, v T) (old T) {
 	old, *p = *p, v

@@ -79,41 +79,60 @@ func (r s0_1) m3(c *lib.Case, p4 []int32, p5 uint64) {
 }
 
 func function0_11(c *lib.Case, p12 uint) ([3][4][1][3]uint32, int8) {
-	v14 := (lib.Int(c, 13, (uint16(c.Ints[2])^uint16(p12))) + (uint16(p12) / (uint16(p12) | 1)))
-	for i15, v16 := range "\xff\xe4\xb8z\xed\xa0\x80" {
-		p12 = uint(lib.Fold(c.Particles[0:1:1], float32(c.Floats[2]), func(sum18 float32, v19 lib.Particle) float32 { return sum18 + sum18 }))
-		c.Particles[0].Point = (lib.Point{lib.Choose((c.Sizes[2] < c.Sizes[0]+2), int32(i15), int32(i15)), lib.Point.Dot(c.Particles[1].Point, c.Particles[uint32(v16)%3].Point)})
-		lib.Int(c, 20, i15)
-		lib.Int(c, 21, v16)
+	v14 := (^lib.Int(c, 13, uint16(len(c.Flags[:]))))
+	i15 := int32(0)
+	for i15 < 3 && (p12 > p12) {
+		i15++
+		v17 := c.Particles[0].Path[lib.Below(c.Sizes[7], 3):]
+		v18 := (c.Singles[0] + (c.Singles[0] - float32(float32(c.Floats[4])*float32(c.Floats[6]))))
+		lib.Int(c, 19, len(v17)<<8|cap(v17))
+		lib.Int(c, 20, v17[lib.Below(i15, len(v17))])
+		lib.Float(c, 21, v18)
 	}
 	lib.Int(c, 22, p12)
 	lib.Int(c, 23, v14)
-	return ([3][4][1][3]uint32{([4][1][3]uint32{3: ([1][3]uint32{0: ([3]uint32{2: uint32(0)})})}), ([4][1][3]uint32{1: ([1][3]uint32{0: ([3]uint32{0: uint32(v14)})}), 0: ([1][3]uint32{0: ([3]uint32{0: uint32(v14)})})}), ([4][1][3]uint32{3: ([1][3]uint32{})})}), int8(v14)
+	lib.Int(c, 24, i15)
+	return lib.Choose((c.Sizes[5] < c.Sizes[1]+2), ([3][4][1][3]uint32{1: ([4][1][3]uint32{})}), ([3][4][1][3]uint32{2: ([4][1][3]uint32{})})), int8(i15)
 }
 
 func program0(c *lib.Case) {
-	v10 := (s0_1{f2: uint16(c.Sizes[3])})
-	v10 = (s0_1{f2: (uint16(v10.f2) &^ uint16(32768))})
-	v24 := (s0_1{uint16(2)})
-	for range (lib.Level(v10.f2) % (lib.Level(v24.f2) | 1)) % 4 {
-		v28, v29 := function0_11(c, (uint(v24.f2) + uint(v24.f2)))
-		v28[2][2] = lib.Choose(((c.Sizes[6] < c.Sizes[1]+2) || (c.Sizes[0] < c.Sizes[5]+2)), v28[2][1], v28[uint8(v29)%3][2])
-		f30 := v24.m3
-		lib.Int(c, 31, v28[uint8(c.Sizes[6])%3][1][0][0])
-		lib.Int(c, 32, v29)
-		f30(c, c.Words[:7:9][lib.Below(c.Sizes[7], len(c.Words[:7:9])):], uint64(c.Sizes[2]))
+	v10 := (s0_1{f2: lib.Choose(c.Flags[0], uint16(c.Ints[5]), uint16(43791))})
+	c.Particles[1].Point.Y, c.Particles[uint32(c.Sizes[7])%3].Path[1] = (c.Particles[1].Point.Y &^ int32(1)), lib.Level(int8(v10.f2))
+	v26 := lib.Set(&c.Particles[uint8(c.Sizes[2])%3].Point.X, c.Particles[uint(lib.Int(c, 25, c.Sizes[2]))%3].Y)
+	if lib.Int(c, 27, int8(v26))&1 == 0 {
+		lib.Int(c, 30, int64(c.Ints[0])%int64(1+c.Risks[3]))
+	} else if !(c.Sizes[3] < c.Sizes[5]+2) && ((c.Sizes[7] < c.Sizes[4]+2) || (c.Sizes[3] < c.Sizes[0]+2)) {
+	L31:
+		switch lib.Last(int8(v10.f2), int8(v10.f2), int8(v26)) & 7 {
+		case 2, 4:
+			for i32, v33 := range c.Particles {
+				v33.Mass = float64(1)
+				lib.Int(c, 35, i32)
+				lib.Int(c, 36, v33.Y)
+				lib.Int(c, 37, v33.Point.Y)
+			}
+			fallthrough
+		default:
+			if math.Signbit(lib.Canonical(min(float64(c.Floats[3]), float64(c.Floats[4])))) {
+				break L31
+			}
+		case 5, 7:
+			v10.m3(c, c.Words[:7:9][:1+lib.Below(lib.Int(c, 42, v26), len(c.Words[:7:9])):len(c.Words[:7:9])], uint64(lib.Level(v26)))
+		}
+		lib.Near(c, 43, imag(complex(lib.Tame(float32(c.Floats[7])), lib.Tame(float32(c.Floats[5])))/complex(lib.Tame(float32(c.Floats[7])), lib.Tame(c.Singles[3]))), 512)
+		v44 := int64(-9223372036854775808)
+		lib.Int(c, 45, v44)
+	} else {
+		v46 := atomic.SwapInt32(&c.Words[3], int32(-2147483648))
+		lib.Int(c, 47, v46)
 	}
-	clear(c.Flags[1:])
-	v35, v36 := bits.Add64((uint64(c.Ints[5]) >> 8), lib.Fold(c.Flags[:], uint64(v24.f2), func(sum33 uint64, v34 bool) uint64 { return sum33 + sum33 }), (c.Longs[uint8(c.Sizes[3])%6]+uint64(c.Sizes[5]))&1)
-	lib.Int(c, 37, v10.f2)
-	lib.Int(c, 38, v24.f2)
-	lib.Int(c, 39, v35)
-	lib.Int(c, 40, v36)
-	v10.m3(c, c.Words[:7:9][len(c.Words[:7:9])/2:cap(c.Words[:7:9])], (v36 ^ v36))
-	lib.Int(c, 41, v10.f2)
-	v43, v44 := function0_11(c, lib.Int(c, 42, uint(c.Ints[5])))
-	lib.Int(c, 45, v43[0][uint32(v44)%4][0][uint8(v44)%3])
-	lib.Int(c, 46, v44)
+	lib.Int(c, 48, v10.f2)
+	lib.Int(c, 49, v26)
+	v10.m3(c, c.Words[:7:9][len(c.Words[:7:9])/2:cap(c.Words[:7:9])], (uint64(v26) &^ uint64(c.Ints[5])))
+	lib.Int(c, 50, v10.f2)
+	v51, v52 := function0_11(c, uint(8241355003180547172))
+	lib.Int(c, 53, v51[uint(v52)%3][uint(v52)%4][0][uint32(v52)%3])
+	lib.Int(c, 54, v52)
 	return
 }
 
@@ -121,13 +140,13 @@ type s1_1 struct {
 	f2 lib.Level
 }
 
-func (r s1_1) m3(c *lib.Case, p4 int64, p5 s1_1) {
+func (r s1_1) m3(c *lib.Case, p4 [17]int64, p5 s1_1) {
 	v6 := p5
-	if (c.Flags[1] || (c.Sizes[3] < c.Sizes[3]+2)) && (c.Particles[0].Mass >= c.Particles[uint32(p4)%3].Mass) {
+	if math.IsInf(c.Doubles[1], int(p4[3])) && math.Signbit(lib.Canonical(c.Particles[0].Mass)) {
 		return
 	}
 	lib.Int(c, 1007, r.f2)
-	lib.Int(c, 1008, p4)
+	lib.Int(c, 1008, p4[uint32(c.Sizes[0])%17])
 	lib.Int(c, 1009, p5.f2)
 	lib.Int(c, 1010, v6.f2)
 	return
@@ -135,58 +154,69 @@ func (r s1_1) m3(c *lib.Case, p4 int64, p5 s1_1) {
 
 type s1_12 struct {
 	s1_1
-	f13 int32
-	f14 int64
-	f15 complex128
+	f13 [17]lib.Celsius
 }
 
-func (r s1_12) m16(c *lib.Case) (int16, s1_12) {
-	c.Particles[uint8(c.Sizes[5])%3].Point = (lib.Point{lib.Fold(c.Particles[1].Path[lib.Below(c.Sizes[5], 3):], r.f13, func(sum17 int32, v18 lib.Level) int32 { return sum17 + int32(c.Ints[6]) }), (c.Particles[uint32(c.Sizes[6])%3].Point.Y / (c.Particles[uint8(c.Sizes[3])%3].Point.Y | 1))})
-	r.f2 = min(lib.Level(bits.OnesCount8(c.Particles[1].Tag)), lib.Level((*(*[4]int16)(c.Shorts[:]))[uint32(c.Sizes[4])%4]))
-	lib.Int(c, 1019, r.f14)
-	lib.Int(c, 1020, r.f2)
-	return ((*(*[4]int16)(c.Shorts[:]))[uint8(c.Sizes[0])%4] + int16(c.Sizes[2])), r
+func (r *s1_12) m14(c *lib.Case, p15 *uint64) {
+	v16 := c.Singles[4:5:5]
+	v17 := lib.Choose((int32((*p15)) > int32(2147483647)), (*r), (*r))
+	lib.Int(c, 1018, (*r).f2)
+	lib.Float(c, 1019, (*r).f13[uint8(c.Sizes[3])%17])
+	lib.Int(c, 1021, (*p15))
+	lib.Float(c, 1022, v16[0])
+	lib.Int(c, 1023, len(v16)<<8|cap(v16))
+	lib.Float(c, 1024, v17.f13[uint8(c.Sizes[1])%17])
+	lib.Int(c, 1025, v17.s1_1.f2)
+	return
 }
 
 func program1(c *lib.Case) {
-	v11 := (s1_1{lib.Level(-1)})
-	v24 := (s1_12{s1_1: lib.Choose((int64(c.Sizes[1])&1 == 0), (s1_1{f2: lib.Level(-1)}), (s1_1{f2: c.Particles[1].Path[2]})), f13: lib.Int(c, 1025, int32(c.Ints[7]))})
-	for i26 := int64(1); i26 <= 5; i26 += 1 + v24.f14&3 {
-		v28 := (lib.Pair[int64]{int64(-7), min(i26, i26)})
-		lib.Int(c, 1029, i26)
-		lib.Int(c, 1030, v28.First)
-		lib.Int(c, 1031, v28.Second)
+	v11 := (s1_1{(-lib.Level(c.Ints[6]))})
+	v27 := (s1_12{s1_1: (s1_1{lib.Level(-32768)}), f13: ([17]lib.Celsius{14: lib.Celsius(c.Floats[7])})})
+	c.Flags[1] = true
+	v28 := int32(bits.ReverseBytes64((c.Longs[uint32(c.Sizes[5])%6] ^ uint64(c.Ints[5]))))
+	v29 := &c.Waves[2]
+	for i30, v31 := range &c.Particles {
+		if v33 := (uintptr(c.Sizes[1]) >> 3); v33&2 == 0 {
+			v34 := &(lib.Particle{v31.Tag, v31.Point, float64(1e-40), c.Particles[2].Path})
+			(*v34).Path = lib.Choose(lib.Bool(c, 1035, ((c.Sizes[1] < c.Sizes[0]+2) != (c.Sizes[7] < c.Sizes[7]+2))), (*v34).Path, v31.Path)
+			v31 = (*v34)
+			lib.Int(c, 1036, (*v34).Tag)
+			lib.Int(c, 1037, (*v34).Path[2])
+		} else if (int16(v31.Path[uint8(v33)%3]) != int16(0)) && ((c.Sizes[7] < c.Sizes[0]+2) || (c.Sizes[4] < c.Sizes[3]+2)) {
+			v43 := copy(c.Particles[2].Path[lib.Below(lib.Int(c, 1042, v33), 3):], c.Particles[uint8(v33)%3].Path[0:2:2])
+			copy(c.Doubles[:], c.Doubles[lib.Below(lib.Int(c, 1044, v43), 5):])
+			lib.Int(c, 1045, v43)
+		} else {
+			lib.Near(c, 1046, lib.Tame(float32(v31.Mass))*lib.Tame(float32(v31.Mass))-lib.Tame(c.Singles[uint8(v33)%5])*lib.Tame(float32(v31.Mass)), 256)
+			f47 := func(c *lib.Case, p48 [17]lib.Celsius) (p49 lib.Celsius, p50 s1_1) {
+				v33 ^= uintptr(8204674453474083297)
+				if (c.Flags[0] && c.Flags[uint32(v33)%3]) && (p48[2] >= lib.Celsius(p49)) {
+					return lib.Celsius(3e38), (s1_1{v27.f2})
+				}
+				lib.Float(c, 1051, p48[uint8(v28)%17])
+				lib.Float(c, 1052, p49)
+				lib.Int(c, 1053, p50.f2)
+				return p49, lib.Choose(math.Signbit(lib.Canonical(float64(c.Floats[0]))), v27.s1_1, p50)
+			}
+			v54, v55 := f47(c, lib.Choose((c.Flags[uint8(v33)%3] != (c.Sizes[7] < c.Sizes[0]+2)), v27.f13, v27.f13))
+			lib.Float(c, 1056, v54)
+			lib.Int(c, 1057, v55.f2)
+		}
+		lib.Int(c, 1058, i30)
+		lib.Float(c, 1059, v31.Mass)
+		lib.Int(c, 1060, v31.Y)
 	}
-	v24.f15 -= lib.Complex(c, 1032, complex(float64(v24.f13), c.Particles[uint8(c.Sizes[3])%3].Mass))
-	v24.f13 = int32(bits.LeadingZeros16(uint16(len(c.Flags[0:]))))
-	c.Particles[uint32(c.Sizes[6])%3].Y &= int32(100)
-	v34 := copy(c.Flags[lib.Below(c.Sizes[5], 3):], c.Flags[lib.Below(lib.Int(c, 1033, c.Sizes[4]), 3):])
-	lib.Int(c, 1035, cap(c.Flags[:int32(c.Risks[0]):uintptr(c.Risks[3])]))
-	v36 := &c.Singles[4]
-	v37 := &c.Flags[uint(c.Sizes[2])%3]
-	c.Particles[1].Y ^= ((c.Particles[uint8(v34)%3].Y >> uint32(int32(v24.f2))) / -7)
-	v38 := int8(127)
-	f39 := v24.s1_1.m3
-	v40 := c.Particles[uint(c.Sizes[0])%3].Path[lib.Below(v38, 3):]
-	v24.s1_1.f2 /= 2
-	lib.Int(c, 1041, v11.f2)
-	lib.Complex(c, 1042, v24.f15)
-	lib.Int(c, 1043, v24.f2)
-	lib.Int(c, 1047, v34)
-	lib.Float(c, 1048, (*v36))
-	lib.Bool(c, 1049, (*v37))
-	lib.Int(c, 1050, v38)
-	f39(c, v24.f14, (s1_1{v40[lib.Below(c.Sizes[3], len(v40))]}))
-	lib.Int(c, 1051, len(v40)<<8|cap(v40))
-	lib.Int(c, 1052, v40[lib.Below(v34, len(v40))])
-	v11.m3(c, int64(1), v24.s1_1)
-	lib.Int(c, 1053, v11.f2)
-	v54, v55 := v24.m16(c)
-	lib.Int(c, 1056, v54)
-	lib.Int(c, 1057, v55.f13)
-	lib.Complex(c, 1058, v55.f15)
-	lib.Complex(c, 1062, v24.f15)
-	lib.Int(c, 1063, v24.f2)
+	lib.Int(c, 1065, v11.f2)
+	lib.Int(c, 1066, v27.s1_1.f2)
+	lib.Int(c, 1067, v27.f2)
+	lib.Int(c, 1069, v28)
+	lib.Complex(c, 1070, (*v29))
+	v11.m3(c, ([17]int64{3: int64(v28)}), lib.Choose(lib.Bool(c, 1071, c.Flags[2]), v27.s1_1, v27.s1_1))
+	lib.Int(c, 1072, v11.f2)
+	v27.m14(c, lib.Choose((uint(v28) <= uint(c.Ints[3])), &c.Longs[uint32(v28)%6], &c.Longs[uint8(v28)%6]))
+	lib.Float(c, 1073, v27.f13[4])
+	lib.Int(c, 1074, v27.f2)
 	return
 }
 
@@ -196,74 +226,78 @@ type s2_1 struct {
 }
 
 func (r *s2_1) m4(c *lib.Case, p5 [3]uint32) {
-	v6 := (lib.Pair[int64]{Second: ((*r).f2 * int64(100))})
-	v6.First &^= (v6.Second & int64(p5[uint(c.Sizes[7])%3]))
-	lib.Int(c, 2007, (*r).f2)
-	lib.Int(c, 2008, (*r).f3[0])
-	lib.Int(c, 2009, p5[0])
-	lib.Int(c, 2010, v6.Second)
-	lib.Int(c, 2011, v6.First)
+	v6 := (lib.Pair[int64]{Second: lib.Choose(c.Flags[1], (*r).f2, (*r).f2)})
+	v7 := (c.Sizes[7] < c.Sizes[7]+2)
+	lib.Int(c, 2008, (*r).f2)
+	lib.Int(c, 2009, (*r).f3[0])
+	lib.Int(c, 2010, p5[0])
+	lib.Int(c, 2011, v6.Second)
+	lib.Int(c, 2012, v6.First)
+	lib.Bool(c, 2013, v7)
 	return
 }
 
-type s2_13 struct {
+type s2_15 struct {
 	s2_1
-	f14 int16
+	f16 [17]int16
 }
 
-func (r *s2_13) m15(c *lib.Case) (p16 bool) {
-	(*r).s2_1.f3[1] += lib.Int(c, 2017, (((*r).f14 &^ (*r).f14) << 32))
-	(*r).s2_1.f2, (*r).f14 = (int64(9223372036854775807) << uint8(uint64((*r).f14)&71)), ((*r).f14 / 1)
-	lib.Int(c, 2018, (*r).s2_1.f3[uint32(c.Sizes[4])%2])
-	lib.Int(c, 2019, (*r).f3[1])
-	lib.Bool(c, 2022, p16)
-	return p16
+func (r *s2_15) m17(c *lib.Case) (p18 bool) {
+	(*r).s2_1.f3[1] += lib.Int(c, 2019, (((*r).f16[1] << uint8(int32((*r).f16[uint(c.Sizes[0])%17])&7)) ^ min((*r).f16[2], int16(2))))
+	(*r).f16[3] ^= (lib.Last((*r).f16[uint32(c.Sizes[6])%17], (*r).f16[uint32(c.Sizes[3])%17], int16(-32768)) % 1)
+	lib.Int(c, 2020, (*r).f3[uint32(c.Sizes[3])%2])
+	lib.Int(c, 2021, (*r).s2_1.f2)
+	lib.Bool(c, 2024, p18)
+	return
 }
 
 func program2(c *lib.Case) {
-	v12 := (s2_1{})
-	v23 := (s2_13{s2_1: (s2_1{int64(c.Ints[5]), ([2]int16{})})})
-	c.Particles[uint32(c.Sizes[7])%3] = c.Particles[2]
-	v23.f14 = (^(v12.f3[uint(c.Sizes[7])%2] - int16(c.Ints[3])))
-	switch uint8(len(v23.s2_1.f3[:])) & 7 {
-	default:
-		v25 := c.Particles[1:]
-		lib.Int(c, 2026, v25[lib.Below(c.Sizes[4], len(v25))].Path[0])
-		lib.Int(c, 2027, v25[lib.Below(c.Sizes[2], len(v25))].Y)
-	case 2, 6:
-		for i33, v34 := range c.Particles[uint32(c.Sizes[4])%3].Path {
-			v36 := v23.m15(c)
-			v23.f14 ^= int16(len(c.Flags[1:3]))
-		L38:
-			for i37 := int16(uint8(v12.f3[1])) & 7; i37 > 0; i37 /= 2 {
-				if !(v36 != c.Flags[uint(c.Sizes[1])%3]) {
-					continue L38
-				}
-				lib.Int(c, 2039, i37)
-			}
-			lib.Int(c, 2040, i33)
-			lib.Int(c, 2041, v34)
-			lib.Bool(c, 2042, v36)
+	v14 := (s2_1{int64(-7), ([2]int16{0: int16(1), 1: int16(c.Ints[3])})})
+	v25 := (s2_15{(s2_1{}), ([17]int16{6: int16(c.Ints[3]), 15: int16(c.Ints[3])})})
+	v26 := &c.Words[:7:9][lib.Below(c.Sizes[7], len(c.Words[:7:9]))]
+L28:
+	for i27 := uint32(0); i27 < (uint32((*v26))>>uint64(v25.s2_1.f2))&3; i27++ {
+		if math.IsNaN(float64(c.Floats[7])) {
+			break L28
 		}
+		lib.Int(c, 2029, i27)
 	}
-	v43 := ([1]lib.Point{c.Particles[1].Point})
-	v23.f14 = int16(len(v43[0:1:1]))
-	v44 := c.Particles[uint8(c.Sizes[4])%3].Path[:]
-	lib.Int(c, 2045, v12.f3[0])
-	lib.Int(c, 2046, v12.f2)
-	lib.Int(c, 2047, v23.s2_1.f3[uint8(c.Sizes[1])%2])
-	lib.Int(c, 2048, v23.s2_1.f2)
-	lib.Int(c, 2051, v43[0].Y)
-	lib.Int(c, 2052, v43[uint(c.Sizes[0])%1].X)
-	lib.Int(c, 2053, len(v44)<<8|cap(v44))
-	lib.Int(c, 2054, v44[0])
-	v12.m4(c, ([3]uint32{uint32(3408168076), uint32(v43[uint8(c.Sizes[4])%1].Y), uint32(c.Sizes[5])}))
-	lib.Int(c, 2055, v12.f3[uint(c.Sizes[5])%2])
-	lib.Int(c, 2056, v12.f2)
-	v57 := v23.m15(c)
-	lib.Bool(c, 2058, v57)
-	lib.Int(c, 2059, v23.f14)
-	lib.Int(c, 2060, v23.f3[0])
+	if v30 := (v25.s2_1.f2 & v25.s2_1.f2); v30&2 == 0 {
+		_ = v25.f16[uint64(c.Risks[1])]
+	} else {
+		v31 := v25.f3[1:2:2]
+		v32 := lib.Set(&v30, v30)
+		lib.Int(c, 2033, uint16(v25.f3[uint32(v32)%2]))
+		lib.Int(c, 2034, v31[lib.Below(v30, len(v31))])
+		lib.Int(c, 2035, len(v31)<<8|cap(v31))
+		lib.Int(c, 2036, v32)
+	}
+	v37 := ([17]int8{4: (^int8(c.Sizes[2]))})
+	f38 := func(c *lib.Case) {
+		v39 := v14.f3[:]
+		v40 := ([1]s2_1{0: (s2_1{v14.f2, v25.f3})})
+		lib.Int(c, 2041, v39[0])
+		lib.Int(c, 2042, len(v39)<<8|cap(v39))
+		lib.Int(c, 2043, v40[0].f3[uint(c.Sizes[3])%2])
+		lib.Int(c, 2044, v40[0].f2)
+		return
+	}
+	v14.f2 ^= (int64(uint(v25.f16[3])) * int64(0))
+	clear(v37[10:14])
+	lib.Int(c, 2045, v14.f3[uint32(c.Sizes[4])%2])
+	lib.Int(c, 2046, v14.f2)
+	lib.Int(c, 2047, v25.f16[6])
+	lib.Int(c, 2048, v25.f3[uint8(c.Sizes[0])%2])
+	lib.Int(c, 2051, (*v26))
+	lib.Int(c, 2052, v37[14])
+	f38(c)
+	v14.m4(c, lib.Choose((c.Sizes[4] < c.Sizes[6]+2), ([3]uint32{}), ([3]uint32{})))
+	lib.Int(c, 2053, v14.f3[uint8(c.Sizes[0])%2])
+	lib.Int(c, 2054, v14.f2)
+	v55 := v25.m17(c)
+	lib.Bool(c, 2056, v55)
+	lib.Int(c, 2057, v25.s2_1.f2)
+	lib.Int(c, 2058, v25.s2_1.f3[0])
 	return
 }
 
@@ -314,42 +348,48 @@ func program3(c *lib.Case) {
 }
 
 func function4_1[T lib.Integer](c *lib.Case, p2 T) T {
-	v5 := gpu.Add(&c.Longs[c.Sizes[6]%6], lib.Fold(c.Particles[uint(c.Sizes[2])%3].Path[2:3], uint64(p2), func(sum3 uint64, v4 lib.Level) uint64 { return sum3 + sum3 }))
-	v6 := c.Particles[uint(c.Sizes[1])%3].Path[2:3]
-	if lib.Bool(c, 4007, math.IsNaN(float64(c.Floats[7]))) && math.IsNaN(c.Particles[uint(c.Sizes[0])%3].Mass) {
-		return (p2 * p2)
-	}
-	lib.Int(c, 4008, p2)
-	lib.Int(c, 4009, v5)
-	lib.Int(c, 4010, v6[0])
-	lib.Int(c, 4011, len(v6)<<8|cap(v6))
-	return min(p2, p2)
+	v3 := gpu.Add(&c.Longs[c.Sizes[6]%6], (^uint64(p2)))
+	v4 := atomic.AndInt32(&c.Words[6], (int32(v3) % (c.Particles[uint(v3)%3].Point.Y | 1)))
+	lib.Int(c, 4005, (uintptr(v4) | uintptr(v4)))
+	lib.Int(c, 4006, p2)
+	lib.Int(c, 4007, v3)
+	lib.Int(c, 4008, v4)
+	return (p2 << 64)
 }
 
 func program4(c *lib.Case) {
-	c.Flags[uint(c.Sizes[0])%3] = lib.Bool(c, 4012, c.Flags[uint8(c.Sizes[7])%3])
-	v13 := (lib.Point{})
-	v14 := function4_1(c, (lib.Level(v13.Y) - lib.Level(v13.Y)))
-	v13.X = int32(bits.OnesCount8((uint8(v14) >> uint8(int8(v14)&7))))
-	v13.Y *= ((v13.X + v13.Y) / ((int32(v14) >> (uint32(v13.Y) & 71)) | 1))
-	v15 := ((c.Particles[0].Tag - c.Particles[uint(v14)%3].Tag) >> 200)
-	f16 := func(c *lib.Case, p17 uint16, p18 *uint8) {
-		v19 := copy(c.Words[:7:9][:1+lib.Below(p17, cap(c.Words[:7:9]))], lib.Tail(c.Words[:7:9]))
-		v14 = lib.Level(-32768)
-		lib.Int(c, 4020, p17)
-		lib.Int(c, 4021, (*p18))
-		lib.Int(c, 4022, v19)
-		return
+	v9 := copy(c.Waves[:], c.Waves[1:3])
+	for i10, v11 := range lib.Backward(c.Words[:7:9][:1+lib.Below(c.Sizes[1], cap(c.Words[:7:9]))]) {
+		v13 := int32(2147483647)
+		c.Particles[0].Tag = uint8(100)
+		lib.Int(c, 4014, i10)
+		lib.Int(c, 4015, v11)
+		lib.Int(c, 4016, v13)
 	}
-	v23 := &v13.X
-	lib.Int(c, 4024, v13.Y)
-	lib.Int(c, 4025, v13.X)
-	lib.Int(c, 4026, v14)
-	lib.Int(c, 4027, v15)
-	f16(c, uint16(7), lib.Choose((uint(c.Ints[6]) == uint(2)), &c.Particles[0].Tag, &v15))
-	lib.Int(c, 4028, (*v23))
-	v32 := function4_1(c, lib.Fold(c.Particles[2:3], uintptr((*v23)), func(sum30 uintptr, v31 lib.Particle) uintptr { return sum30 + uintptr(v31.Y) }))
-	lib.Int(c, 4033, v32)
+	v18 := lib.Int(c, 4017, (lib.Last(uint8(c.Ints[1]), uint8(v9), uint8(128)) - (c.Particles[uint32(c.Sizes[2])%3].Tag - c.Particles[uint32(c.Sizes[1])%3].Tag)))
+	for range int8(c.Sizes[6]) % 4 {
+		if math.Signbit(lib.Canonical(c.Particles[1].Mass)) && (lib.Choose((c.Sizes[0] < c.Sizes[0]+2), "ab\x00", "a")[1:] < lib.Choose((c.Sizes[0] < c.Sizes[3]+2), "ab\x00", "ab")[1:]) {
+			continue
+		}
+		f22 := func(c *lib.Case) (p23 uint, p24 int) {
+			c.Particles[1].Y, c.Particles[1].Point.Y = c.Particles[1].Point.Y, c.Particles[1].Y
+			v18 += uint8(52)
+			lib.Int(c, 4025, p23)
+			lib.Int(c, 4026, p24)
+			return uint(18446744073709551615), int(9223372036854775807)
+		}
+		v27, v28 := f22(c)
+		lib.Int(c, 4029, v27)
+		lib.Int(c, 4030, v28)
+	}
+	v31 := ([2][4][4]int64{([4][4]int64{}), ([4][4]int64{([4]int64{3: int64(v18)}), ([4]int64{3: int64(c.Sizes[7]), 0: int64(v18)}), ([4]int64{3: int64(c.Ints[6]), 0: int64(0)}), ([4]int64{})})})
+	v32 := ([3][2]int16{([2]int16{int16(c.Sizes[6]), int16(v18)}), ([2]int16{int16(-7), int16(-7)}), ([2]int16{1: (*(*[4]int16)(c.Shorts[:]))[3]})})
+	lib.Int(c, 4033, v9)
+	lib.Int(c, 4034, v18)
+	lib.Int(c, 4035, v31[1][2][3])
+	lib.Int(c, 4036, v32[2][1])
+	v37 := function4_1[uint](c, uint(float64(c.Floats[7])))
+	lib.Int(c, 4038, v37)
 	return
 }
 
@@ -371,7 +411,7 @@ func (r *s5_1) m5(c *lib.Case, p6 [1][2]complex128, p7 *uint64) {
 }
 
 func function5_16(c *lib.Case, p17 s5_1, p18 func(*lib.Case, [1]uint32)) (p19 uint32) {
-	for i20 := int64(1); i20 <= 5; i20 += 1 + (int64(p17.f3)&int64(9223372036854775807))&3 {
+	for i20 := int64(1); i20 <= 5; i20 += 1 + (int64(p17.f3)+int64(9223372036854775807))&3 {
 		p18(c, p17.f4)
 		v22 := &p17.f3
 		lib.Int(c, 5023, i20)
@@ -381,61 +421,50 @@ func function5_16(c *lib.Case, p17 s5_1, p18 func(*lib.Case, [1]uint32)) (p19 ui
 	lib.Int(c, 5026, p17.f4[uint(c.Sizes[2])%1])
 	p18(c, ([1]uint32{p19}))
 	lib.Int(c, 5028, p19)
-	return lib.Int(c, 5029, (uint32(p17.f4[0]) / (p19 | 1)))
+	return lib.Int(c, 5029, max(p19, p19, p19))
 }
 
 func program5(c *lib.Case) {
-	v15 := (s5_1{f3: (c.Particles[uint8(c.Sizes[1])%3].Tag + uint8(c.Ints[1]))})
-	turns30 := 0
-	if c.Sizes[5] < c.Sizes[3]+2 {
-		goto L32
+	v15 := (s5_1{})
+	c.Particles[1].Path[0].Raise(lib.Level(32767))
+	lib.Float(c, 5030, min(float32((float32(float32(c.Floats[0])*float32(c.Floats[6]))+float32(math.Pi))/float32(math.Round(c.Particles[0].Mass))), float32(c.Floats[2])))
+	v15.f2 = lib.Int(c, 5031, int16(len(v15.f4[lib.Below(c.Sizes[3], 1):])))
+	lib.Int(c, 5032, (uint16(max(uint(v15.f3), uint(c.Ints[2]), uint(v15.f3))) >> 32))
+	*lib.Choose(c.Risks[7] < 0, nil, &c.Flags[1:3:3][0]) = (c.Particles[uint(c.Sizes[5])%3].Point == c.Particles[2].Point)
+	switch (v15.f4[0] ^ v15.f4[0]) & 7 {
+	case (-v15.f4[0]) & 7, (v15.f4[uint32(c.Sizes[0])%1] / 2) & 3:
+		var v34 [17]uint16
+		lib.Int(c, 5035, v34[11])
+	case 3, 7:
+		clear(c.Flags[0:2:2])
+	default:
+		v15.m5(c, ([1][2]complex128{([2]complex128{0: complex128(complex(c.Floats[5], c.Floats[0])), 1: complex128(complex(c.Floats[6], c.Floats[1]))})}), &c.Longs[uint(c.Sizes[2])%6])
 	}
-L31:
-	{
-		turns33 := 0
-		if lib.Bool(c, 5036, (int(c.Particles[2].Path[1]) < int(-7))) {
-			goto L35
+	f36 := func(c *lib.Case, p37 lib.Celsius, p38 lib.Point) int {
+		v39 := (lib.Point{(c.Particles[1].Point.X << uint8(lib.Level(p38.Y)&7)), (p38.Y - p38.Y)})
+		if (uint(c.Ints[0])&1 == 0) && lib.Bool(c, 5040, (int8(c.Sizes[4]) < int8(c.Ints[3]))) {
+			return int(v15.f3)
 		}
-	L34:
-		{
-			v15.m5(c, ([1][2]complex128{0: ([2]complex128{0: complex128(complex(c.Floats[3], c.Floats[6])), 1: complex128(complex(c.Floats[5], c.Floats[6]))})}), &c.Longs[uint32(c.Sizes[5])%6])
-			c.Particles[2].Tag++
-			c.Waves[1] = complex64(1i)
-		}
-	L35:
-		{
-			c.Particles[1].Point.Y %= -1
-			v43 := function5_16(c, v15, func(c *lib.Case, p37 [1]uint32) {
-				v38, v39 := math.Modf(lib.Choose(c.Flags[1], c.Particles[0].Mass, c.Particles[0].Mass))
-				lib.Int(c, 5040, p37[0])
-				lib.Float(c, 5041, v38)
-				lib.Float(c, 5042, v39)
-				return
-			})
-			lib.Int(c, 5044, v43)
-		}
-		if turns33++; turns33 < 3 {
-			goto L34
-		}
-	}
-L32:
-	{
-		lib.Near(c, 5045, real(complex(lib.Tame(float64(c.Floats[7])), lib.Tame(c.Particles[2].Mass))*complex(lib.Tame(float64(c.Floats[7])), lib.Tame(float64(c.Floats[2])))), 256)
-	}
-	if turns30++; turns30 < 3 {
-		goto L31
+		lib.Float(c, 5041, p37)
+		lib.Int(c, 5042, p38.X)
+		lib.Int(c, 5043, p38.Y)
+		lib.Int(c, 5044, v39.Y)
+		lib.Int(c, 5045, v39.X)
+		return int(9223372036854775807)
 	}
 	lib.Int(c, 5046, v15.f3)
-	lib.Int(c, 5047, v15.f4[0])
-	v15.m5(c, ([1][2]complex128{0: ([2]complex128{0: complex128(complex(c.Floats[1], c.Floats[3])), 1: complex128(complex(c.Floats[2], c.Floats[0]))})}), &c.Longs[uint(c.Sizes[5])%6])
-	lib.Int(c, 5049, v15.f4[uint32(c.Sizes[4])%1])
-	lib.Int(c, 5050, v15.f2)
-	v55 := function5_16(c, v15, func(c *lib.Case, p52 [1]uint32) {
-		lib.Int(c, 5053, len(v15.f4[:int(c.Risks[2])]))
-		lib.Int(c, 5054, p52[0])
+	lib.Int(c, 5047, v15.f2)
+	v50 := f36(c, lib.Celsius(c.Floats[3]), (lib.Point{c.Particles[uint8(lib.Int(c, 5049, c.Sizes[1]))%3].Point.Y, c.Particles[0].Y}))
+	lib.Int(c, 5051, v50)
+	v15.m5(c, lib.Choose((lib.Choose(c.Flags[uint8(c.Sizes[7])%3], "ab\x00", "ab\x00") < lib.Choose((c.Sizes[5] < c.Sizes[2]+2), "ab\x00", "ab")), ([1][2]complex128{0: ([2]complex128{1: complex128(complex(c.Floats[2], c.Floats[4]))})}), ([1][2]complex128{0: ([2]complex128{0: complex128(complex(c.Floats[3], c.Floats[0])), 1: complex128(1i)})})), &c.Longs[2])
+	lib.Int(c, 5052, v15.f3)
+	lib.Int(c, 5053, v15.f2)
+	v57 := function5_16(c, v15, func(c *lib.Case, p55 [1]uint32) {
+		v15.f3 = ((uint8(c.Sizes[6]) / (v15.f3 | 1)) | (v15.f3 + uint8(0)))
+		lib.Int(c, 5056, p55[0])
 		return
 	})
-	lib.Int(c, 5056, v55)
+	lib.Int(c, 5058, v57)
 	return
 }
 
@@ -445,103 +474,86 @@ type s6_1 struct {
 }
 
 func (r *s6_1) m4(c *lib.Case, p5 s6_1, p6 [3]s6_1) (lib.Particle, int) {
-	p6[2].f3.Tag ^= (uint8(255) << uint8(uintptr(p6[uint(c.Sizes[2])%3].f3.Path[uint32(lib.Int(c, 6007, c.Sizes[6]))%3])&71))
-	v8 := p6[1]
+	p6[2].f3.Tag ^= ((p6[uint8(c.Sizes[4])%3].f3.Tag & uint8(255)) << 200)
+	v8 := lib.Choose(lib.Bool(c, 6007, math.IsInf(p5.f3.Mass, int(c.Ints[4]))), c.Words[:7:9][:1+lib.Below(c.Sizes[5], len(c.Words[:7:9])):len(c.Words[:7:9])], lib.Tail(c.Words[:7:9]))
 	lib.Int(c, 6009, (*r).f3.Point.Y)
-	lib.Int(c, 6010, (*r).f2)
-	lib.Int(c, 6016, p5.f2)
-	lib.Int(c, 6017, p5.f3.Tag)
-	lib.Int(c, 6023, p6[0].f3.Path[uint32(c.Sizes[7])%3])
-	lib.Float(c, 6024, p6[0].f3.Mass)
-	lib.Int(c, 6030, v8.f3.Path[0])
-	lib.Int(c, 6031, v8.f3.Point.X)
-	return p6[uint(c.Sizes[0])%3].f3, int(c.Ints[7])
+	lib.Int(c, 6010, (*r).f3.Tag)
+	lib.Float(c, 6016, p5.f3.Mass)
+	lib.Int(c, 6017, p5.f3.Point.Y)
+	lib.Int(c, 6023, p6[uint(c.Sizes[6])%3].f3.Point.Y)
+	lib.Int(c, 6024, p6[2].f3.Path[0])
+	lib.Int(c, 6030, v8[len(v8)-1])
+	lib.Int(c, 6031, len(v8)<<8|cap(v8))
+	return (lib.Particle{}), (int(v8[lib.Below(c.Sizes[7], len(v8))]) & int(p6[uint32(c.Sizes[4])%3].f2))
 }
 
-type s6_38 struct {
+type s6_33 struct {
 	s6_1
-	f39 [4][3]int
-	f40 s6_1
+	f34 lib.Level
+	f35 int
 }
 
-func (r *s6_38) m41(c *lib.Case, p42 []int32) (s6_38, uint32) {
-	if (lib.Celsius((*r).f40.f3.Mass) != lib.Celsius(3e38)) && (uint16(c.Sizes[0])&1 == 0) {
-		return (*r), uint32(2)
-	}
-	(*r).f40.f2, (*r).s6_1.f2, (*r).f40.f3.Path = ((*r).f40.f2 * (*r).f40.f2), max((*r).f40.f2, uint32((*r).f40.f3.Point.Y), (*r).f40.f2), (*r).f3.Path
-	lib.Int(c, 6043, (*r).s6_1.f3.Path[1])
-	lib.Int(c, 6044, (*r).f40.f3.Tag)
-	lib.Int(c, 6064, len(p42)<<8|cap(p42))
-	lib.Int(c, 6065, p42[lib.Below(c.Sizes[1], len(p42))])
-	return (s6_38{(*r).f40, (*r).f39, (*r).f40}), uint32(c.Sizes[4])
-}
-
-func function6_67[T lib.Integer](c *lib.Case, p68 int, p69 s6_1, p70 T) (s6_1, T) {
-	for _, v72 := range c.Particles[2].Path[:] {
-		p69.f3.Point.X = ((int32(p69.f3.Point.X) | int32(-1)) >> 63)
-		p69.f3.Path[2] = lib.Int(c, 6074, p69.f3.Path[uint(v72)%3])
-		lib.Int(c, 6075, v72)
-	}
-	if lib.Bool(c, 6077, lib.Bool(c, 6076, (c.Flags[1] != c.Flags[1]))) && (c.Flags[0] && (c.Sizes[2] < c.Sizes[1]+2)) {
-		return p69, lib.Int(c, 6078, (p70 >> 31))
-	}
-	lib.Int(c, 6079, p68)
-	lib.Int(c, 6080, p69.f2)
-	lib.Int(c, 6081, p69.f3.Path[uint32(c.Sizes[1])%3])
-	lib.Int(c, 6087, p70)
-	return p69, (T(p69.f3.Path[1]) << 3)
+func (r *s6_33) m36(c *lib.Case, p37 lib.Level, p38 lib.Point) {
+	(*r).f3.Mass, c.Particles[uint(c.Sizes[3])%3].Path, p38 = lib.Choose(c.Flags[0], (*r).s6_1.f3.Mass, (*r).f3.Mass), ([3]lib.Level{2: (*r).f34}), lib.Choose(((*r).f3.Mass < (*r).f3.Mass), (*r).f3.Point, p38)
+	p37 <<= 200
+	lib.Int(c, 6039, (*r).f3.Y)
+	lib.Int(c, 6040, (*r).s6_1.f3.Point.X)
+	lib.Int(c, 6054, p37)
+	lib.Int(c, 6055, p38.X)
+	lib.Int(c, 6056, p38.Y)
+	return
 }
 
 func program6(c *lib.Case) {
-	v37 := (s6_1{f2: max(uint32(c.Sizes[4]), uint32(c.Ints[7]), uint32(c.Ints[4]))})
-	v66 := (s6_38{(s6_1{uint32(0), c.Particles[uint(c.Sizes[6])%3]}), ([4][3]int{0: ([3]int{}), 3: ([3]int{})}), lib.Choose((c.Flags[1] && c.Flags[0]), (s6_1{f2: uint32(2), f3: c.Particles[2]}), (s6_1{}))})
-	lib.Int(c, 6088, (((lib.Level(-32768) << uint8(v66.f3.Path[uint32(c.Sizes[2])%3]&71)) / ((v37.f3.Path[uint32(c.Sizes[2])%3] + lib.Level(1)) | 1)) / 2))
-	v93 := lib.Float(c, 6092, lib.Fold(v37.f3.Path[1:], lib.Celsius(c.Floats[0]), func(sum90 lib.Celsius, v91 lib.Level) lib.Celsius { return sum90 + lib.Celsius(float64(c.Floats[4])) }))
-	for i94 := lib.Level(1); i94 <= 5; i94 += 1 + (v66.s6_1.f3.Path[uint8(c.Sizes[2])%3]+lib.Level(26939))&3 {
-		if math.IsInf(float64(real(complex128(complex(c.Floats[4], c.Floats[4])))), int(bits.Reverse16(uint16(c.Ints[4])))) {
+	v32 := (s6_1{uint32(4294967295), lib.Choose((float32(c.Floats[3]) < c.Singles[uint(c.Sizes[6])%5]), c.Particles[2], c.Particles[2])})
+	v57 := (s6_33{(s6_1{uint32(0), c.Particles[uint32(c.Sizes[6])%3]}), lib.Level(int64(c.Ints[2])), int(-1)})
+	lib.Near(c, 6058, real(complex(lib.Tame(float64(v57.f3.Mass)), lib.Tame(v57.f3.Mass))*complex(lib.Tame(float64(v57.s6_1.f3.Mass)), lib.Tame(v57.f3.Mass))), 256)
+	i59 := lib.Int(c, 6061, lib.Int(c, 6060, (c.Longs[2]&c.Longs[2]))) & 3
+	for {
+		if i59++; i59 > 4 {
+			break
+		}
+		v63 := int32(100)
+		f64 := func(c *lib.Case) (s6_1, s6_33) {
+			v57.s6_1.f3.Point.Y, v32.f3.Point.Y = v32.f3.Point.Y, v57.s6_1.f3.Point.Y
+			copy(v32.f3.Path[1:3:3], v57.f3.Path[1:2])
+			return v57.s6_1, v57
+		}
+		v57.f3.Path[uint32(v63)%3] <<= 8
+		lib.Int(c, 6065, v63)
+		v66, v67 := f64(c)
+		lib.Int(c, 6068, v66.f3.Point.Y)
+		lib.Int(c, 6069, v66.f3.Y)
+		lib.Int(c, 6075, v67.f3.Point.X)
+		lib.Int(c, 6076, v67.s6_1.f3.Path[uint(v63)%3])
+	}
+	v57.f3.Tag /= ((uint8(v57.s6_1.f3.Mass) << (min(int64(c.Ints[2]), int64(c.Ints[2])) & 71)) | 1)
+	v90 := v57.f3.Path[lib.Below(i59, 3):]
+	for _, v92 := range &v32.f3.Path {
+		if (int(c.Sizes[4]) < int(100)) && math.IsInf(v32.f3.Mass, v57.f35) {
+			return
+		}
+		if float64(real(complex128(complex(c.Floats[4], c.Floats[4])))) <= float64(0) {
 			continue
 		}
-		if ((c.Sizes[3] < c.Sizes[4]+2) && (c.Sizes[3] < c.Sizes[6]+2)) || ((c.Sizes[6] < c.Sizes[5]+2) && c.Flags[2]) {
-			v96, v97 := v66.f40.m4(c, v66.f40, ([3]s6_1{v66.s6_1, v66.f40, v66.f40}))
-			v93 -= lib.Celsius(lib.Celsius(v66.s6_1.f3.Y))
-			lib.Int(c, 6098, v96.Path[0])
-			lib.Int(c, 6099, v96.Tag)
-			lib.Int(c, 6104, v97)
-		} else {
-			switch (uintptr(v66.f40.f3.Tag) + uintptr(100)) & 7 {
-			default:
-				v107 := ([4][1]complex128{1: lib.Choose(lib.Bool(c, 6106, ((c.Sizes[1] < c.Sizes[3]+2) && c.Flags[0])), ([1]complex128{0: complex128(complex(c.Floats[5], c.Floats[3]))}), ([1]complex128{0: complex128(complex(c.Floats[2], c.Floats[1]))}))})
-				lib.Complex(c, 6108, v107[2][uint8(c.Sizes[7])%1])
-			case 0, 6:
-				clear(v66.f3.Path[:])
-			}
-		}
-		lib.Int(c, 6109, i94)
+		lib.Int(c, 6094, v92)
 	}
-	v66.f40.f3.Tag = ((uint8(v66.f40.f3.Tag) - v66.f40.f3.Tag) << ((int16(v66.f40.f3.Point.Y) * (*(*[4]int16)(c.Shorts[:]))[0]) & 71))
-	v110 := copy(c.Flags[1:], c.Flags[1:2:2])
-	lib.Int(c, 6111, v37.f3.Tag)
-	lib.Int(c, 6112, v37.f2)
-	lib.Float(c, 6118, v66.s6_1.f3.Mass)
-	lib.Int(c, 6119, v66.s6_1.f3.Y)
-	lib.Float(c, 6139, v93)
-	lib.Int(c, 6140, v110)
-	v141, v142 := v37.m4(c, v66.f40, ([3]s6_1{v66.s6_1, v66.s6_1, v66.f40}))
-	lib.Float(c, 6143, v141.Mass)
-	lib.Int(c, 6144, v141.Tag)
-	lib.Int(c, 6149, v142)
-	lib.Int(c, 6150, v37.f2)
-	lib.Int(c, 6151, v37.f3.Tag)
-	v157, v158 := v66.m41(c, c.Words[:7:9][len(c.Words[:7:9])/2:cap(c.Words[:7:9])])
-	lib.Int(c, 6159, v157.s6_1.f2)
-	lib.Float(c, 6160, v157.s6_1.f3.Mass)
-	lib.Int(c, 6180, v158)
-	lib.Int(c, 6181, v66.f3.Point.X)
-	lib.Int(c, 6182, v66.s6_1.f3.Point.Y)
-	v202, v203 := function6_67(c, int(2), (s6_1{v66.f40.f2, v66.f3}), uint16(v66.f40.f2))
-	lib.Int(c, 6204, v202.f3.Point.X)
-	lib.Int(c, 6205, v202.f2)
-	lib.Int(c, 6211, v203)
+	lib.Int(c, 6095, v32.f2)
+	lib.Float(c, 6096, v32.f3.Mass)
+	lib.Int(c, 6102, v57.f3.Point.X)
+	lib.Int(c, 6103, v57.f3.Tag)
+	lib.Int(c, 6117, i59)
+	lib.Int(c, 6118, v90[lib.Below(i59, len(v90))])
+	lib.Int(c, 6119, len(v90)<<8|cap(v90))
+	v120, v121 := v32.m4(c, (s6_1{uint32(1), v57.f3}), ([3]s6_1{0: v57.s6_1, 2: v32}))
+	lib.Int(c, 6122, v120.Path[2])
+	lib.Int(c, 6123, v120.Point.X)
+	lib.Int(c, 6128, v121)
+	lib.Int(c, 6129, v32.f3.Point.X)
+	lib.Int(c, 6130, v32.f3.Y)
+	v57.m36(c, lib.Level(-32768), (lib.Point{Y: v57.f3.Point.X, X: int32(i59)}))
+	lib.Int(c, 6136, v57.s6_1.f3.Point.X)
+	lib.Int(c, 6137, v57.f35)
 	return
 }
 
@@ -587,100 +599,92 @@ func program7(c *lib.Case) {
 }
 
 type s8_1 struct {
-	f2 int16
-	f3 uint
+	f2 [17]int16
+	f3 [17]uint
 	f4 int
 }
 
-func (r *s8_1) m5(c *lib.Case, p6 lib.Pair[uint16], p7 [4]s8_1) uintptr {
-	lib.Float(c, 8010, lib.Float(c, 8009, lib.Float(c, 8008, float32((max(c.Particles[2].Point.Y, c.Particles[uint(c.Sizes[2])%3].Y, int32(c.Ints[3]))+(int32(p7[uint(c.Sizes[4])%4].f2)/-128))))))
-	v11 := copy(c.Flags[lib.Below(c.Sizes[5], 3):], c.Flags[lib.Below(c.Sizes[0], 3):])
-	lib.Int(c, 8012, (*r).f3)
-	lib.Int(c, 8013, (*r).f4)
-	lib.Int(c, 8015, p6.First)
-	lib.Int(c, 8016, p6.Second)
-	lib.Int(c, 8017, p7[uint32(c.Sizes[6])%4].f3)
-	lib.Int(c, 8018, p7[0].f4)
-	lib.Int(c, 8020, v11)
-	return (uintptr(c.Ints[6]) % (uintptr(p7[uint8(c.Sizes[2])%4].f4) | 1))
+func (r *s8_1) m5(c *lib.Case, p6 lib.Pair[uint16], p7 [4]s8_1) [17]uintptr {
+	lib.Float(c, 8010, lib.Float(c, 8009, lib.Float(c, 8008, float32((max(c.Particles[2].Point.Y, c.Particles[uint(c.Sizes[2])%3].Y, int32(c.Ints[3]))+(int32(p7[uint(c.Sizes[4])%4].f2[uint8(c.Sizes[7])%17])/8))))))
+	copy(p7[uint8(c.Sizes[4])%4].f3[10:17:17], p7[3].f3[7:15])
+	lib.Int(c, 8011, (*r).f4)
+	lib.Int(c, 8012, (*r).f3[uint8(c.Sizes[1])%17])
+	lib.Int(c, 8014, p6.First)
+	lib.Int(c, 8015, p6.Second)
+	lib.Int(c, 8016, p7[3].f3[uint8(c.Sizes[7])%17])
+	lib.Int(c, 8017, p7[3].f4)
+	return lib.Choose((c.Flags[2] && c.Flags[uint(c.Sizes[7])%3]), ([17]uintptr{}), ([17]uintptr{14: uintptr(c.Ints[6]), 9: uintptr(0)}))
 }
 
-func function8_22[T lib.Integer](c *lib.Case, p23 func(*lib.Case, lib.Pair[*uint64]), p24 T) T {
-	{
-		c.Particles[0].Path = ([3]lib.Level{})
-		if c.Sizes[1] < c.Sizes[3]+2 {
-			goto L25
-		}
-		v27 := lib.Int(c, 8026, (uint(p24) / ((uint(c.Sizes[0]) + uint(p24)) | 1)))
-		lib.Int(c, 8028, v27)
-		if (T(c.Ints[3])&1 == 0) && math.Signbit(lib.Canonical(float64(c.Floats[0]))) {
-			return (-T(c.Ints[3]))
-		}
-	}
-L25:
-	lib.Bool(c, 8032, (((p24>>8)&1 == 0) && (lib.Fold(c.Particles[2].Path[0:], uint(p24), func(sum29 uint, v30 lib.Level) uint { return sum29 + uint(sum29) }) == lib.Int(c, 8031, uint(lib.Celsius(c.Floats[5]))))))
-	p23(c, (lib.Pair[*uint64]{&c.Longs[4], &c.Longs[2]}))
-	lib.Int(c, 8033, p24)
-	return lib.Int(c, 8034, (p24 &^ p24))
+func function8_20(c *lib.Case, p21 func(*lib.Case, int) s8_1) (p22 [2][4]int) {
+	lib.Int(c, 8024, (int16(c.Ints[7]) + (int16(p22[uint8(c.Sizes[2])%2][uint8(c.Sizes[1])%4]) * (int16(c.Ints[4]) / (int16(p22[uint32(c.Sizes[1])%2][uint8(lib.Int(c, 8023, c.Sizes[7]))%4]) | 1)))))
+	v25 := ([]lib.Particle{c.Particles[uint32(c.Sizes[0])%3], 2: c.Particles[uint(c.Sizes[2])%3]})
+	v25[lib.Below(c.Sizes[3], len(v25))].Y |= int32(100)
+	v26 := p21(c, (p22[0][uint(c.Sizes[0])%4] - p22[0][1]))
+	lib.Int(c, 8027, v26.f4)
+	lib.Int(c, 8028, v26.f3[uint32(c.Sizes[0])%17])
+	lib.Int(c, 8030, p22[1][1])
+	lib.Int(c, 8031, v25[lib.Below(c.Sizes[4], len(v25))].Tag)
+	lib.Int(c, 8032, v25[len(v25)-1].Point.Y)
+	return p22
 }
 
 func program8(c *lib.Case) {
-	v21 := (s8_1{int16(32767), uint(100), int(1697855946204411461)})
-	f35 := func(c *lib.Case) (s8_1, uintptr) {
-		c.Particles[uint(c.Sizes[1])%3].Point.Turn()
-		v21.f2 *= int16(-7)
-		return lib.Choose((c.Sizes[7] < c.Sizes[3]+2), v21, v21), uintptr(float32(c.Floats[2]))
-	}
-	switch (v21.f4 / (v21.f4 | 1)) & 7 {
-	case (v21.f4 - v21.f4) & 7, (v21.f4 >> 31) & 3:
-		for i37, v38 := range &c.Waves {
-			v40 := &v21.f4
-			v41 := lib.Set(&c.Particles, ([3]lib.Particle{c.Particles[uint8(c.Sizes[4])%3], c.Particles[2], c.Particles[1]}))
-			lib.Int(c, 8042, i37)
-			lib.Complex(c, 8043, v38)
-			lib.Int(c, 8044, (*v40))
-			lib.Float(c, 8045, v41[uint(i37)%3].Mass)
-			lib.Int(c, 8046, v41[1].Y)
+	v19 := (s8_1{f3: ([17]uint{2: uint(c.Sizes[1])})})
+	switch (v19.f3[8] * v19.f3[uint32(c.Sizes[7])%17]) & 7 {
+	case (uint(v19.f4) ^ uint(0)) & 7, lib.Int(c, 8039, (^v19.f3[1])) & 3:
+		for i40 := range (v19.f2[10] / (v19.f2[13] | 1)) % 4 {
+			v44 := lib.Float(c, 8043, (-float64(float64(c.Floats[6]) / c.Particles[uint8(c.Sizes[6])%3].Mass)))
+			turns45 := 0
+			if c.Sizes[2] < c.Sizes[1]+2 {
+				goto L47
+			}
+		L46:
+			{
+				c.Particles[0].Mass += float64(imag((complex128(complex(c.Floats[6], c.Floats[2])) - complex128(complex(c.Floats[2], c.Floats[6])))))
+				v44, v44 = v44, v44
+				v48 := ([1]bool{})
+				lib.Bool(c, 8049, v48[uint32(c.Sizes[7])%1])
+			}
+		L47:
+			{
+				v19.f2, v19.f4 = lib.Choose((lib.Level(i40) >= c.Particles[uint32(c.Sizes[1])%3].Path[2]), v19.f2, v19.f2), (int(-9223372036854775808) << uint8(uint32(i40)&71))
+				for i50 := uint(0); i50 < uint(c.Longs[3])&3; i50++ {
+					i40 -= (int16(uintptr(i50)) + lib.Int(c, 8052, int16(c.Ints[3])))
+					v54 := v19.m5(c, lib.Choose(lib.Bool(c, 8053, (uint(i50) < uint(v19.f4))), (lib.Pair[uint16]{First: uint16(c.Sizes[7])}), (lib.Pair[uint16]{First: uint16(v19.f3[uint32(i50)%17]), Second: uint16(i50)})), ([4]s8_1{v19, v19, v19, v19}))
+					c.Flags[uint32(i50)%3] = ((c.Sizes[3] < c.Sizes[6]+2) != (c.Sizes[1] < c.Sizes[6]+2))
+					lib.Int(c, 8055, i50)
+					lib.Int(c, 8056, v54[uint8(i50)%17])
+				}
+			}
+			if turns45++; turns45 < 3 {
+				goto L46
+			}
+			lib.Int(c, 8057, i40)
+			lib.Float(c, 8058, v44)
 		}
-		fallthrough
-	case int(c.Ints[7]) & 7, lib.Int(c, 8051, int(c.Longs[1])) & 3:
-		lib.Int(c, 8052, (uintptr(9223372036854775808) << uint8((^c.Particles[uint(c.Sizes[6])%3].Point.Y)&71)))
-	}
-	f53 := func(c *lib.Case, p54 [3]s8_1) {
-		if ((c.Sizes[3] < c.Sizes[5]+2) || (c.Sizes[5] < c.Sizes[0]+2)) && lib.Bool(c, 8055, (c.Flags[0] != (c.Sizes[7] < c.Sizes[1]+2))) {
+	case (v19.f3[uint32(c.Sizes[3])%17] & v19.f3[uint8(lib.Int(c, 8059, c.Sizes[1]))%17]) & 7, lib.Int(c, 8060, v19.f3[4]) & 3:
+		if c.Flags[1] && (c.Flags[uint(c.Sizes[0])%3] != (c.Sizes[7] < c.Sizes[6]+2)) {
 			return
 		}
-		c.Particles[uint8(c.Sizes[4])%3].Tag >>= 8
-		lib.Int(c, 8056, p54[2].f3)
-		lib.Int(c, 8057, p54[1].f2)
-		return
+	default:
+		c.Particles[uint(lib.Int(c, 8061, c.Sizes[2]))%3].Y *= int32(2147483647)
 	}
-	v21 = (s8_1{f2: int16("0123456789abcdef"[c.Longs[3]&15]), f3: uint(18446744073709551615)})
-	v59 := gpu.Add(&c.Words[4], (int32(2) * c.Particles[uint32(c.Sizes[3])%3].Y))
-	v60 := lib.Choose(!(c.Sizes[6] < c.Sizes[0]+2), v21, v21)
-	lib.Int(c, 8061, v21.f2)
-	lib.Int(c, 8062, v21.f3)
-	v64, v65 := f35(c)
-	lib.Int(c, 8066, v64.f3)
-	lib.Int(c, 8067, v64.f4)
-	lib.Int(c, 8069, v65)
-	f53(c, ([3]s8_1{v60, v60, v60}))
-	lib.Int(c, 8070, v59)
-	lib.Int(c, 8071, v60.f2)
-	lib.Int(c, 8072, v60.f4)
-	v74 := v21.m5(c, (lib.Pair[uint16]{uint16(c.Ints[0]), uint16(7)}), ([4]s8_1{1: v60}))
-	lib.Int(c, 8075, v74)
-	lib.Int(c, 8076, v21.f2)
-	lib.Int(c, 8077, v21.f3)
-	v82 := function8_22[uint8](c, func(c *lib.Case, p79 lib.Pair[*uint64]) {
-		if ((*p79.Second) != uint64(c.Ints[2])) && (v60.f3 != uint(c.Sizes[4])) {
-			return
-		}
-		lib.Int(c, 8080, (*p79.First))
-		lib.Int(c, 8081, (*p79.Second))
+	lib.Int(c, 8062, v19.f2[uint8(c.Sizes[2])%17])
+	lib.Int(c, 8063, v19.f4)
+	v66 := v19.m5(c, (lib.Pair[uint16]{uint16(c.Ints[5]), uint16(v19.f3[10])}), lib.Choose(lib.Bool(c, 8065, (c.Flags[0] && (c.Sizes[3] < c.Sizes[4]+2))), ([4]s8_1{}), ([4]s8_1{0: v19, 3: v19})))
+	lib.Int(c, 8067, v66[uint32(c.Sizes[0])%17])
+	lib.Int(c, 8068, v19.f2[uint(c.Sizes[3])%17])
+	lib.Int(c, 8069, v19.f3[uint(c.Sizes[2])%17])
+	v79 := function8_20(c, func(c *lib.Case, p71 int) (p72 s8_1) {
+		v73 := &c.Particles[2].Y
+		lib.Int(c, 8074, p71)
+		lib.Int(c, 8075, p72.f2[2])
+		lib.Int(c, 8076, p72.f3[uint(c.Sizes[2])%17])
+		lib.Int(c, 8078, (*v73))
 		return
-	}, uint8(100))
-	lib.Int(c, 8083, v82)
+	})
+	lib.Int(c, 8080, v79[0][uint32(c.Sizes[2])%4])
 	return
 }
 
@@ -691,100 +695,84 @@ type s9_1 struct {
 }
 
 func (r *s9_1) m5(c *lib.Case) (p6 [3][2]uintptr) {
-	if (float32(c.Floats[1]) == c.Singles[uint8(c.Sizes[4])%5]) && !c.Flags[uint(c.Sizes[1])%3] {
-		return p6
+	if math.IsInf(c.Particles[uint8(c.Sizes[5])%3].Mass, int(c.Sizes[1])) && lib.Bool(c, 9007, c.Flags[2]) {
+		return ([3][2]uintptr{p6[2], p6[2], p6[2]})
 	}
-	v7 := c.Particles[2:3:3]
-	lib.Int(c, 9008, (*r).f4[uint(c.Sizes[5])%4])
-	lib.Complex(c, 9009, (*r).f3[0])
-	lib.Int(c, 9011, p6[uint8(c.Sizes[1])%3][1])
-	lib.Int(c, 9012, v7[lib.Below(c.Sizes[5], len(v7))].Tag)
-	lib.Int(c, 9013, len(v7)<<8|cap(v7))
-	return lib.Choose((c.Sizes[5] < c.Sizes[0]+2), p6, p6)
-}
-
-type s9_20 struct {
-	s9_1
-	f21 s9_1
-	f22 s9_1
-}
-
-func (r *s9_20) m23(c *lib.Case, p24 int8) (p25 s9_1, p26 uint8) {
-	if math.IsNaN(float64(c.Floats[4])) && (lib.Level(c.Ints[6]) < lib.Level(1)) {
-		return (s9_1{f4: (*r).f22.f4}), lib.Int(c, 9027, p26)
-	}
-	v28 := lib.Set(&p25.f2, (int16(32767) << uint8((*r).f21.f2&71)))
-	lib.Int(c, 9029, (*r).f21.f2)
-	lib.Int(c, 9030, (*r).f22.f2)
-	lib.Int(c, 9039, p24)
-	lib.Complex(c, 9040, p25.f3[uint(p24)%3])
-	lib.Int(c, 9041, p25.f2)
-	lib.Int(c, 9043, p26)
-	lib.Int(c, 9044, v28)
+	(*r).f4[uint(c.Sizes[5])%4], (*r) = (*r).f4[1], (*r)
+	lib.Complex(c, 9008, (*r).f3[1])
+	lib.Int(c, 9009, (*r).f2)
+	lib.Int(c, 9011, p6[2][uint8(c.Sizes[1])%2])
 	return
 }
 
-func function9_46[T lib.Integer](c *lib.Case, p47 int16, p48 T) (p49 s9_20, p50 lib.Celsius, p51 T) {
-	v52 := &p49.f22.f3
-	p49.f22.f3, c.Particles[2].Path[2], p49.f22.f4 = ([3]complex64{complex64(0), complex64(0.1 - 3i), (*v52)[1]}), min(c.Particles[uint8(p51)%3].Path[uint32(c.Sizes[2])%3], c.Particles[uint(c.Sizes[3])%3].Path[1]), p49.f22.f4
-	lib.Int(c, 9056, (lib.Int(c, 9054, min(c.Particles[uint(lib.Int(c, 9053, p51))%3].Path[2], c.Particles[uint32(p51)%3].Path[uint32(p51)%3])) & lib.Int(c, 9055, max(lib.Level(p49.f21.f4[uint(p51)%4]), c.Particles[1].Path[uint8(p48)%3], lib.Level(0)))).Halved())
-	lib.Int(c, 9057, p47)
-	lib.Int(c, 9058, p48)
-	lib.Int(c, 9059, p49.f4[uint(p51)%4])
-	lib.Complex(c, 9060, p49.f22.f3[2])
-	lib.Float(c, 9069, p50)
-	lib.Int(c, 9070, p51)
-	lib.Complex(c, 9071, (*v52)[uint8(p47)%3])
-	return (s9_20{}), lib.Float(c, 9072, (p50 + lib.Celsius(p50))), T(bits.ReverseBytes64(c.Longs[2]))
+type s9_13 struct {
+	s9_1
+	f14 [3]lib.Celsius
+}
+
+func (r *s9_13) m15(c *lib.Case) (p16 int16, p17 bool) {
+	p16 = (((*r).s9_1.f2 >> uint32(uintptr((*r).s9_1.f4[uint32(c.Sizes[4])%4]))) << 3)
+	v18 := (*r)
+	lib.Int(c, 9019, (*r).s9_1.f2)
+	lib.Complex(c, 9020, (*r).s9_1.f3[2])
+	lib.Int(c, 9024, p16)
+	lib.Bool(c, 9025, p17)
+	lib.Float(c, 9026, v18.f14[uint8(p16)%3])
+	lib.Int(c, 9027, v18.s9_1.f2)
+	return
 }
 
 func program9(c *lib.Case) {
-	v19 := (s9_1{(*(*[4]int16)(c.Shorts[:]))[uint32(c.Sizes[4])%4], c.Waves, ([4]int64{int64(c.Sizes[2]), int64(c.Sizes[5]), int64(c.Ints[5]), int64(1)})})
-	v45 := (s9_20{s9_1: lib.Choose((uint16(c.Ints[4]) < uint16(c.Sizes[7])), (s9_1{f3: c.Waves}), (s9_1{})), f21: (s9_1{f4: ([4]int64{2: int64(c.Ints[5])}), f2: int16(30549)})})
-	v73 := gpu.Min(&c.Words[0], int32(v45.f22.f2))
-	v74 := ([1]s9_20{0: v45})
-	v75 := atomic.AddUint64(&c.Longs[c.Sizes[2]%6], (c.Longs[uint(c.Sizes[0])%6] % 2))
-	v77 := gpu.Min(&c.Longs[c.Sizes[3]%6], lib.Int(c, 9076, uint64("\x00\xff\"\\?%é"[uint8(int8(c.Sizes[3]))%8])))
-	for range &v19.f3 {
-		var v81 [3]uint16
-		lib.Int(c, 9082, v81[uint32(v77)%3])
+	v12 := (s9_1{})
+	v31 := (s9_13{(s9_1{int16(c.Ints[1]), c.Waves, ([4]int64{})}), ([3]lib.Celsius{lib.Celsius(0.1), lib.Celsius(-2.5), lib.Celsius(c.Floats[5])})})
+	v31.f14[2], v31.f14[uint8(c.Sizes[6])%3] = v31.f14[uint8(c.Sizes[6])%3], v31.f14[2]
+	v32 := (s9_1{})
+	if math.Signbit(lib.Canonical(float64(v31.f14[uint(c.Sizes[1])%3]))) {
+		v33 := ([2]float32{})
+		switch (^int(c.Sizes[2])) & 7 {
+		default:
+			if math.Signbit(lib.Canonical((float64(float64(c.Floats[4])*float64(1e-40)) + c.Particles[uint8(c.Sizes[3])%3].Mass))) {
+				v12.f4 = ([4]int64{int64(len(v33[1:2])), (v32.f4[uint32(c.Sizes[7])%4] + v32.f4[uint8(c.Sizes[4])%4]), (v32.f4[uint(c.Sizes[6])%4] >> 32), lib.Int(c, 9035, max(v31.f4[uint8(c.Sizes[0])%4], v32.f4[3], v31.s9_1.f4[uint(c.Sizes[3])%4]))})
+			} else {
+				switch uint32(v32.f2) & 7 {
+				default:
+					v37 := lib.Choose((uint(v31.f4[uint32(c.Sizes[4])%4])&1 == 0), ([1]lib.Celsius{0: v31.f14[0]}), ([1]lib.Celsius{0: v31.f14[uint8(c.Sizes[7])%3]}))
+					lib.Float(c, 9038, v37[0])
+				case uint32(c.Ints[1]) & 7, uint32(v31.s9_1.f4[uint8(c.Sizes[2])%4]) & 3:
+					v39 := int32(c.Ints[2])
+					lib.Int(c, 9040, v39)
+				}
+			}
+		case 6, 5:
+			for i41 := range lib.Countdown(lib.Choose((c.Sizes[6] < c.Sizes[7]+2), int(v32.f4[2]), int(v32.f4[1])) & 3).All {
+				v33[uint8(i41)%2] -= float32(real((-complex64(complex(c.Floats[7], c.Floats[5])))))
+				v44 := &c.Particles[uint8(c.Sizes[6])%3].Point.Y
+				v44 = lib.Choose((c.Flags[uint8(c.Sizes[3])%3] != (c.Sizes[7] < c.Sizes[5]+2)), v44, v44)
+				lib.Int(c, 9045, i41)
+				lib.Int(c, 9046, (*v44))
+			}
+		}
+		lib.Float(c, 9047, v33[1])
+	} else {
+		v48, v49 := math.Frexp(c.Particles[uint32(c.Sizes[3])%3].Mass)
+		lib.Float(c, 9050, v48)
+		lib.Int(c, 9051, v49)
 	}
-	lib.Int(c, 9083, cap(v74[uint8(c.Sizes[7])%1].f21.f3[uintptr(c.Risks[4]):]))
-	v85, v86 := bits.Sub64(lib.Choose((c.Sizes[7] < c.Sizes[1]+2), v77, uint64(c.Ints[0])), lib.Int(c, 9084, (uint64(c.Ints[2])<<200)), (v77/8)&1)
-	v87 := v74[uint(v85)%1].s9_1.m5(c)
-	for range v74[0].s9_1.f3[0:2:2] {
-		v91, v92 := v74[0].m23(c, int8(v45.f22.f4[1]))
-		lib.Complex(c, 9093, v91.f3[uint32(v86)%3])
-		lib.Int(c, 9094, v91.f2)
-		lib.Int(c, 9096, v92)
-	}
-	lib.Int(c, 9097, v19.f2)
-	lib.Complex(c, 9098, v19.f3[1])
-	lib.Complex(c, 9100, v45.f22.f3[2])
-	lib.Int(c, 9101, v45.f21.f2)
-	lib.Int(c, 9110, v73)
-	lib.Int(c, 9111, v74[0].f22.f4[uint(v86)%4])
-	lib.Int(c, 9112, v74[uint(v85)%1].f22.f2)
-	lib.Int(c, 9121, v75)
-	lib.Int(c, 9122, v77)
-	lib.Int(c, 9123, v85)
-	lib.Int(c, 9124, v86)
-	lib.Int(c, 9125, v87[2][1])
-	v126 := v19.m5(c)
-	lib.Int(c, 9127, v126[2][uint(v86)%2])
-	lib.Int(c, 9128, v19.f2)
-	lib.Int(c, 9129, v19.f4[2])
-	v131, v132 := v45.m23(c, (int8(c.Ints[4]) ^ int8(c.Sizes[5])))
-	lib.Int(c, 9133, v131.f4[0])
-	lib.Complex(c, 9134, v131.f3[0])
-	lib.Int(c, 9136, v132)
-	lib.Complex(c, 9137, v45.f22.f3[uint32(c.Sizes[5])%3])
-	lib.Int(c, 9138, v45.f21.f4[uint8(v85)%4])
-	v147, v148, v149 := function9_46[uintptr](c, int16(100), uintptr(100))
-	lib.Int(c, 9150, v147.f21.f2)
-	lib.Complex(c, 9151, v147.s9_1.f3[2])
-	lib.Float(c, 9160, v148)
-	lib.Int(c, 9161, v149)
+	lib.Int(c, 9052, v12.f4[3])
+	lib.Int(c, 9053, v12.f2)
+	lib.Complex(c, 9055, v31.s9_1.f3[uint32(c.Sizes[0])%3])
+	lib.Float(c, 9056, v31.f14[uint(c.Sizes[0])%3])
+	lib.Complex(c, 9060, v32.f3[0])
+	lib.Int(c, 9061, v32.f4[3])
+	v63 := v12.m5(c)
+	lib.Int(c, 9064, v63[uint32(c.Sizes[6])%3][uint8(c.Sizes[2])%2])
+	lib.Int(c, 9065, v12.f4[uint32(c.Sizes[1])%4])
+	lib.Complex(c, 9066, v12.f3[1])
+	v68, v69 := v31.m15(c)
+	lib.Int(c, 9070, v68)
+	lib.Bool(c, 9071, v69)
+	lib.Complex(c, 9072, v31.s9_1.f3[1])
+	lib.Float(c, 9073, v31.f14[1])
 	return
 }
 
@@ -817,65 +805,71 @@ func (k group1) At(i int) {
 
 type s10_1 struct {
 	f2 float32
-	f3 [3]bool
+	f3 [3][17]bool
 }
 
 func (r s10_1) m4(c *lib.Case, p5 int8, p6 uint8) (p7 s10_1) {
-	if (r.f3 != p7.f3) && (p7.f3[1] && r.f3[uint32(p6)%3]) {
-		return (s10_1{p7.f2, p7.f3})
+	if (uint32(p6) < uint32(c.Ints[6])) && (uint8(p6) > uint8(p6)) {
+		return (s10_1{})
 	}
-	v8, v9 := math.Frexp((float64(1e-40) - c.Particles[0].Mass))
-	lib.Bool(c, 10010, r.f3[2])
-	lib.Float(c, 10011, r.f2)
-	lib.Int(c, 10012, p5)
-	lib.Int(c, 10013, p6)
-	lib.Bool(c, 10014, p7.f3[uint32(p6)%3])
-	lib.Float(c, 10015, p7.f2)
-	lib.Float(c, 10016, v8)
-	lib.Int(c, 10017, v9)
-	return p7
+	lib.Int(c, 10008, (p6 << 32))
+	lib.Float(c, 10009, r.f2)
+	lib.Bool(c, 10010, r.f3[uint8(p6)%3][16])
+	lib.Int(c, 10011, p5)
+	lib.Int(c, 10012, p6)
+	lib.Bool(c, 10013, p7.f3[1][uint(p6)%17])
+	lib.Float(c, 10014, p7.f2)
+	return
 }
 
 func program10(c *lib.Case) {
-	v18 := (s10_1{float32(float32(c.Floats[1]) / c.Singles[uint(c.Sizes[6])%5]), c.Flags})
-	v19 := v18.f3[1:2]
-	v20 := complex128(1i)
-	switch int16(c.Ints[4]) & 7 {
-	case 5, 2:
-		v18.f3[uint8(c.Sizes[2])%3] = false
-	case 6, 1:
-		for range (int(c.Sizes[6]) - int(c.Sizes[7])) % 4 {
-			c.Waves[:][len(c.Waves[:])-1+c.Risks[2]] = (-complex64(v20))
-			v20 = complex128(lib.Complex(c, 10025, (complex64(v20) - c.Waves[2])))
+	v15 := (s10_1{f2: (-float32(c.Floats[1])), f3: ([3][17]bool{([17]bool{}), ([17]bool{10: (c.Sizes[4] < c.Sizes[5]+2), 9: c.Flags[uint8(c.Sizes[2])%3]}), ([17]bool{3: (c.Sizes[5] < c.Sizes[1]+2), 11: true})})})
+	switch (uint(c.Ints[1]) / 127) & 7 {
+	case 6, 5:
+		i17 := (int8(c.Sizes[5]) * int8(c.Ints[6])) & 3
+		for {
+			if i17++; i17 > 4 {
+				break
+			}
+			v19 := float32(imag(complex(float32(v15.f2), v15.f2)))
+			v19 = float32(0.1)
+			v19 -= math.Float32frombits((uint32(i17) &^ uint32(i17)))
+			lib.Float(c, 10020, v19)
 		}
-	case 0, 3:
-		copy(c.Particles[0:3], c.Particles[lib.Below(c.Sizes[1], 3):])
-	}
-	v26 := ((lib.Level(c.Ints[7]) >> 3) << 63)
-	switch {
-	case (int32(1) != int32(v26)):
-		v28 := c.Singles[0:]
-		lib.Int(c, 10029, len(v28)<<8|cap(v28))
-		lib.Float(c, 10030, v28[lib.Below(c.Sizes[1], len(v28))])
-		fallthrough
-	case (v19[lib.Below(c.Sizes[0], len(v19))] && v19[lib.Below(c.Sizes[6], len(v19))]):
-		v31 := copy(v18.f3[0:2:2], v18.f3[1:3:3])
-		lib.Int(c, 10032, v31)
+		lib.Int(c, 10021, i17)
 	default:
-		v19 = v19[len(v19)/2 : cap(v19)]
+		c.Particles[1].Mass -= (-float64(lib.Celsius(v15.f2)))
+	case 4, 3:
+		v22 := copy(c.Flags[lib.Below(c.Sizes[0], 3):], c.Flags[1:])
+		lib.Int(c, 10023, v22)
 	}
-	lib.Int(c, 10033, lib.Level(v18.f2)%lib.Level(1+c.Risks[4]))
-	lib.Bool(c, 10034, v18.f3[uint32(v26)%3])
-	lib.Float(c, 10035, v18.f2)
-	lib.Bool(c, 10036, v19[lib.Below(v26, len(v19))])
-	lib.Int(c, 10037, len(v19)<<8|cap(v19))
-	lib.Complex(c, 10038, v20)
-	lib.Int(c, 10039, v26)
-	v40 := v18.m4(c, int8(v26), uint8(c.Sizes[5]))
-	lib.Float(c, 10041, v40.f2)
-	lib.Bool(c, 10042, v40.f3[uint32(c.Sizes[7])%3])
-	lib.Bool(c, 10043, v18.f3[uint(c.Sizes[0])%3])
-	lib.Float(c, 10044, v18.f2)
+	if v15.f2 <= float32(v15.f2/3) {
+		var v24 lib.Particle
+		lib.Int(c, 10025, v24.Point.X)
+		lib.Int(c, 10026, v24.Tag)
+	} else if math.Signbit(lib.Canonical(c.Particles[2].Mass)) {
+		v31 := atomic.SwapInt32(&c.Words[2], lib.Last(int32(c.Sizes[3]), int32(c.Sizes[1]), int32(c.Sizes[6])))
+		c.Particles[0].Path, c.Particles[2].Y = c.Particles[uint8(lib.Int(c, 10032, v31))%3].Path, int32(v31)
+		{
+			v34 := ([17]uint32{9: (uint32(v31) << uint32(uint32(c.Ints[2])))})
+			v36 := lib.Choose((min(lib.Choose(v15.f3[uint(c.Sizes[6])%3][uint(v31)%17], "a", "ab\x00"), "é") == lib.Choose(bool(v15.f3[uint(v31)%3][uint(lib.Int(c, 10035, c.Sizes[1]))%17]), "ab\x00", "é")), ([2]float64{1: float64(3e38), 0: float64(v15.f2)}), ([2]float64{1: float64(3e38)}))
+			lib.Int(c, 10037, v34[9])
+			lib.Float(c, 10038, v36[0])
+			if v15.f3[2][16] {
+				goto L33
+			}
+		}
+	L33:
+		lib.Int(c, 10039, lib.Level(c.Sizes[7]))
+		lib.Int(c, 10040, v31)
+	}
+	lib.Float(c, 10041, v15.f2)
+	lib.Bool(c, 10042, v15.f3[uint32(c.Sizes[5])%3][uint(c.Sizes[2])%17])
+	v44 := v15.m4(c, (int8(c.Ints[3]) & int8(100)), (c.Particles[uint(lib.Int(c, 10043, c.Sizes[5]))%3].Tag &^ uint8(c.Ints[2])))
+	lib.Float(c, 10045, v44.f2)
+	lib.Bool(c, 10046, v44.f3[0][9])
+	lib.Float(c, 10047, v15.f2)
+	lib.Bool(c, 10048, v15.f3[uint32(c.Sizes[2])%3][7])
 	return
 }
 
@@ -925,127 +919,121 @@ func program11(c *lib.Case) {
 	lib.Int(c, 11001, sum)
 }
 
-func function12_1[T lib.Integer](c *lib.Case, p2 func(*lib.Case, *uint64), p3 T) (lib.Level, uint8, T) {
+func function12_1[T lib.Integer](c *lib.Case, p2 func(*lib.Case, *uint64), p3 T) ([17]lib.Level, uint8, T) {
 	for _, v5 := range c.Particles[:] {
-		p2(c, lib.Choose(math.IsInf(v5.Mass, int(v5.Point.X)), &c.Longs[2], &c.Longs[uint(p3)%6]))
-		lib.Int(c, 12007, v5.Point.X)
+		p2(c, lib.Choose((uint32(v5.Tag)&1 == 0), &c.Longs[uint(p3)%6], &c.Longs[0]))
+		lib.Int(c, 12007, v5.Y)
 		lib.Int(c, 12008, v5.Tag)
 	}
-	c.Particles[1].Path[2] = ((-lib.Level(p3)) * max(c.Particles[2].Path[2], lib.Level(c.Ints[2]), lib.Level(p3)))
-	p2(c, &c.Longs[uint(p3)%6])
-	lib.Int(c, 12013, p3)
-	return lib.Level(p3), uint8(100), T(1)
+	p3 = T(len(min(lib.Choose(lib.Bool(c, 12013, !c.Flags[2]), "a", "ab"), "é")))
+	p2(c, &c.Longs[3])
+	lib.Int(c, 12014, p3)
+	return ([17]lib.Level{}), min(c.Particles[1].Tag, uint8(c.Sizes[7])), p3
 }
 
 func program12(c *lib.Case) {
-	c.Doubles[4]++
-	v14 := c.Singles[4:5]
-	c.Particles[0].Point.X *= lib.Choose(lib.Bool(c, 12015, !(c.Sizes[6] < c.Sizes[0]+2)), lib.Int(c, 12016, max(c.Particles[1].Point.Y, c.Particles[1].Y, int32(c.Sizes[6]))), int32(c.Ints[0]))
-	if v17 := (int(c.Ints[0]) << 32); v17&2 == 0 {
-		i18 := lib.Level(v17) & 3
-		for {
-			if i18++; i18 > 4 {
-				break
-			}
-			v23, v24, v25 := function12_1(c, func(c *lib.Case, p20 *uint64) {
-				lib.Complex(c, 12021, complex128(complex(c.Floats[3], c.Floats[2])))
-				lib.Int(c, 12022, (*p20))
-				return
-			}, int8(-7))
-			c.Waves[int(c.Risks[1])] = (complex64(complex(c.Floats[3], c.Floats[7])) + c.Waves[uint(v24)%3])
-			v26 := v14[len(v14)/2 : cap(v14)]
-			lib.Int(c, 12027, v23)
-			lib.Int(c, 12028, v24)
-			lib.Int(c, 12029, v25)
-			lib.Float(c, 12030, v26[lib.Below(v25, len(v26))])
-			lib.Int(c, 12031, len(v26)<<8|cap(v26))
-		}
-		v32 := ((c.Particles[1].Point.X / -7) * (int32(i18) % 127))
-		lib.Int(c, 12033, i18)
-		lib.Int(c, 12034, v32)
-	} else {
-		v35 := int32(int8("\x00\xff\"\\?%é"[uint8(int64(v17))%8]))
-		lib.Int(c, 12036, v35)
-	}
-	lib.Float(c, 12037, v14[0])
-	lib.Int(c, 12038, len(v14)<<8|cap(v14))
-	v43, v44, v45 := function12_1[uint16](c, func(c *lib.Case, p39 *uint64) {
-		v40 := copy(c.Particles[2:], c.Particles[:])
-		lib.Int(c, 12041, (*p39))
-		lib.Int(c, 12042, v40)
+	c.Particles[0].Point.Y &^= lib.Int(c, 12015, int32(c.Ints[6]))
+	c.Particles[2].Y /= -1
+	v26, v27, v28 := function12_1(c, func(c *lib.Case, p16 *uint64) {
+		v17 := c.Particles[:]
+		lib.Int(c, 12018, (*p16))
+		lib.Float(c, 12019, v17[lib.Below(c.Sizes[2], len(v17))].Mass)
+		lib.Int(c, 12020, len(v17)<<8|cap(v17))
 		return
-	}, (uint16(c.Sizes[2]) + uint16(c.Sizes[5])))
-	lib.Int(c, 12046, v43)
-	lib.Int(c, 12047, v44)
+	}, int(c.Sizes[5]))
+	c.Particles[2].Path[uint8(v28)%3] = (lib.Level("\x00\xff\"\\?%é"[uint8(int32(v28))%8]) + lib.Int(c, 12029, (lib.Level(v27)/-2)))
+	lib.Near(c, 12030, imag(complex(lib.Tame(c.Singles[uint(v28)%5]), lib.Tame(c.Singles[uint8(c.Sizes[7])%5]))*complex(lib.Tame(c.Singles[uint(c.Sizes[0])%5]), lib.Tame(float32(c.Floats[6])))), 256)
+	v26[12] = lib.Level((^uint8(c.Ints[2])))
+	switch lib.Level(c.Particles[uint32(v27)%3].Y) & 7 {
+	case lib.Int(c, 12032, (v26[uint8(v27)%17]|c.Particles[2].Path[0])) & 7, lib.Fold(c.Singles[4:5:5], v26[uint(lib.Int(c, 12033, c.Sizes[0]))%17], func(sum34 lib.Level, v35 float32) lib.Level { return sum34 + lib.Level(v28) }) & 3:
+		if min(lib.Choose((c.Flags[uint(v28)%3] || c.Flags[uint8(v28)%3]), "é", "ab\x00"), "é") < lib.Choose((min(lib.Choose((c.Sizes[0] < c.Sizes[4]+2), "é", "a"), "ab\x00") < min(lib.Choose(c.Flags[1], "é", "é"), "ab")), "é", "ab") {
+			break
+		}
+	case 1, 4:
+		v36 := c.Longs[4:6]
+		lib.Int(c, 12037, v36[0])
+		lib.Int(c, 12038, len(v36)<<8|cap(v36))
+	}
+	lib.Int(c, 12039, v26[14])
+	lib.Int(c, 12040, v27)
+	lib.Int(c, 12041, v28)
+	v44, v45, v46 := function12_1(c, func(c *lib.Case, p42 *uint64) {
+		(*p42) += uint64(6062928821513499977)
+		lib.Int(c, 12043, (*p42))
+		return
+	}, c.Particles[0].Y)
+	lib.Int(c, 12047, v44[14])
 	lib.Int(c, 12048, v45)
+	lib.Int(c, 12049, v46)
 	return
 }
 
 func function13_1[T lib.Integer](c *lib.Case, p2 [2][]int32, p3 func(*lib.Case, [2][]lib.Particle) (uint8, [1]int), p4 T) (bool, T) {
 	v5 := lib.Set(&c.Particles[uint8(p4)%3].Y, (c.Particles[uint32(p4)%3].Y / 1))
-	switch (int64(v5) & int64(v5)) & 7 {
-	case (int64(p4) + int64(p4)) & 7, (int64(v5) << uint8(int(p4)&7)) & 3:
-		v7 := c.Longs[:]
-		lib.Int(c, 13008, v7[0])
-		lib.Int(c, 13009, len(v7)<<8|cap(v7))
+	switch (int64(1) * int64(v5)) & 7 {
+	case 3, 0:
+		v8, v9 := p3(c, ([2][]lib.Particle{c.Particles[1:], c.Particles[2:3]}))
+		lib.Int(c, 13010, v8)
+		lib.Int(c, 13011, v9[uint(v8)%1])
 	case 5, 2:
-		c.Particles[uint32(p4)%3].Path[uint(v5)%3] = lib.Int(c, 13011, lib.Int(c, 13010, lib.Level(lib.Choose((c.Sizes[4] < c.Sizes[7]+2), (*(*[4]int16)(c.Shorts[:]))[uint8(v5)%4], (*(*[4]int16)(c.Shorts[:]))[uint32(v5)%4]))))
+		v12 := lib.Choose((p4&1 == 0), c.Bytes[11:12:12], c.Bytes[10:])
+		lib.Int(c, 13013, len(v12)<<8|cap(v12))
+		lib.Int(c, 13014, v12[len(v12)-1])
+		fallthrough
+	default:
+		lib.Complex(c, 13017, complex(float32(real(complex128(c.Waves[uint32(lib.Int(c, 13015, c.Sizes[0]))%3]))), float32(lib.Int(c, 13016, lib.Last(p4, p4, p4)))))
 	}
-	lib.Int(c, 13012, p2[uint(p4)%2][lib.Below(p4, len(p2[uint(p4)%2]))])
-	lib.Int(c, 13013, len(p2[uint8(v5)%2])<<8|cap(p2[uint8(v5)%2]))
-	v15, v16 := p3(c, ([2][]lib.Particle{c.Particles[:], c.Particles[2:3]}))
-	lib.Int(c, 13017, v15)
-	lib.Int(c, 13018, v16[0])
-	lib.Int(c, 13019, p4)
-	lib.Int(c, 13020, v5)
-	return (float32(c.Floats[5]) >= float32(0)), T(c.Particles[uint8(p4)%3].Mass)
+	lib.Int(c, 13018, p2[0][lib.Below(v5, len(p2[0]))])
+	lib.Int(c, 13019, len(p2[0])<<8|cap(p2[0]))
+	v20, v21 := p3(c, lib.Choose((min(lib.Choose((c.Sizes[0] < c.Sizes[7]+2), "ab\x00", "ab\x00"), "é") == lib.Choose(c.Flags[uint(c.Sizes[5])%3], "ab", "ab\x00")[1:]), ([2][]lib.Particle{c.Particles[lib.Below(p4, 3):], ([]lib.Particle{c.Particles[uint8(v5)%3], 2: c.Particles[uint8(v5)%3]})}), ([2][]lib.Particle{c.Particles[2:], c.Particles[0:1]})))
+	lib.Int(c, 13022, v20)
+	lib.Int(c, 13023, v21[0])
+	lib.Int(c, 13024, p4)
+	lib.Int(c, 13025, v5)
+	return true, T(uintptr(v5))
 }
 
 func program13(c *lib.Case) {
-	lib.Near(c, 13021, imag(complex(lib.Tame(float64(c.Floats[4])), lib.Tame(c.Particles[2].Mass))*complex(lib.Tame(float64(c.Floats[7])), lib.Tame(float64(c.Floats[5])))), 256)
-	c.Particles[uint(lib.Int(c, 13022, c.Sizes[6]))%3] = (lib.Particle{uint8(1), (lib.Point{Y: int32(-1), X: c.Particles[0].Y}), float64(real(complex64(complex(c.Floats[4], c.Floats[6])))), c.Particles[1].Path})
-L25:
-	for i23, v24 := range c.Particles[:] {
-		if v26 := int16(int(c.Ints[1])); v26&2 == 0 {
-			v27 := c.Doubles[:]
-			if int(uint32(v26)) > int(100) {
-				break L25
-			}
-			v26 = int16(0)
-			lib.Float(c, 13028, v27[lib.Below(v26, len(v27))])
-			lib.Int(c, 13029, len(v27)<<8|cap(v27))
-		} else if lib.Bool(c, 13030, (c.Sizes[1] < c.Sizes[7]+2)) {
-			for _, v32 := range c.Flags[:] {
-				if math.Signbit(lib.Canonical(math.Float64frombits(c.Longs[uint(v26)%6]))) {
-					continue L25
-				}
-				v46, v47 := function13_1[int](c, ([2][]int32{c.Words[:7:9][len(c.Words[:7:9])/2 : cap(c.Words[:7:9])], c.Words[:7:9][:1+lib.Below(i23, cap(c.Words[:7:9]))]}), func(c *lib.Case, p34 [2][]lib.Particle) (uint8, [1]int) {
-					v37 := lib.Int(c, 13036, (lib.Int(c, 13035, lib.Choose(v32, uint(c.Ints[3]), uint(v24.Path[1]))) / 8))
-					lib.Int(c, 13038, p34[0][0].Point.Y)
-					lib.Int(c, 13039, p34[uint(v37)%2][len(p34[uint(v37)%2])-1].Path[uint32(c.Sizes[1])%3])
-					lib.Int(c, 13045, v37)
-					return uint8("0123456789abcdef"[uint32(p34[0][0].Y)&15]), ([1]int{})
-				}, max(i23, i23, int(0)))
-				lib.Bool(c, 13048, v32)
-				lib.Bool(c, 13049, v46)
-				lib.Int(c, 13050, v47)
-			}
+	c.Particles[uint8(c.Sizes[2])%3].Path[0] %= ((lib.Level(float32(c.Floats[3])) << (int32(lib.Celsius(c.Floats[4])) & 71)) | 1)
+	i26 := min(int(c.Ints[2]), int(2193072113307016664)) & 3
+	for {
+		if i26++; i26 > 4 {
+			break
 		}
-		lib.Int(c, 13051, i23)
-		lib.Int(c, 13052, v24.Tag)
-		lib.Int(c, 13053, v24.Point.Y)
+		for i28 := int64(1); i28 <= 5; i28 += 1 + int64("\x00\xff\"\\?%é"[uint8(int(c.Sizes[4]))%8])&3 {
+			v44, v45 := function13_1[uint32](c, ([2][]int32{c.Words[:7:9][len(c.Words[:7:9])/2 : cap(c.Words[:7:9])], c.Words[:7:9][lib.Below(i28, len(c.Words[:7:9])):]}), func(c *lib.Case, p30 [2][]lib.Particle) (p31 uint8, p32 [1]int) {
+				p30[uint32(p31)%2][lib.Below(lib.Int(c, 13033, i28), len(p30[uint32(p31)%2]))].Path = p30[uint(p31)%2][lib.Below(p31, len(p30[uint(p31)%2]))].Path
+				lib.Int(c, 13034, p30[1][lib.Below(p31, len(p30[1]))].Point.X)
+				lib.Int(c, 13035, p30[uint32(i28)%2][lib.Below(i26, len(p30[uint32(i28)%2]))].Point.Y)
+				lib.Int(c, 13041, p31)
+				lib.Int(c, 13042, p32[0])
+				return
+			}, lib.Int(c, 13043, max(uint32(7), uint32(c.Ints[0]), uint32(4294967295))))
+			lib.Int(c, 13046, i28)
+			lib.Bool(c, 13047, v44)
+			lib.Int(c, 13048, v45)
+		}
 	}
-	v72, v73 := function13_1(c, ([2][]int32{lib.Tail(c.Words[:7:9]), c.Words[:7:9][len(c.Words[:7:9])/2 : cap(c.Words[:7:9])]}), func(c *lib.Case, p58 [2][]lib.Particle) (p59 uint8, p60 [1]int) {
-		var v61 [4]int
-		lib.Int(c, 13062, p58[1][0].Path[1])
-		lib.Float(c, 13063, p58[1][lib.Below(c.Sizes[2], len(p58[1]))].Mass)
-		lib.Int(c, 13069, p59)
-		lib.Int(c, 13070, p60[uint32(c.Sizes[1])%1])
-		lib.Int(c, 13071, v61[2])
+	lib.Int(c, 13049, (int32(i26)<<200)<<uintptr(c.Risks[4]))
+	for _, v51 := range c.Flags {
+		c.Particles[uint8(i26)%3], c.Particles[uint32(i26)%3] = c.Particles[uint32(i26)%3], c.Particles[uint8(i26)%3]
+		v51 = lib.Bool(c, 13053, (uint8(i26) != uint8(c.Longs[uint32(i26)%6])))
+		lib.Bool(c, 13054, v51)
+	}
+	c.Particles[0].Path[uint32(c.Sizes[7])%3] += lib.Level(32767)
+	lib.Int(c, 13055, i26)
+	v70, v71 := function13_1[uint8](c, ([2][]int32{([]int32{int32(c.Ints[6]), 2: int32(i26)}), c.Words[:7:9][:1+lib.Below(i26, cap(c.Words[:7:9]))]}), func(c *lib.Case, p56 [2][]lib.Particle) (p57 uint8, p58 [1]int) {
+		if lib.Bool(c, 13060, c.Flags[uint(lib.Int(c, 13059, p57))%3]) && math.Signbit(lib.Canonical(p56[uint8(i26)%2][lib.Below(i26, len(p56[uint8(i26)%2]))].Mass)) {
+			return
+		}
+		lib.Int(c, 13061, p56[1][lib.Below(p57, len(p56[1]))].Point.X)
+		lib.Int(c, 13062, p56[0][0].Tag)
+		lib.Int(c, 13068, p57)
+		lib.Int(c, 13069, p58[uint8(p57)%1])
 		return
-	}, (int64(c.Sizes[0]) * int64(c.Ints[2])))
-	lib.Bool(c, 13074, v72)
-	lib.Int(c, 13075, v73)
+	}, (uint8(2) << uint8(i26&71)))
+	lib.Bool(c, 13072, v70)
+	lib.Int(c, 13073, v71)
 	return
 }
 
@@ -1056,8 +1044,8 @@ type s14_1 struct {
 }
 
 func (r s14_1) m5(c *lib.Case) [3]uint {
-	c.Particles[uint(c.Sizes[0])%3].Tag &= uint8(float32(float32(c.Floats[5]) / 3))
-	c.Particles[uint32(c.Sizes[7])%3].Y /= (((int32(r.f3) * c.Particles[2].Y) / -1) | 1)
+	c.Particles[uint(c.Sizes[0])%3].Tag &= (uint8(c.Ints[5]) << 64)
+	c.Particles[uint32(c.Sizes[7])%3].Y /= (((int32(r.f3) / (c.Particles[2].Y | 1)) / -1) | 1)
 	lib.Int(c, 14006, r.f2[2])
 	lib.Int(c, 14007, r.f3)
 	return ([3]uint{0: uint(c.Ints[7]), 2: uint(1)})
@@ -1065,91 +1053,115 @@ func (r s14_1) m5(c *lib.Case) [3]uint {
 
 type s14_10 struct {
 	s14_1
-	f11 uint64
+	f11 [17]uint64
 	f12 int16
 }
 
 func (r s14_10) m13(c *lib.Case) (p14 s14_1) {
 	v15, v16 := math.Modf(float64(float64(-1) / float64(c.Floats[3])))
-	if (c.Sizes[0] < c.Sizes[5]+2) && !c.Flags[2] {
+	if (c.Sizes[0] < c.Sizes[5]+2) && (float64(c.Floats[4]) > float64(1<<24+1)) {
 		return
 	}
-	lib.Int(c, 14017, r.f12)
-	lib.Int(c, 14018, r.s14_1.f2[uint8(c.Sizes[3])%3])
-	lib.Int(c, 14023, p14.f2[uint32(c.Sizes[7])%3])
-	lib.Int(c, 14024, p14.f4[uint8(c.Sizes[1])%1])
+	lib.Int(c, 14017, r.f11[13])
+	lib.Int(c, 14018, r.s14_1.f4[0])
+	lib.Int(c, 14023, p14.f3)
+	lib.Int(c, 14024, p14.f4[0])
 	lib.Float(c, 14026, v15)
 	lib.Float(c, 14027, v16)
-	return p14
+	return (s14_1{p14.f2, uint16(0), r.f4})
+}
+
+func function14_29(c *lib.Case) ([17]int, [17]int16) {
+L30:
+	switch (uint16(c.Sizes[4]) + uint16(c.Ints[3])) & 7 {
+	case 5, 4:
+		for _, v32 := range &c.Particles[uint(c.Sizes[2])%3].Path {
+			lib.Int(c, 14034, int16(uint32(c.Longs[1])))
+			if c.Sizes[5] < c.Sizes[3]+2 {
+				break
+			}
+			lib.Int(c, 14035, v32)
+		}
+	case uint16(c.Ints[6]) & 7, uint16(c.Sizes[0]) & 3:
+		if c.Particles[1].Point == c.Particles[2].Point {
+			break L30
+		}
+	default:
+		copy(c.Particles[2].Path[2:], ([]lib.Level{c.Particles[uint8(c.Sizes[5])%3].Path[1], 2: lib.Level(100)}))
+	}
+	return ([17]int{}), ([17]int16{14: int16(c.Ints[3]), 5: (*(*[4]int16)(c.Shorts[:]))[0]})
 }
 
 func program14(c *lib.Case) {
-	v9 := (s14_1{lib.Choose((uintptr(c.Ints[7]) <= uintptr(c.Sizes[4])), ([3]int64{}), ([3]int64{2: int64(1)})), uint16(2), ([1]int16{int16(15449)})})
-	v28 := (s14_10{(s14_1{f3: uint16(c.Ints[1])}), uint64(c.Ints[3]), int16(c.Ints[5])})
-	v28.s14_1.f4[0] = int16((-lib.Level(v28.f12)))
-	v28.s14_1.f4 = ([1]int16{int16(1)})
-	f29 := func(c *lib.Case, p30 s14_1, p31 [1]complex128) lib.Level {
-		lib.Near(c, 14032, imag(complex(lib.Tame(c.Particles[2].Mass), lib.Tame(c.Particles[2].Mass))*complex(lib.Tame(c.Particles[1].Mass), lib.Tame(c.Particles[uint(lib.Int(c, 14033, c.Sizes[3]))%3].Mass))), 256)
-		var v34 uint
-		lib.Int(c, 14035, p30.f4[0])
-		lib.Int(c, 14036, p30.f3)
-		lib.Complex(c, 14038, p31[uint32(c.Sizes[6])%1])
-		lib.Int(c, 14039, v34)
-		return lib.Level(-7)
+	v9 := (s14_1{})
+	v28 := (s14_10{})
+	f36 := v28.s14_1.m5
+	turns37 := 0
+	if lib.Bool(c, 14040, ((v28.s14_1.f2 == v28.s14_1.f2) || (c.Sizes[3] < c.Sizes[7]+2))) {
+		goto L39
 	}
-L41:
-	for i40 := uintptr("0123456789abcdef"[c.Longs[uint8(c.Sizes[0])%6]&15]) & 7; i40 > 0; i40 /= 2 {
-		if ((c.Sizes[4] < c.Sizes[5]+2) != c.Flags[uint32(c.Sizes[0])%3]) != (c.Flags[uint(c.Sizes[6])%3] != c.Flags[uint8(c.Sizes[2])%3]) {
-			break L41
-		}
-		lib.Int(c, 14042, i40)
-	}
-	clear(c.Waves[lib.Below(c.Sizes[5], 3):])
-	lib.Int(c, 14043, ((lib.Choose(c.Flags[uint8(c.Sizes[7])%3], lib.Level(v28.f12), c.Particles[1].Path[1]) << 200) % 10))
-	turns44 := 0
-	if math.IsInf(float64(c.Particles[1].Mass*float64(c.Floats[7])), (int(v28.f12) << (int(v28.s14_1.f3) & 71))) {
-		goto L46
-	}
-L45:
+L38:
 	{
-		lib.Int(c, 14047, v28.s14_1.f2[uint8(c.Sizes[2])%3])
-		switch {
-		case lib.Bool(c, 14050, lib.Bool(c, 14049, (((c.Sizes[3] < c.Sizes[1]+2) || (c.Sizes[5] < c.Sizes[4]+2)) && (int64(c.Sizes[5]) == v28.s14_1.f2[uint8(c.Sizes[1])%3])))):
-			if c.Flags[2] {
-				break
+		for i41, v42 := range v28.s14_1.f4 {
+			turns44 := 0
+			if lib.Int(c, 14049, lib.Int(c, 14048, (v28.f11[uint32(v42)%17]<<uint8(uint64(v28.s14_1.f4[uint(lib.Int(c, 14047, v42))%1])&7)))) <= uint64("\x00\xff\"\\?%é"[uint8(int32(c.Ints[5]))%8]) {
+				goto L46
 			}
-			fallthrough
-		case (lib.Choose((c.Sizes[6] < c.Sizes[2]+2), &v28.s14_1.f2[1], &v28.s14_1.f2[1]) == &v28.s14_1.f2[uint32(c.Sizes[7])%3]):
-			lib.Int(c, 14051, int64(int64(c.Ints[0]))/int64(1+c.Risks[0]))
-		case c.Flags[uint32(lib.Int(c, 14052, c.Sizes[2]))%3]:
-			v53 := c.Particles[0:1:1]
-			lib.Int(c, 14054, v53[lib.Below(c.Sizes[2], len(v53))].Path[1])
-			lib.Int(c, 14055, len(v53)<<8|cap(v53))
+		L45:
+			{
+				v50, v51 := function14_29(c)
+				v52 := atomic.SwapUint64(&c.Longs[c.Sizes[1]%6], uint64(bits.OnesCount8(uint8(v51[uint32(i41)%17]))))
+				lib.Int(c, 14053, v50[uint32(v52)%17])
+				lib.Int(c, 14054, v51[uint8(v42)%17])
+				lib.Int(c, 14055, v52)
+			}
+		L46:
+			{
+				c.Particles[uint32(i41)%3].Point.Y >>= 63
+				i56 := uint32(v28.f11[12]) & 3
+				for {
+					if i56++; i56 > 4 {
+						break
+					}
+					v58 := ([2]*lib.Particle{&c.Particles[uint(i56)%3], &c.Particles[0]})
+					lib.Int(c, 14059, cap(v9.f2[uint16(c.Risks[4]):]))
+					lib.Int(c, 14060, (*v58[uint8(i56)%2]).Tag)
+					lib.Int(c, 14061, (*v58[uint8(i56)%2]).Point.X)
+				}
+				lib.Int(c, 14066, i56)
+			}
+			if turns44++; turns44 < 3 {
+				goto L45
+			}
+			lib.Int(c, 14067, i41)
+			lib.Int(c, 14068, v42)
 		}
 	}
-L46:
+L39:
 	{
-		v61 := int16(uint16(uint8(v28.s14_1.f4[0])))
-		lib.Int(c, 14062, v61)
+		clear(v28.f11[lib.Below(lib.Int(c, 14069, c.Sizes[3]), 17):])
 	}
-	if turns44++; turns44 < 3 {
-		goto L45
+	if turns37++; turns37 < 3 {
+		goto L38
 	}
-	lib.Int(c, 14063, v9.f2[0])
-	lib.Int(c, 14064, v9.f4[0])
-	lib.Int(c, 14066, v28.s14_1.f2[1])
-	lib.Int(c, 14067, v28.s14_1.f4[0])
-	v72 := f29(c, lib.Choose(((c.Sizes[5] < c.Sizes[6]+2) && (c.Sizes[1] < c.Sizes[1]+2)), v9, v28.s14_1), ([1]complex128{}))
-	lib.Int(c, 14073, v72)
-	v74 := v9.m5(c)
-	lib.Int(c, 14075, v74[1])
-	lib.Int(c, 14076, v9.f4[0])
-	lib.Int(c, 14077, v9.f3)
-	v79 := v28.m13(c)
-	lib.Int(c, 14080, v79.f2[uint32(c.Sizes[4])%3])
-	lib.Int(c, 14081, v79.f4[uint32(c.Sizes[0])%1])
-	lib.Int(c, 14083, v28.f11)
-	lib.Int(c, 14084, v28.s14_1.f3)
+	lib.Int(c, 14070, v9.f4[0])
+	lib.Int(c, 14071, v9.f2[2])
+	lib.Int(c, 14073, v28.f12)
+	lib.Int(c, 14074, v28.f4[0])
+	v79 := f36(c)
+	lib.Int(c, 14080, v79[2])
+	v81 := v9.m5(c)
+	lib.Int(c, 14082, v81[uint(c.Sizes[0])%3])
+	lib.Int(c, 14083, v9.f3)
+	lib.Int(c, 14084, v9.f2[2])
+	v86 := v28.m13(c)
+	lib.Int(c, 14087, v86.f3)
+	lib.Int(c, 14088, v86.f4[uint32(c.Sizes[6])%1])
+	lib.Int(c, 14090, v28.s14_1.f3)
+	lib.Int(c, 14091, v28.f12)
+	v96, v97 := function14_29(c)
+	lib.Int(c, 14098, v96[5])
+	lib.Int(c, 14099, v97[uint8(c.Sizes[5])%17])
 	return
 }
 
@@ -1214,187 +1226,213 @@ func program15(c *lib.Case) {
 }
 
 type s16_1 struct {
-	f2 uint32
+	f2 [17]uint32
 }
 
 func (r s16_1) m3(c *lib.Case) (p4 uint, p5 s16_1) {
 	lib.Float(c, 16006, float64(c.Floats[1]))
-	p4 = ((^p4) / (uint(p5.f2) | 1))
-	lib.Int(c, 16007, r.f2)
+	c.Particles[uint32(c.Sizes[0])%3].Path = c.Particles[uint(p4)%3].Path
+	lib.Int(c, 16007, r.f2[10])
 	lib.Int(c, 16008, p4)
-	lib.Int(c, 16009, p5.f2)
+	lib.Int(c, 16009, p5.f2[2])
 	return
 }
 
 type s16_11 struct {
 	s16_1
-	f12 int64
+	f12 lib.Pair[int8]
 }
 
-func (r s16_11) m13(c *lib.Case, p14 s16_1) (s16_1, uint) {
-	v16 := lib.Set(&r.s16_1.f2, lib.Int(c, 16015, (p14.f2+p14.f2)))
-	v16 <<= 63
-	lib.Int(c, 16017, r.f12)
-	lib.Int(c, 16018, r.f2)
-	lib.Int(c, 16020, p14.f2)
-	lib.Int(c, 16021, v16)
-	return lib.Choose(lib.Bool(c, 16022, c.Flags[0]), p14, p14), (uint(v16) ^ uint(c.Ints[2]))
+func (r s16_11) m13(c *lib.Case) (p14 [17]uint16, p15 uint8) {
+	if (float32(c.Floats[4]) == float32(c.Floats[0])) && c.Flags[uint(c.Sizes[3])%3] {
+		return ([17]uint16{}), uint8(128)
+	}
+	lib.Int(c, 16016, lib.Choose(c.Risks[5] > 0, nil, &c.Particles[1]).Y)
+	lib.Int(c, 16017, r.f12.First)
+	lib.Int(c, 16018, r.s16_1.f2[14])
+	lib.Int(c, 16021, p14[uint(p15)%17])
+	lib.Int(c, 16022, p15)
+	return lib.Choose(((c.Sizes[2] < c.Sizes[1]+2) || (c.Sizes[0] < c.Sizes[0]+2)), p14, p14), lib.Int(c, 16023, (p15 + p15))
+}
+
+func function16_25[T lib.Integer](c *lib.Case, p26 [1]s16_1, p27 s16_1, p28 T) (p29 T) {
+	v30 := gpu.Swap(&c.Words[3], int32(p29))
+	v30 |= int32((T(1) << uint8(p29&71)))
+	p29 = ((p29 % 10) + T("0123456789abcdef"[v30&15]))
+	lib.Int(c, 16031, p26[0].f2[uint32(v30)%17])
+	lib.Int(c, 16032, p27.f2[6])
+	lib.Int(c, 16033, p28)
+	lib.Int(c, 16034, p29)
+	lib.Int(c, 16035, v30)
+	return (p29 - p29)
 }
 
 func program16(c *lib.Case) {
-	v10 := (s16_1{f2: (uint32(c.Ints[4]) % 3)})
-	v23 := (s16_11{f12: (int64(c.Ints[3]) / -7), s16_1: (s16_1{uint32(0)})})
-	switch lib.Int(c, 16025, (int(c.Ints[5])/(int(v23.s16_1.f2)|1))) & 7 {
-	case 4, 7:
-		if math.IsInf((float64(c.Particles[1].Mass*float64(c.Floats[3])) + float64(c.Floats[3])), (int(v23.f12) & int(-7))) {
-			break
+	v10 := (s16_1{([17]uint32{2: uint32(c.Ints[7]), 6: uint32(2147483648)})})
+	v24 := (s16_11{(s16_1{}), (lib.Pair[int8]{Second: int8(c.Sizes[4])})})
+	for i36 := range lib.Countdown((int(v24.f12.Second) ^ int(v24.f12.First)) & 3).All {
+		v24.f12.Second = ((int8(-7) * v24.f12.Second) &^ lib.Int(c, 16039, (v24.f12.Second&^int8(v24.f12.First))))
+		v24.f12.Second--
+		lib.Int(c, 16040, i36)
+	}
+	if math.IsNaN(c.Particles[2].Mass) {
+		v41 := lib.Choose((c.Sizes[0] < c.Sizes[5]+2), &c.Particles[1], &(lib.Particle{}))
+		for i42 := (*v41).Tag & 7; i42 > 0; i42 /= 2 {
+			v24.s16_1.f2[uint8(c.Sizes[7])%17] -= ((v24.s16_1.f2[4] ^ v24.s16_1.f2[4]) - (v24.f2[uint32(c.Sizes[2])%17] - uint32(4294967295)))
+			lib.Int(c, 16044, i42)
 		}
-	case 6, 2:
-		for i26 := range lib.Countdown((int(v23.f2) + int(v23.f2)) & 3).All {
-			*lib.Choose(c.Risks[4] < 0, nil, &c.Flags[1:2][0]) = (c.Particles[uint8(c.Sizes[5])%3].Tag == c.Particles[uint32(i26)%3].Tag)
-			v29 := v23.s16_1
-			c.Particles[uint8(i26)%3].Path = c.Particles[uint(i26)%3].Path
-			lib.Int(c, 16030, i26)
-			lib.Int(c, 16031, v29.f2)
-		}
+		clear(v24.f2[14:17:17])
+		lib.Int(c, 16045, (*v41).Y)
+		lib.Int(c, 16046, (*v41).Path[1])
+	} else {
+		v24.f12.Second, v24.f2, v10 = int8(1), ([17]uint32{15: uint32(2), 12: v24.f2[uint32(c.Sizes[1])%17]}), (s16_1{f2: v24.f2})
 	}
-	v32 := c.Particles[2].Path[lib.Below(c.Sizes[7], 3):]
-	turns33 := 0
-	if lib.Bool(c, 16036, (uintptr(v23.f12) == uintptr(v32[lib.Below(c.Sizes[0], len(v32))]))) && (int32(2) != c.Particles[1].Y) {
-		goto L35
+	f51 := func(c *lib.Case) {
+		c.Particles[1].Point.X *= ((^int32(v24.f12.First)) | (-c.Particles[uint8(c.Sizes[5])%3].Point.X))
+		c.Particles[uint32(c.Sizes[0])%3].Y--
+		return
 	}
-L34:
-	{
-		lib.Int(c, 16037, "table"[int(c.Risks[7])])
-	}
-L35:
-	{
-	L38:
-		switch (*(*[4]int16)(c.Shorts[:]))[0] & 7 {
-		default:
-			if math.IsNaN(lib.Choose(c.Flags[0], float64(c.Floats[7]), c.Particles[0].Mass)) {
-				break L38
-			}
-			fallthrough
-		case 7, 3:
-			v39 := c.Particles[uint32(c.Sizes[1])%3].Path[0:]
-			lib.Int(c, 16040, v39[lib.Below(c.Sizes[2], len(v39))])
-			lib.Int(c, 16041, len(v39)<<8|cap(v39))
-		}
-		c.Particles[uint8(c.Sizes[2])%3].Point.Y &^= ((c.Particles[uint8(c.Sizes[2])%3].Y >> 8) - int32(bits.RotateLeft8(uint8(v32[len(v32)-1]), int(c.Ints[3]))))
-		lib.Int(c, 16044, lib.Fold(c.Particles[2].Path[0:1], int64(v32[lib.Below(c.Sizes[1], len(v32))]), func(sum42 int64, v43 lib.Level) int64 { return sum42 + ((-sum42) - int64(-9223372036854775808)) }))
-	}
-	if turns33++; turns33 < 3 {
-		goto L34
-	}
-	lib.Int(c, 16045, v10.f2)
-	lib.Int(c, 16046, v23.s16_1.f2)
-	lib.Int(c, 16047, v23.f12)
-	lib.Int(c, 16049, v32[0])
-	lib.Int(c, 16050, len(v32)<<8|cap(v32))
-	v51, v52 := v10.m3(c)
-	lib.Int(c, 16053, v51)
-	lib.Int(c, 16054, v52.f2)
-	lib.Int(c, 16055, v10.f2)
-	v56, v57 := v23.m13(c, (s16_1{f2: v23.f2}))
-	lib.Int(c, 16058, v56.f2)
-	lib.Int(c, 16059, v57)
-	lib.Int(c, 16060, v23.f12)
-	lib.Int(c, 16061, v23.f2)
+	v24.s16_1.f2 = lib.Choose(((c.Sizes[3] < c.Sizes[5]+2) || (c.Sizes[1] < c.Sizes[6]+2)), v24.f2, v24.f2)
+	v52 := &v24.f2
+	lib.Int(c, 16053, v10.f2[6])
+	lib.Int(c, 16054, v24.f2[13])
+	lib.Int(c, 16055, v24.f12.Second)
+	f51(c)
+	lib.Int(c, 16058, (*v52)[uint32(c.Sizes[6])%17])
+	v59, v60 := v10.m3(c)
+	lib.Int(c, 16061, v59)
+	lib.Int(c, 16062, v60.f2[6])
+	lib.Int(c, 16063, v10.f2[6])
+	v64, v65 := v24.m13(c)
+	lib.Int(c, 16066, v64[uint32(v65)%17])
+	lib.Int(c, 16067, v65)
+	lib.Int(c, 16068, v24.f12.Second)
+	lib.Int(c, 16069, v24.f2[4])
+	v72 := function16_25[uint](c, ([1]s16_1{0: v24.s16_1}), v24.s16_1, (uint((*v52)[15]) * uint(c.Sizes[2])))
+	lib.Int(c, 16073, v72)
 	return
 }
 
 func program17(c *lib.Case) {
 	for i1, v2 := range c.Singles {
 		f4 := func(c *lib.Case, p5 float64, p6 [2][]uint8) {
-			if lib.Bool(c, 17007, (uint16(c.Ints[2])&1 == 0)) && lib.Bool(c, 17008, (int32(p6[1][len(p6[1])-1]) == int32(2147483647))) {
+			if lib.Bool(c, 17007, (uint16(c.Ints[2])&1 == 0)) && lib.Bool(c, 17008, (int16(c.Sizes[1]) >= int16(c.Sizes[7]))) {
 				return
 			}
-			c.Particles[uint32(c.Sizes[7])%3].Point.Y = int32(0)
-			lib.Float(c, 17009, p5)
-			lib.Int(c, 17010, len(p6[uint32(i1)%2])<<8|cap(p6[uint32(i1)%2]))
-			lib.Int(c, 17011, p6[0][0])
+			lib.Near(c, 17009, lib.Tame(v2)*lib.Tame(v2)-lib.Tame(v2)*lib.Tame(v2), 256)
+			lib.Float(c, 17010, p5)
+			lib.Int(c, 17011, p6[0][lib.Below(i1, len(p6[0]))])
+			lib.Int(c, 17012, len(p6[0])<<8|cap(p6[0]))
 			return
 		}
-		lib.Int(c, 17012, i1)
-		lib.Float(c, 17013, v2)
-		f4(c, float64(c.Doubles[uint(c.Sizes[2])%5]/float64(v2)), ([2][]uint8{c.Bytes[1:], c.Bytes[9:]}))
+		lib.Int(c, 17013, i1)
+		lib.Float(c, 17014, v2)
+		f4(c, float64(float64(c.Floats[4])/c.Particles[1].Mass), ([2][]uint8{([]uint8{uint8(c.Sizes[4]), 2: uint8(1)}), c.Bytes[3:]}))
 	}
-	if v14 := int16(c.Particles[1].Point.X); v14&2 == 0 {
-		i15 := uint32(0)
-		for i15 < 3 && math.IsNaN(c.Particles[1].Mass) {
-			i15++
-			c.Particles[uint32(lib.Int(c, 17017, v14))%3].Path = c.Particles[uint(c.Sizes[7])%3].Path
-			c.Particles[2].Path = c.Particles[uint32(v14)%3].Path
-		}
-		lib.Int(c, 17018, int8(i15))
-		lib.Int(c, 17019, i15)
-	}
-	v20, v21 := bits.Mul64(uint64(c.Sizes[6]), uint64(uint64(c.Ints[6])))
-	v22 := int8(v21)
-	c.Particles[uint(v22)%3].Point.Y = (lib.Int(c, 17023, int32(bits.Reverse16(uint16(v22)))) | lib.Choose((c.Sizes[5] < c.Sizes[5]+2), c.Particles[1].Y, c.Particles[uint8(v21)%3].Point.Y))
-	lib.Int(c, 17024, v20)
-	lib.Int(c, 17025, v21)
-	lib.Int(c, 17026, v22)
+	v15 := c.Flags[1:3:3]
+	copy(v15[lib.Below(c.Sizes[2], len(v15)):], v15[:1+lib.Below(lib.Int(c, 17016, c.Sizes[5]), len(v15)):len(v15)])
+	v17 := (int(100) << uint8(lib.Last(int32(c.Ints[7]), int32(100), c.Particles[0].Point.Y)&71))
+	v18 := ((-uint32(c.Ints[4])) + (uint32(v17) - uint32(v17)))
+	lib.Int(c, 17020, (max(lib.Int(c, 17019, c.Particles[0].Point.X), int32(v18), max(c.Particles[2].Y, int32(v18), c.Particles[uint8(v18)%3].Y)) >> 31))
+	c.Waves[uint(lib.Int(c, 17021, c.Sizes[2]))%3]++
+	c.Particles[2].Path[1] = lib.Int(c, 17022, (c.Particles[uint32(v18)%3].Path[uint(v17)%3] / (lib.Level(v18) | 1))).Halved()
+	v15[lib.Below(v17, len(v15))] = !(int(c.Ints[2]) >= int(-1))
+	lib.Int(c, 17023, len(v15)<<8|cap(v15))
+	lib.Bool(c, 17024, v15[lib.Below(v18, len(v15))])
+	lib.Int(c, 17025, v17)
+	lib.Int(c, 17026, v18)
 	return
 }
 
 type s18_1 struct {
-	f2 int32
+	f2 [17]int32
 	f3 uint
-	f4 int8
+	f4 [17]int8
 }
 
 func (r *s18_1) m5(c *lib.Case) {
-	c.Particles[0].Point.X = int32(-7)
-	c.Particles[0].Mass--
-	lib.Int(c, 18006, (*r).f2)
-	lib.Int(c, 18007, (*r).f4)
+	(*r).f4[uint8(c.Sizes[5])%17] = lib.Choose((c.Doubles[uint(c.Sizes[4])%5] <= float64(1<<24+1)), lib.Fold(c.Singles[:], int8((*r).f4[uint8(c.Sizes[1])%17]), func(sum6 int8, v7 float32) int8 { return sum6 + int8(sum6) }), int8(127))
+	c.Particles[2].Path[int(c.Risks[2])] = lib.Level(cap((*r).f4[:]))
+	lib.Int(c, 18008, (*r).f4[uint(c.Sizes[0])%17])
+	lib.Int(c, 18009, (*r).f3)
+	return
+}
+
+func function18_12[T lib.Integer](c *lib.Case, p13 uint, p14 [17]int16, p15 func(*lib.Case, [3]uint), p16 T) (p17 uint8, p18 lib.Pair[bool], p19 T) {
+	v20 := atomic.AndInt32(&c.Words[6], int32(p19))
+	clear(c.Particles[2].Path[0:2:2])
+	v21 := (s18_1{([17]int32{}), (uint(c.Sizes[5]) / 1), ([17]int8{2: int8(c.Sizes[6])})})
+	lib.Int(c, 18022, p13)
+	lib.Int(c, 18023, p14[15])
+	p15(c, ([3]uint{uint(1), v21.f3, v21.f3}))
+	lib.Int(c, 18024, p16)
+	lib.Int(c, 18025, p17)
+	lib.Bool(c, 18026, p18.First)
+	lib.Bool(c, 18027, p18.Second)
+	lib.Int(c, 18028, p19)
+	lib.Int(c, 18029, v20)
+	lib.Int(c, 18030, v21.f4[6])
+	lib.Int(c, 18031, v21.f3)
 	return
 }
 
 func program18(c *lib.Case) {
-	v9 := (s18_1{int32(2), uint(c.Ints[4]), (int8(1) << uint8(uint16(c.Sizes[6])&71))})
-	if min(uint32(v9.f4), uint32(v9.f4)) <= uint32(float64(c.Floats[1])) {
-		f10 := func(c *lib.Case, p11 int, p12 []lib.Particle) (p13 uint16) {
-			v14 := p13
-			v15 := p12[lib.Below(v14, len(p12))].Path[lib.Below(v14, 3):]
-			lib.Int(c, 18016, p11)
-			lib.Int(c, 18017, p12[0].Path[1])
-			lib.Float(c, 18018, p12[lib.Below(v14, len(p12))].Mass)
-			lib.Int(c, 18024, p13)
-			lib.Int(c, 18025, v14)
-			lib.Int(c, 18026, v15[lib.Below(c.Sizes[5], len(v15))])
-			lib.Int(c, 18027, len(v15)<<8|cap(v15))
-			return
+	v11 := (s18_1{([17]int32{}), (uint(c.Ints[2]) * uint(c.Sizes[2])), ([17]int8{8: int8(c.Ints[7]), 12: int8(c.Sizes[4])})})
+	i33 := uintptr(v11.f4[uint(c.Sizes[1])%17]) & 3
+	for {
+		if i33++; i33 > 4 {
+			break
 		}
-		f28 := func(c *lib.Case, p29 s18_1, p30 s18_1) {
-			c.Particles[uint8(lib.Int(c, 18031, c.Sizes[3]))%3].Path[uint8(lib.Int(c, 18032, c.Sizes[0]))%3].Raise(lib.Level(p29.f3))
-			v33 := c.Longs[:]
-			lib.Int(c, 18034, p29.f2)
-			lib.Int(c, 18035, p29.f3)
-			lib.Int(c, 18037, p30.f3)
-			lib.Int(c, 18038, p30.f4)
-			lib.Int(c, 18040, v33[lib.Below(c.Sizes[5], len(v33))])
-			lib.Int(c, 18041, len(v33)<<8|cap(v33))
-			return
-		}
-		c.Particles[1].Path[uint(c.Sizes[1])%3]++
-		v42 := f10(c, int(100), c.Particles[:])
-		lib.Int(c, 18043, v42)
-		f28(c, v9, v9)
+		v35, v36 := bits.Sub64(c.Longs[1], (uint64(v11.f4[12]) / 3), uint64(v11.f4[uint(c.Sizes[5])%17])&1)
+		lib.Int(c, 18037, v35)
+		lib.Int(c, 18038, v36)
 	}
-	v47, v48 := bits.Add64(uint64(cap(c.Doubles[0:1:1])), lib.Fold(c.Flags[2:3:3], uint64(v9.f4), func(sum44 uint64, v45 bool) uint64 { return sum44 + uint64(sum44) }), uint64(c.Longs[uint(lib.Int(c, 18046, c.Sizes[5]))%6])&1)
-	v49, v50 := math.Modf(c.Particles[0].Mass)
-	lib.Int(c, 18051, v9.f4)
-	lib.Int(c, 18052, v9.f2)
-	lib.Int(c, 18054, v47)
-	lib.Int(c, 18055, v48)
-	lib.Float(c, 18056, v49)
-	lib.Float(c, 18057, v50)
-	v9.m5(c)
-	lib.Int(c, 18058, v9.f3)
-	lib.Int(c, 18059, v9.f4)
+	c.Particles[uint8(i33)%3].Mass, v11, v11.f3 = float64(c.Particles[1].Mass/3), v11, (v11.f3 / 10)
+	i39 := (uint16(i33) << 64) & 3
+	for {
+		if i39++; i39 > 4 {
+			break
+		}
+		lib.Int(c, 18046, lib.Int(c, 18045, (lib.Int(c, 18044, lib.Int(c, 18043, (max(i39, i39, uint16(55848))*lib.Int(c, 18042, lib.Int(c, 18041, lib.Choose((c.Sizes[1] < c.Sizes[0]+2), uint16(i39), i39))))))-i39)))
+		v47 := copy(v11.f4[14:17:17], v11.f4[lib.Below(i39, 17):])
+		c.Particles[uint8(v47)%3].Path[2] %= ((lib.Level(-1) * lib.Level(i39)) | 1)
+		lib.Int(c, 18048, v47)
+	}
+	v11.f3 = lib.Choose(math.IsNaN(c.Particles[uint32(c.Sizes[3])%3].Mass), (uint(i33) + v11.f3), uint(c.Ints[2]))
+	v49 := lib.Choose((c.Sizes[6] < c.Sizes[5]+2), ([17]int16{4: int16(0)}), ([17]int16{14: int16(i39)}))
+	c.Particles[1].Path[uint32(i39)%3] %= (lib.Int(c, 18050, ((lib.Level(v11.f4[uint(c.Sizes[5])%17])*lib.Level(100))>>63)) | 1)
+	i51 := uint32(0)
+	for i51 < 3 && (min(lib.Choose((c.Sizes[5] < c.Sizes[7]+2), "é", "ab"), "a") == min(lib.Choose((c.Sizes[7] < c.Sizes[5]+2), "ab\x00", "é"), "ab")) {
+		i51++
+		f53 := func(c *lib.Case, p54 lib.Celsius, p55 int64) {
+			var v56 [17]uint8
+			v57 := (c.Particles[uint32(p55)%3].Tag - (v56[uint(p55)%17] * v56[6]))
+			lib.Float(c, 18058, p54)
+			lib.Int(c, 18059, p55)
+			lib.Int(c, 18060, v56[uint(v57)%17])
+			lib.Int(c, 18061, v57)
+			return
+		}
+		f53(c, (-lib.Celsius(c.Floats[2])), lib.Int(c, 18062, (int64(c.Ints[3])+int64(100))))
+	}
+	lib.Int(c, 18063, v11.f3)
+	lib.Int(c, 18064, v11.f4[7])
+	lib.Int(c, 18066, i33)
+	lib.Int(c, 18067, i39)
+	lib.Int(c, 18068, v49[uint(i51)%17])
+	lib.Int(c, 18069, i51)
+	v11.m5(c)
+	lib.Int(c, 18070, v11.f4[7])
+	lib.Int(c, 18071, v11.f2[7])
+	v75, v76, v77 := function18_12(c, uint(v11.f4[uint32(i51)%17]), ([17]int16{4: int16(0), 0: v49[uint32(i33)%17]}), func(c *lib.Case, p73 [3]uint) {
+		v11.f4[0] -= v11.f4[13]
+		lib.Int(c, 18074, p73[0])
+		return
+	}, (^int(i51)))
+	lib.Int(c, 18078, v75)
+	lib.Bool(c, 18079, v76.Second)
+	lib.Bool(c, 18080, v76.First)
+	lib.Int(c, 18081, v77)
 	return
 }
 
@@ -1469,123 +1507,109 @@ func (k group2) At(i int) {
 
 func program20(c *lib.Case) {
 	f1 := func(c *lib.Case) [1][3][1][1]int64 {
-		if math.IsInf(c.Particles[uint8(c.Sizes[6])%3].Mass, int(c.Ints[6])) && (c.Flags[0] && (c.Sizes[5] < c.Sizes[3]+2)) {
-			return lib.Choose(math.IsNaN(float64(c.Floats[6])), ([1][3][1][1]int64{0: ([3][1][1]int64{2: ([1][1]int64{}), 0: ([1][1]int64{0: ([1]int64{0: int64(2)})})})}), ([1][3][1][1]int64{}))
+		if (min(lib.Choose((c.Sizes[4] < c.Sizes[6]+2), "ab", "é"), "ab\x00") == lib.Choose((c.Sizes[6] < c.Sizes[0]+2), "a", "ab")[1:]) && math.Signbit(lib.Canonical(float64(c.Floats[2]))) {
+			return ([1][3][1][1]int64{([3][1][1]int64{1: ([1][1]int64{0: ([1]int64{0: int64(c.Ints[7])})})})})
 		}
-		c.Particles[uint(c.Sizes[6])%3].Mass = (max(float64(3e38), float64(c.Floats[5]), float64(3e38)) + float64(float64(c.Floats[5])*c.Particles[2].Mass))
-		return lib.Choose((c.Flags[2] || (c.Sizes[0] < c.Sizes[6]+2)), ([1][3][1][1]int64{0: ([3][1][1]int64{})}), ([1][3][1][1]int64{0: ([3][1][1]int64{1: ([1][1]int64{})})}))
+		if (lib.Choose((c.Sizes[2] < c.Sizes[4]+2), "a", "ab")[1:] < min(lib.Choose((c.Sizes[7] < c.Sizes[1]+2), "ab", "ab"), "é")) && lib.Bool(c, 20002, math.Signbit(lib.Canonical(float64(c.Floats[5])))) {
+			return ([1][3][1][1]int64{})
+		}
+		return ([1][3][1][1]int64{([3][1][1]int64{0: ([1][1]int64{}), 1: ([1][1]int64{})})})
 	}
-	c.Particles[1].Tag &= uint8(float32(imag(c.Waves[0])))
-	switch uint16(c.Ints[2]) & 7 {
-	case 3, 0:
-		switch (c.Longs[4] / 1) & 7 {
-		case 1, 5:
-			v4 := f1(c)
-			lib.Int(c, 20005, v4[0][1][uint8(c.Sizes[1])%1][uint32(c.Sizes[6])%1])
-			fallthrough
-		default:
-			v7 := copy(c.Particles[uint(c.Sizes[7])%3].Path[0:1:1], c.Particles[1].Path[lib.Below(c.Sizes[3], 3):])
-			lib.Int(c, 20008, v7)
-		case 6, 0:
-			v9 := ([2][]uint64{c.Longs[2:], c.Longs[2:3]})
-			lib.Int(c, 20010, v9[uint32(c.Sizes[6])%2][0])
-			lib.Int(c, 20011, len(v9[uint32(c.Sizes[4])%2])<<8|cap(v9[uint32(c.Sizes[4])%2]))
+	c.Particles[1].Tag /= 3
+	if c.Flags[2] {
+		c.Flags = ([3]bool{(uint64(c.Ints[3]) > c.Longs[5]), (c.Particles[0].Path[0]&1 == 0), (c.Sizes[6] < c.Sizes[7]+2)})
+		if c.Flags[2] {
+			v3 := (^uintptr(lib.Level(c.Ints[6])))
+			lib.Int(c, 20004, v3)
+		} else {
+			c.Particles[uint(c.Sizes[7])%3].Path[2]--
 		}
-	default:
-		turns12 := 0
-		if (float32(c.Floats[0]) + float32(-1)) <= min(c.Singles[uint8(c.Sizes[1])%5], float32(c.Floats[2])) {
-			goto L14
-		}
-	L13:
-		{
-			v15 := gpu.Min(&c.Words[4], c.Particles[2].Point.Y)
-			c.Particles[uint(v15)%3].Mass++
-			lib.Int(c, 20016, v15)
-		}
-	L14:
-		{
-			c.Particles[0].Tag = lib.Int(c, 20018, lib.Int(c, 20017, max(uint8("0123456789abcdef"[lib.Level(c.Sizes[3])&15]), lib.Choose((c.Sizes[4] < c.Sizes[4]+2), c.Particles[uint8(c.Sizes[3])%3].Tag, uint8(0)), uint8(7))))
-		}
-		if turns12++; turns12 < 3 {
-			goto L13
+		if c.Risks[6] != 0 {
+			(*[2]complex64)(c.Waves[1:2])[1] = c.Waves[1]
 		}
 	}
-	v19 := f1(c)
-	lib.Int(c, 20020, v19[0][uint8(c.Sizes[3])%3][0][uint32(c.Sizes[3])%1])
+	v5 := f1(c)
+	v5[uint32(c.Sizes[0])%1][uint32(c.Sizes[4])%3][uint32(lib.Int(c, 20006, c.Sizes[6]))%1] = v5[0][0][0]
+	v7 := f1(c)
+	lib.Int(c, 20008, v7[uint32(c.Sizes[0])%1][uint32(c.Sizes[3])%3][0][uint8(c.Sizes[4])%1])
+	lib.Int(c, 20009, v5[uint(c.Sizes[4])%1][1][0][0])
 	return
 }
 
 type s21_1 struct {
-	f2 int16
+	f2 [17]int16
 	f3 [3]lib.Level
 }
 
 func (r *s21_1) m4(c *lib.Case) (lib.Level, s21_1) {
-	lib.Int(c, 21005, "table"[int(c.Risks[7])])
-	c.Particles[1].Path[uint8(c.Sizes[2])%3].Raise(lib.Fold((*r).f3[1:3], (*r).f3[0], func(sum7 lib.Level, v8 lib.Level) lib.Level { return sum7 + (*r).f3[2] }))
-	lib.Int(c, 21009, (*r).f3[uint8(c.Sizes[3])%3])
-	lib.Int(c, 21010, (*r).f2)
-	return lib.Level(2), (*r)
-}
-
-func function21_12(c *lib.Case, p13 lib.Level) complex64 {
-	c.Particles[uint32(p13)%3].Point.X += ((int32(p13) << uint64(uint32(c.Ints[5]))) >> 32)
-	v14, v15 := bits.Add64(uint64(p13), lib.Choose((c.Sizes[5] < c.Sizes[0]+2), uint64(p13), uint64(1)), uint64("0123456789abcdef"[int8(p13)&15])&1)
-	lib.Near(c, 21016, imag(complex(lib.Tame(c.Particles[0].Mass), lib.Tame(float64(c.Floats[7])))/complex(lib.Tame(c.Particles[1].Mass), lib.Tame(float64(c.Floats[1])))), 512)
-	lib.Int(c, 21017, p13)
-	lib.Int(c, 21018, v14)
-	lib.Int(c, 21019, v15)
-	return (c.Waves[0] + c.Waves[1])
+	if c.Risks[7] != 0 {
+		_ = [3]lib.Level(c.Particles[uint8(c.Sizes[6])%3].Path[lib.Below(c.Sizes[3], 3):])
+	}
+	c.Particles[uint(c.Sizes[4])%3] = (lib.Particle{})
+	lib.Int(c, 21005, (*r).f3[uint32(c.Sizes[7])%3])
+	lib.Int(c, 21006, (*r).f2[uint8(c.Sizes[3])%17])
+	return lib.Level(1), (s21_1{(*r).f2, (*r).f3})
 }
 
 func program21(c *lib.Case) {
-	v11 := (s21_1{((*(*[4]int16)(c.Shorts[:]))[uint8(lib.Int(c, 21020, c.Sizes[2]))%4] | int16(c.Sizes[1])), ([3]lib.Level{lib.Level(c.Ints[1]), lib.Level(c.Ints[3]), lib.Level(c.Sizes[5])})})
-	v11.f2 = (-(v11.f2 >> 3))
-	v22 := copy(c.Particles[uint32(c.Sizes[0])%3].Path[:], c.Particles[0].Path[1:2:2])
-	v23, v24 := math.Frexp(float64(c.Particles[2].Mass * float64(c.Floats[3])))
-	v25 := &v23
-	v26 := c.Particles[lib.Below(v24, 3):]
-	v27 := v11
-	v26[lib.Below(c.Sizes[5], len(v26))].Path = v27.f3
-	i28 := lib.Int(c, 21029, max(uintptr(18446744073709551615), uintptr(v26[lib.Below(v24, len(v26))].Path[2]), uintptr(v26[lib.Below(v24, len(v26))].Point.X))) & 3
-	for {
-		if i28++; i28 > 4 {
-			break
-		}
-		v31 := ([1]uint{(uint(i28) % (uint(v24) | 1))})
-		v26[lib.Below(v24, len(v26))].Mass = (-(float64(3e38) - float64((*v25))))
-		for range "" {
+	v7 := (s21_1{f2: lib.Choose(math.Signbit(lib.Canonical(float64(c.Floats[7]))), ([17]int16{}), ([17]int16{}))})
+	v8 := v7
+	for i9, v10 := range &c.Particles[0].Path {
+		for i12, v13 := range v8.f2[10:15:15] {
+			turns15 := 0
+			if lib.Bool(c, 21019, lib.Bool(c, 21018, c.Flags[uint(i12)%3])) != (c.Flags[2] != (c.Sizes[2] < c.Sizes[2]+2)) {
+				goto L17
+			}
+		L16:
 			{
-				clear(v26[0].Path[:])
-				v36 := lib.Set(&v24, int(-9223372036854775808))
-				lib.Int(c, 21037, v36)
-				if !(c.Sizes[0] < c.Sizes[1]+2) && (c.Sizes[3] < c.Sizes[2]+2) {
-					return
+				v20 := ([4]s21_1{v8, v8, v8, v8})
+				v13 *= lib.Int(c, 21021, (v13 % 1))
+				lib.Int(c, 21022, v20[3].f3[2])
+				lib.Int(c, 21023, v20[uint(i12)%4].f2[uint(c.Sizes[5])%17])
+			}
+		L17:
+			{
+				switch (i9 * i12) & 7 {
+				case 6, 5:
+					c.Singles, c.Singles = c.Singles, c.Singles
+				case 4, 1:
+					v13 >>= 32
 				}
 			}
-			lib.Int(c, 21039, ((-uint64(v24)) % ((lib.Int(c, 21038, (-uint64(v31[uint(v24)%1]))) << 200) | 1)))
+			if turns15++; turns15 < 3 {
+				goto L16
+			}
+			for i25, v26 := range c.Waves[1:] {
+				switch (uint8(255) * uint8(v13)) & 7 {
+				case (uint8(255) << uint8(uint32(i25)&71)) & 7, (uint8(v13) &^ uint8(255)) & 3:
+					v29 := gpu.Min(&c.Longs[c.Sizes[6]%6], uint64(c.Sizes[1]))
+					lib.Int(c, 21030, v29)
+					fallthrough
+				case max(uint8(c.Sizes[2]), c.Bytes[9], c.Particles[uint(v13)%3].Tag) & 7, min(c.Particles[uint8(v13)%3].Tag, c.Particles[uint8(i25)%3].Tag) & 3:
+					c.Waves[1]++
+				}
+				lib.Int(c, 21031, i25)
+				lib.Complex(c, 21032, v26)
+			}
+			v33 := c.Particles[0:2:2]
+			lib.Int(c, 21034, i12)
+			lib.Int(c, 21035, v13)
+			lib.Int(c, 21036, len(v33)<<8|cap(v33))
+			lib.Float(c, 21037, v33[len(v33)-1].Mass)
 		}
-		lib.Int(c, 21040, v31[uint8(i28)%1])
+		lib.Int(c, 21043, i9)
+		lib.Int(c, 21044, v10)
 	}
-	lib.Int(c, 21041, v11.f3[0])
-	lib.Int(c, 21042, v11.f2)
-	lib.Int(c, 21043, v22)
-	lib.Float(c, 21044, v23)
-	lib.Int(c, 21045, v24)
-	lib.Float(c, 21046, (*v25))
-	lib.Int(c, 21047, v26[lib.Below(v24, len(v26))].Point.Y)
-	lib.Int(c, 21048, v26[lib.Below(v22, len(v26))].Point.X)
-	lib.Int(c, 21054, v27.f3[0])
-	lib.Int(c, 21055, v27.f2)
-	lib.Int(c, 21056, i28)
-	v57, v58 := v11.m4(c)
-	lib.Int(c, 21059, v57)
-	lib.Int(c, 21060, v58.f2)
-	lib.Int(c, 21061, v58.f3[1])
-	lib.Int(c, 21062, v11.f3[uint32(c.Sizes[2])%3])
-	lib.Int(c, 21063, v11.f2)
-	v64 := function21_12(c, v26[lib.Below(i28, len(v26))].Path[0])
-	lib.Complex(c, 21065, v64)
+	lib.Int(c, 21045, v7.f2[16])
+	lib.Int(c, 21046, v7.f3[1])
+	lib.Int(c, 21047, v8.f2[uint(c.Sizes[3])%17])
+	lib.Int(c, 21048, v8.f3[uint(c.Sizes[4])%3])
+	v49, v50 := v7.m4(c)
+	lib.Int(c, 21051, v49)
+	lib.Int(c, 21052, v50.f3[0])
+	lib.Int(c, 21053, v50.f2[uint(v49)%17])
+	lib.Int(c, 21054, v7.f3[uint32(c.Sizes[4])%3])
+	lib.Int(c, 21055, v7.f2[uint8(c.Sizes[6])%17])
 	return
 }
 
@@ -1599,41 +1623,37 @@ L2:
 		v4 := int32(100)
 		c.Waves[uint8(c.Sizes[1])%3] += complex64(0)
 		if c.Sizes[1] < c.Sizes[5]+2 {
-			if !(float64(c.Floats[6]) > float64(math.Pi)) {
-				c.Particles[uint8(v4)%3].Mass, c.Particles[1].Mass = c.Particles[1].Mass, c.Particles[uint8(v4)%3].Mass
-				i5 := int16(0)
-				for i5 < 3 && math.IsInf(float64(c.Floats[0]), int(i5)) {
-					i5++
-					lib.Near(c, 22007, real(complex(lib.Tame(float64(c.Floats[3])), lib.Tame(c.Particles[1].Mass))*complex(lib.Tame(float64(c.Floats[2])), lib.Tame(c.Particles[1].Mass))), 256)
+			if math.Float64frombits(uint64(v4)) > float64(float64(c.Floats[3])/3) {
+				v6 := lib.Int(c, 22005, lib.Choose(math.IsInf(float64(c.Floats[5]), int(v4)), (int64(v4)>>63), min(int64(c.Ints[1]), int64(c.Ints[1]))))
+				lib.Int(c, 22007, v6)
+			} else if max(uint64(100), c.Longs[uint(v4)%6], uint64(c.Ints[5])) <= (c.Longs[4] * uint64(469991700773332106)) {
+				lib.Int(c, 22009, int16((-lib.Int(c, 22008, int32(v4)))))
+				for i10 := range c.Flags {
+					if !!(c.Sizes[2] < c.Sizes[5]+2) {
+						continue
+					}
+					v13 := (c.Particles[0].Path[uint(i10)%3] & lib.Level(bits.TrailingZeros64(uint64(c.Ints[6]))))
+					v14 := &c.Doubles[uint32(i10)%5]
+					lib.Int(c, 22015, i10)
+					lib.Int(c, 22016, v13)
+					lib.Float(c, 22017, (*v14))
 				}
-				lib.Int(c, 22008, i5)
 			} else {
-			L11:
-				for i9 := range c.Singles[:] {
-					if ((c.Sizes[5] < c.Sizes[7]+2) || (c.Sizes[1] < c.Sizes[4]+2)) || (c.Particles[uint32(c.Sizes[0])%3].Y != v4) {
-						break L11
-					}
-					if c.Risks[3] != 0 {
-						(*[2]lib.Particle)(c.Particles[lib.Below(v4, 3):])[1] = (lib.Particle{uint8(c.Ints[0]), c.Particles[uint(i9)%3].Point, c.Doubles[2], c.Particles[0].Path})
-					}
-					v12 := lib.Set(&c.Particles[1].Path, c.Particles[0].Path)
-					lib.Int(c, 22013, i9)
-					lib.Int(c, 22014, v12[0])
-				}
+				v19 := ([1]float32{lib.Float(c, 22018, float32(c.Floats[5]))})
+				clear(v19[0:1:1])
+				lib.Float(c, 22020, v19[uint32(c.Sizes[1])%1])
 			}
-			v15 := c.Singles[0:3:3]
-			v17 := ([1]float32{lib.Float(c, 22016, v15[lib.Below(c.Sizes[5], len(v15))])})
-			lib.Int(c, 22018, len(v15)<<8|cap(v15))
-			lib.Float(c, 22019, v15[0])
-			lib.Float(c, 22020, v17[0])
+			_ = (uint8(v4) / 127) / uint8(1+c.Risks[4])
+		} else if (c.Sizes[2] < c.Sizes[2]+2) || (c.Flags == c.Flags) {
+			c.Particles[1].Point.Y = int32(v4)
 		} else {
-			c.Flags[2] = ((-c.Particles[2].Mass) <= float64(1e-40))
+			lib.Near(c, 22021, real(complex(lib.Tame(float64(c.Floats[0])), lib.Tame(float64(c.Floats[5])))/complex(lib.Tame(float64(c.Floats[1])), lib.Tame(float64(c.Floats[7])))), 512)
 		}
-		lib.Int(c, 22021, v4)
+		lib.Int(c, 22022, v4)
 	}
 L3:
 	{
-		c.Particles[uint8(c.Sizes[2])%3].Point.X++
+		c.Particles[2].Mass += lib.Float(c, 22023, float64(uint32(c.Ints[7])))
 	}
 	if turns1++; turns1 < 3 {
 		goto L2
@@ -1700,140 +1720,120 @@ func program24(c *lib.Case) {
 	clear(c.Waves[:])
 	lib.Near(c, 24001, lib.Tame(c.Particles[2].Mass)*lib.Tame(float64(c.Floats[6]))-lib.Tame(float64(c.Floats[1]))*lib.Tame(float64(c.Floats[1])), 256)
 	v3 := &c.Particles[uint8(c.Sizes[4])%3].Path[uint32(lib.Int(c, 24002, c.Sizes[1]))%3]
-	(*v3) |= (-(lib.Level(c.Sizes[1]) ^ c.Particles[1].Path[0]))
-	i4 := (-int16(c.Ints[5])) & 3
+	(*v3) |= lib.Level(min(lib.Celsius(c.Floats[4]), lib.Celsius(c.Floats[3])))
+	c.Particles[0].Path[2] = lib.Level(0)
+	i4 := max(int16(c.Ints[4]), int16((*v3)), int16(-7)) & 3
 	for {
 		if i4++; i4 > 4 {
 			break
 		}
-		for i6, v7 := range lib.Backward(c.Longs[0:1]) {
-			i9 := uint(0)
-			for i9 < 3 && math.IsNaN(float64(c.Floats[0])) {
-				i9++
-				for i11, n := (uint8(i9) - uint8(c.Sizes[0])), 0; n < 3; i11, n = i11*3+1, n+1 {
-					c.Particles[1].Path[0], c.Particles[uint(i9)%3].Y, c.Particles[uint(i9)%3].Path = (*v3), (c.Particles[uint32(i11)%3].Y * int32(c.Ints[1])), c.Particles[uint8(v7)%3].Path
-					lib.Int(c, 24013, (uintptr(i11)&^uintptr(13775185002353198634))>>int(c.Risks[1]))
-					if (int32(c.Ints[4])&1 == 0) != !(c.Sizes[1] < c.Sizes[7]+2) {
-						break
-					}
-					lib.Int(c, 24014, i11)
-				}
-				for range "go" {
-					c.Particles[uint(i9)%3].Path[0] = lib.Level(1)
-				}
-			}
-			v7 |= v7
-			lib.Int(c, 24018, i6)
-			lib.Int(c, 24019, v7)
-			lib.Int(c, 24020, i9)
-		}
+		(*v3), c.Waves, c.Particles[uint32(i4)%3].Mass = lib.Fold(c.Flags[2:3], lib.Level(i4), func(sum6 lib.Level, v7 bool) lib.Level { return sum6 + sum6 }), c.Waves, float64(c.Particles[2].Mass)
 	}
-	lib.Int(c, 24021, (*v3))
-	lib.Int(c, 24022, i4)
+	v8 := (lib.Particle{uint8(255), (lib.Point{int32(c.Ints[7]), int32(c.Ints[1])}), (float64(c.Particles[uint32(c.Sizes[7])%3].Mass*float64(c.Floats[7])) + float64(0.1)), ([3]lib.Level{lib.Level(i4), lib.Level(0), lib.Level(2)})})
+	lib.Near(c, 24009, imag(complex(lib.Tame(v8.Mass), lib.Tame(v8.Mass))/complex(lib.Tame(v8.Mass), lib.Tame(v8.Mass))), 512)
+	v8 = (lib.Particle{})
+	copy(c.Flags[0:], lib.Choose(lib.Bool(c, 24010, (uint64(c.Sizes[7]) <= uint64(18446744073709551615))), c.Flags[2:3:3], c.Flags[2:3:3]))
+	v11 := c.Singles[3:4:4]
+	v12 := ([1]lib.Celsius{0: lib.Celsius(3e38)})
+	c.Particles[uint(i4)%3].Path = ([3]lib.Level{lib.Level(len(c.Singles[2:])), lib.Level(v8.Path[uint8(i4)%3]), lib.Level(-7)})
+	lib.Int(c, 24013, (*v3))
+	lib.Int(c, 24014, i4)
+	lib.Int(c, 24015, v8.Point.X)
+	lib.Int(c, 24016, v8.Y)
+	lib.Int(c, 24021, len(v11)<<8|cap(v11))
+	lib.Float(c, 24022, v11[0])
+	lib.Float(c, 24023, v12[0])
 	return
 }
 
 type s25_1 struct {
 	f2 int
-	f3 [2]uint16
+	f3 [2][17]uint16
 }
 
 func (r s25_1) m4(c *lib.Case, p5 uint8) lib.Level {
 	c.Particles[0].Turn()
-	if (int8(p5) != int8(r.f2)) && (c.Sizes[1] < c.Sizes[6]+2) {
-		return lib.Int(c, 25007, lib.Int(c, 25006, lib.Level(r.f3[0])))
+	if math.IsInf(float64(c.Floats[1]), int(r.f2)) && (c.Sizes[1] < c.Sizes[6]+2) {
+		return lib.Int(c, 25007, lib.Int(c, 25006, lib.Level(r.f3[0][2])))
 	}
 	lib.Int(c, 25008, r.f2)
-	lib.Int(c, 25009, r.f3[1])
+	lib.Int(c, 25009, r.f3[1][uint(p5)%17])
 	lib.Int(c, 25010, p5)
-	return lib.Level(3755)
+	return lib.Int(c, 25012, lib.Int(c, 25011, c.Particles[uint32(c.Sizes[4])%3].Path[uint8(c.Sizes[7])%3]))
 }
 
-type s25_12 struct {
+type s25_14 struct {
 	s25_1
-	f13 int32
-	f14 float64
-	f15 int16
+	f15 s25_1
 }
 
-func (r s25_12) m16(c *lib.Case) (p17 s25_1, p18 s25_12) {
-	r.f15 = (lib.Choose((c.Sizes[7] < c.Sizes[0]+2), p18.f15, int16(p18.s25_1.f3[uint8(lib.Int(c, 25019, c.Sizes[2]))%2])) - p18.f15)
-	p18.f3, r.f14, p18.s25_1.f3 = r.f3, float64(p18.f14), ([2]uint16{uint16(0), p18.f3[uint32(c.Sizes[6])%2]})
-	lib.Int(c, 25020, r.f13)
-	lib.Int(c, 25021, r.f15)
-	lib.Int(c, 25026, p17.f2)
-	lib.Int(c, 25027, p17.f3[1])
-	lib.Float(c, 25028, p18.f14)
-	lib.Int(c, 25029, p18.f3[0])
-	return
-}
-
-func function25_35(c *lib.Case, p36 func(*lib.Case) uint) complex64 {
-	c.Particles[2].Point.X = (int32(bits.TrailingZeros64(c.Longs[4])) >> 64)
-	if (int8(c.Ints[4]) < int8(c.Sizes[5])) && (c.Sizes[2] < c.Sizes[5]+2) {
-		return (complex64(complex(c.Floats[5], c.Floats[7])) - complex64(complex(c.Floats[7], c.Floats[6])))
-	}
-	c.Flags[2:3][len(c.Flags[2:3])-1+c.Risks[5]] = math.IsInf(float64(c.Floats[2]), int(c.Sizes[5]))
-	v37 := p36(c)
-	lib.Int(c, 25038, v37)
-	return complex64(complex(c.Floats[3], c.Floats[2]))
+func (r *s25_14) m16(c *lib.Case) (p17 lib.Pair[uint16]) {
+	v18 := c.Particles[2:]
+	v19 := v18[:1+lib.Below(c.Sizes[7], cap(v18))]
+	lib.Int(c, 25020, (*r).s25_1.f3[uint8(c.Sizes[4])%2][uint8(c.Sizes[1])%17])
+	lib.Int(c, 25021, (*r).f3[1][uint8(c.Sizes[3])%17])
+	lib.Int(c, 25025, p17.Second)
+	lib.Int(c, 25026, p17.First)
+	lib.Int(c, 25027, v18[len(v18)-1].Tag)
+	lib.Int(c, 25028, v18[len(v18)-1].Point.X)
+	lib.Int(c, 25034, v19[len(v19)-1].Point.Y)
+	lib.Float(c, 25035, v19[lib.Below(c.Sizes[2], len(v19))].Mass)
+	return p17.Swapped()
 }
 
 func program25(c *lib.Case) {
-	v11 := (s25_1{f2: (int(c.Ints[5]) / (int(c.Ints[1]) | 1)), f3: ([2]uint16{uint16(c.Ints[1]), uint16(c.Ints[3])})})
-	v34 := (s25_12{(s25_1{int(c.Ints[7]), ([2]uint16{1: uint16(c.Ints[7])})}), (int32(c.Ints[3]) >> 8), float64(0.1), int16(18679)})
-	c.Particles[2].Tag = min(lib.Int(c, 25040, lib.Int(c, 25039, (c.Particles[uint(c.Sizes[3])%3].Tag-uint8(0)))), (uint8(c.Ints[6]) + c.Particles[uint8(c.Sizes[3])%3].Tag))
-	v11.f3, v34.f14 = ([2]uint16{v34.f3[1], uint16(32768)}), float64(real(complex64(complex(c.Floats[3], c.Floats[0]))))
-	switch (lib.Level(c.Sizes[7]) / 1) & 7 {
-	case 4, 0:
-		for _, v43 := range v34.s25_1.f3 {
-			v34.f13 >>= 64
-			v47 := ([3]int32{v34.f13, lib.Fold(v34.f3[lib.Below(v43, 2):], int32(v34.f15), func(sum45 int32, v46 uint16) int32 { return sum45 + sum45 }), (int32(2) << uint8(uint32(v34.f15)&71))})
-			v48 := lib.Choose((lib.Level(v47[uint(c.Sizes[5])%3])&1 == 0), v34.s25_1, v34.s25_1)
-			lib.Int(c, 25049, v43)
-			lib.Int(c, 25050, v47[uint32(v43)%3])
-			lib.Int(c, 25051, v48.f3[0])
-			lib.Int(c, 25052, v48.f2)
+	v13 := (s25_1{f2: lib.Int(c, 25042, (int(c.Sizes[6]) >> uint8(uint8(c.Ints[1])&7)))})
+	v41 := (s25_14{})
+	v43 := &c.Particles[uint(c.Sizes[3])%3].Mass
+	if c.Sizes[4] < c.Sizes[6]+2 {
+		i44 := (int8(c.Sizes[4]) << uint32(int16(v41.f15.f2))) & 3
+		for {
+			if i44++; i44 > 4 {
+				break
+			}
+			v46 := copy(v13.f3[0:], v13.f3[1:2])
+			v48 := v41.f15.m4(c, lib.Int(c, 25047, uint8(float32(c.Floats[5]))))
+			{
+				v50 := v41.s25_1.f3[1:]
+				v51 := lib.Choose((c.Sizes[4] < c.Sizes[0]+2), v41.f15, v41.s25_1)
+				v54 := ([2][]int32{lib.Choose(lib.Bool(c, 25052, (c.Sizes[5] < c.Sizes[6]+2)), c.Words[:7:9][:1+lib.Below(v48, cap(c.Words[:7:9]))], c.Words[:7:9][lib.Below(v48, len(c.Words[:7:9])):]), c.Words[:7:9]})
+				lib.Int(c, 25055, len(v50)<<8|cap(v50))
+				lib.Int(c, 25056, v50[len(v50)-1][uint32(v48)%17])
+				lib.Int(c, 25057, v51.f2)
+				lib.Int(c, 25058, v51.f3[uint8(v46)%2][uint32(i44)%17])
+				lib.Int(c, 25059, len(v54[1])<<8|cap(v54[1]))
+				lib.Int(c, 25060, v54[0][lib.Below(v48, len(v54[0]))])
+				if float32(float32(0.1)/c.Singles[uint(v48)%5]) < math.Float32frombits(uint32(v51.f3[0][uint8(v48)%17])) {
+					continue
+				}
+			}
+			lib.Complex(c, 25061, (complex128(complex(c.Floats[6], c.Floats[2])) - (complex128(1i) - (complex128(complex(c.Floats[5], c.Floats[0])) + complex128(complex(c.Floats[6], c.Floats[5]))))))
+			lib.Int(c, 25062, v46)
+			lib.Int(c, 25063, v48)
 		}
-		fallthrough
-	case 2, 1:
-		v34.s25_1.f2 <<= 63
+		for i64, n := lib.Last((*(*[4]int16)(c.Shorts[:]))[2], int16(1), (*(*[4]int16)(c.Shorts[:]))[uint(i44)%4]), 0; n < 3; i64, n = i64*3+1, n+1 {
+			lib.Int(c, 25066, int16("\x00\xff\"\\?%é"[uint8(lib.Last((i64%(int16(v41.f3[0][8])|1)), int16(32767), int16(-1)))%8]))
+			lib.Int(c, 25067, i64)
+		}
+		v68 := v41.f15.f3[1][lib.Below(i44, 17):]
+		lib.Int(c, 25069, i44)
+		lib.Int(c, 25070, v68[lib.Below(i44, len(v68))])
+		lib.Int(c, 25071, len(v68)<<8|cap(v68))
 	}
-	lib.Int(c, 25054, max(((-v34.f3[uint32(c.Sizes[2])%2])-v34.f3[uint32(c.Sizes[2])%2]), (uint16(100)<<uint8((uintptr(v34.f3[uint8(c.Sizes[0])%2])-uintptr(v34.f3[0]))&71)), lib.Int(c, 25053, (uint16(lib.Celsius(v34.f14))^uint16(v34.f15)))))
-	v55 := v34
-	v56 := ((int64(1) << uint8(uint(c.Sizes[0])&71)) + int64(2))
-	if math.IsInf(float64(math.RoundToEven(v34.f14)), int(int16(v56))) {
-		v59 := (lib.Particle{Mass: lib.Fold(v55.f3[0:], float64(v55.f14), func(sum57 float64, v58 uint16) float64 { return sum57 + v34.f14 }), Point: c.Particles[uint8(v56)%3].Point})
-		lib.Float(c, 25060, v59.Mass)
-		lib.Int(c, 25061, v59.Tag)
-	}
-	copy(c.Particles[2].Path[:], c.Particles[uint8(v56)%3].Path[1:2:2])
-	lib.Int(c, 25067, v11.f3[1])
-	lib.Int(c, 25068, v11.f2)
-	lib.Float(c, 25069, v34.f14)
-	lib.Int(c, 25070, v34.f15)
-	lib.Float(c, 25075, v55.f14)
-	lib.Int(c, 25076, v55.s25_1.f2)
-	lib.Int(c, 25081, v56)
-	v82 := v11.m4(c, (uint8(v56) + uint8(v55.f15)))
+	lib.Int(c, 25072, v13.f3[0][6])
+	lib.Int(c, 25073, v13.f2)
+	lib.Int(c, 25074, v41.f15.f3[uint32(c.Sizes[2])%2][1])
+	lib.Int(c, 25075, v41.f3[1][uint(c.Sizes[2])%17])
+	lib.Float(c, 25079, (*v43))
+	v82 := v13.m4(c, lib.Fold(v41.s25_1.f3[uint32(c.Sizes[3])%2][8:], uint8(c.Ints[5]), func(sum80 uint8, v81 uint16) uint8 { return sum80 + uint8(v41.f15.f3[1][5]) }))
 	lib.Int(c, 25083, v82)
-	lib.Int(c, 25084, v11.f2)
-	lib.Int(c, 25085, v11.f3[uint(v56)%2])
-	v86, v87 := v34.m16(c)
-	lib.Int(c, 25088, v86.f3[0])
-	lib.Int(c, 25089, v86.f2)
-	lib.Int(c, 25090, v87.s25_1.f3[1])
-	lib.Int(c, 25091, v87.f13)
-	lib.Float(c, 25096, v34.f14)
-	lib.Int(c, 25097, v34.f15)
-	v113 := function25_35(c, func(c *lib.Case) (p102 uint) {
-		v104 := c.Particles[1:2]
-		lib.Int(c, 25105, p102)
-		lib.Int(c, 25106, v104[len(v104)-1].Point.Y)
-		lib.Int(c, 25107, v104[lib.Below(p102, len(v104))].Y)
-		return
-	})
-	lib.Complex(c, 25114, v113)
+	lib.Int(c, 25084, v13.f3[uint32(c.Sizes[6])%2][uint8(c.Sizes[4])%17])
+	lib.Int(c, 25085, v13.f2)
+	v86 := v41.m16(c)
+	lib.Int(c, 25087, v86.Second)
+	lib.Int(c, 25088, v86.First)
+	lib.Int(c, 25089, v41.s25_1.f3[uint8(c.Sizes[3])%2][uint(c.Sizes[1])%17])
+	lib.Int(c, 25090, v41.f15.f3[1][6])
 	return
 }
 
@@ -1841,88 +1841,71 @@ type s26_1 struct {
 	f2 lib.Celsius
 }
 
-func (r *s26_1) m3(c *lib.Case, p4 uint16) uint16 {
+func (r *s26_1) m3(c *lib.Case, p4 [17]uint16) uint16 {
 	v5 := c.Particles[uint8(c.Sizes[6])%3].Point
-	v6 := (s26_1{f2: lib.Celsius((*r).f2)})
-	lib.Float(c, 26007, (*r).f2)
-	lib.Int(c, 26008, p4)
-	lib.Int(c, 26009, v5.Y)
-	lib.Int(c, 26010, v5.X)
-	lib.Float(c, 26011, v6.f2)
-	return lib.Choose(c.Flags[0], p4, uint16(32768))
-}
-
-type s26_13 struct {
-	s26_1
-	f14 complex64
-	f15 int32
-	f16 lib.Level
-}
-
-func (r s26_13) m17(c *lib.Case) int8 {
-	v18 := r.s26_1.m3(c, uint16(19934))
-	lib.Float(c, 26019, r.s26_1.f2)
-	lib.Complex(c, 26020, r.f14)
-	lib.Int(c, 26024, v18)
-	return (int8(v18) | int8(13))
-}
-
-func function26_26(c *lib.Case, p27 int16, p28 []uint8, p29 func(*lib.Case, s26_1, [1]s26_1) [2]s26_1) uintptr {
-	for _, v31 := range lib.Backward(lib.Tail(p28)) {
-		v33 := p29(c, (s26_1{lib.Celsius(c.Floats[2])}), ([1]s26_1{0: (s26_1{f2: lib.Celsius(3e38)})}))
-		v34 := p29(c, v33[uint8(v31)%2], ([1]s26_1{v33[1]}))
-		lib.Int(c, 26035, v31)
-		lib.Float(c, 26036, v33[0].f2)
-		lib.Float(c, 26037, v34[uint32(c.Sizes[2])%2].f2)
+	if (c.Sizes[3] < c.Sizes[4]+2) && (min(lib.Choose((c.Sizes[4] < c.Sizes[7]+2), "ab", "é"), "ab\x00") < lib.Choose(c.Flags[uint32(c.Sizes[1])%3], "ab", "ab")[1:]) {
+		return lib.Int(c, 26006, uint16(bits.OnesCount8(c.Particles[1].Tag)))
 	}
-	lib.Int(c, 26038, p27)
-	lib.Int(c, 26039, len(p28)<<8|cap(p28))
-	lib.Int(c, 26040, p28[lib.Below(c.Sizes[1], len(p28))])
-	v41 := p29(c, lib.Choose((p27&1 == 0), (s26_1{f2: lib.Celsius(c.Floats[2])}), (s26_1{f2: lib.Celsius(0)})), ([1]s26_1{(s26_1{})}))
-	lib.Float(c, 26042, v41[uint8(p27)%2].f2)
-	return uintptr(0)
+	lib.Float(c, 26007, (*r).f2)
+	lib.Int(c, 26008, p4[12])
+	lib.Int(c, 26009, v5.X)
+	lib.Int(c, 26010, v5.Y)
+	return lib.Last(p4[16], p4[11], uint16(v5.X))
+}
+
+type s26_12 struct {
+	s26_1
+	f13 s26_1
+	f14 [4]bool
+}
+
+func (r s26_12) m15(c *lib.Case, p16 bool, p17 []uint8) lib.Particle {
+	v18 := c.Singles[1:2]
+	p17[lib.Below(c.Sizes[2], len(p17))] *= (uint8(cap(c.Flags[1:])) ^ lib.Int(c, 26019, (uint8(p17[lib.Below(c.Sizes[2], len(p17))])>>uint64(int(p17[lib.Below(c.Sizes[6], len(p17))])))))
+	lib.Bool(c, 26020, r.f14[uint32(c.Sizes[2])%4])
+	lib.Float(c, 26021, r.f13.f2)
+	lib.Bool(c, 26024, p16)
+	lib.Int(c, 26025, len(p17)<<8|cap(p17))
+	lib.Int(c, 26026, p17[lib.Below(c.Sizes[3], len(p17))])
+	lib.Int(c, 26027, len(v18)<<8|cap(v18))
+	lib.Float(c, 26028, v18[len(v18)-1])
+	return (lib.Particle{Point: c.Particles[1].Point})
 }
 
 func program26(c *lib.Case) {
-	v12 := (s26_1{lib.Celsius(c.Singles[0])})
-	v25 := (s26_13{f14: c.Waves[0]})
-	v43 := v25.s26_1.m3(c, (uint16(c.Sizes[0]) - uint16(c.Ints[3])))
-	v25.f14 -= v25.f14
-	switch (int16(v43) + (*(*[4]int16)(c.Shorts[:]))[1]) & 7 {
-	case lib.Int(c, 26045, (int16(v43)<<31)) & 7, (-(*(*[4]int16)(c.Shorts[:]))[0]) & 3:
-		v46 := lib.Set(&v43, (v43 >> 64))
-		lib.Int(c, 26047, v46)
-		fallthrough
-	case 7, 3:
-		v48 := &(*(*[4]int16)(c.Shorts[:]))[2]
-		lib.Int(c, 26049, (*v48))
-	case 5, 6:
-		v50 := v25.s26_1.m3(c, (v43 / (v43 | 1)))
-		lib.Int(c, 26051, v50)
+	v11 := (s26_1{})
+	v29 := (s26_12{(s26_1{lib.Celsius(c.Floats[3])}), (s26_1{}), lib.Choose(((c.Sizes[2] < c.Sizes[6]+2) || c.Flags[uint32(c.Sizes[7])%3]), ([4]bool{}), ([4]bool{0: true, 1: (c.Sizes[1] < c.Sizes[2]+2)}))})
+	v29.f13.f2--
+	c.Waves[uint8(c.Sizes[4])%3]--
+	c.Particles[1].Point.X -= int32(1)
+	v30 := &c.Particles[1].Tag
+	if math.IsNaN(lib.Choose((c.Sizes[0] < c.Sizes[7]+2), float64(c.Floats[5]), float64(v29.f2))) {
+		v31 := v29.f13.m3(c, ([17]uint16{16: uint16(6896), 12: uint16(c.Ints[5])}))
+		c.Particles[uint8(c.Sizes[0])%3].Y -= int32(len(lib.Choose((lib.Choose(bool(v29.f14[0]), "é", "ab")[1:] < lib.Choose(c.Flags[1], "ab", "ab\x00")), "ab", "ab\x00")))
+		v34, v35 := math.Frexp(lib.Fold(c.Doubles[lib.Below(v31, 5):], float64(c.Floats[1]), func(sum32 float64, v33 float64) float64 { return sum32 + float64(v29.f2) }))
+		lib.Int(c, 26036, v31)
+		lib.Float(c, 26037, v34)
+		lib.Int(c, 26038, v35)
+	} else if (uint32(c.Sizes[6])|uint32(c.Sizes[1]))&1 == 0 {
+		v40 := copy(v29.f14[1:3], v29.f14[2:3])
+		lib.Int(c, 26041, v40)
 	}
-	c.Particles = ([3]lib.Particle{lib.Choose((c.Flags[uint(c.Sizes[4])%3] != c.Flags[1]), c.Particles[uint8(v43)%3], c.Particles[uint(c.Sizes[0])%3]), lib.Choose(c.Flags[1], c.Particles[2], c.Particles[uint32(v43)%3]), (lib.Particle{Tag: uint8(75), Path: c.Particles[uint8(c.Sizes[3])%3].Path})})
-	lib.Int(c, 26052, (((^uint64(c.Ints[6])) / (uint64(uint8(v25.f16)) | 1)) << 3))
-	v53 := v25.s26_1.m3(c, (-v43))
-	lib.Float(c, 26054, v12.f2)
-	lib.Float(c, 26055, v25.s26_1.f2)
-	lib.Int(c, 26056, v25.f15)
-	lib.Int(c, 26060, v43)
-	lib.Int(c, 26061, v53)
-	v62 := v12.m3(c, v53)
-	lib.Int(c, 26063, v62)
-	lib.Float(c, 26064, v12.f2)
-	v65 := v25.m17(c)
-	lib.Int(c, 26066, v65)
-	lib.Int(c, 26067, v25.f15)
-	lib.Float(c, 26068, v25.f2)
-	v78 := function26_26(c, (int16(v53) >> 31), c.Bytes[lib.Below(c.Sizes[6], 12):], func(c *lib.Case, p72 s26_1, p73 [1]s26_1) (p74 [2]s26_1) {
-		p73[0].f2 += lib.Celsius(p73[0].f2)
-		lib.Float(c, 26075, p72.f2)
-		lib.Float(c, 26076, p73[uint8(v53)%1].f2)
-		lib.Float(c, 26077, p74[uint(v53)%2].f2)
-		return p74
-	})
-	lib.Int(c, 26079, v78)
+	v42 := (uint64(9223372036854775808) - (uint64(c.Ints[1]) << 3))
+	v43 := v29.f13.m3(c, ([17]uint16{6: uint16(c.Ints[1]), 4: uint16(v42)}))
+	lib.Float(c, 26044, v11.f2)
+	lib.Float(c, 26045, v29.f13.f2)
+	lib.Float(c, 26046, v29.f2)
+	lib.Int(c, 26049, (*v30))
+	lib.Int(c, 26050, v42)
+	lib.Int(c, 26051, v43)
+	v52 := v11.m3(c, ([17]uint16{12: v43}))
+	lib.Int(c, 26053, v52)
+	lib.Float(c, 26054, v11.f2)
+	v55 := v29.m15(c, true, ([]uint8{uint8(v42), 2: (*v30)}))
+	lib.Int(c, 26056, v55.Y)
+	lib.Int(c, 26057, v55.Tag)
+	lib.Bool(c, 26062, v29.f14[uint32(v43)%4])
+	lib.Float(c, 26063, v29.f13.f2)
 	return
 }
 
@@ -1978,109 +1961,83 @@ type s28_1 struct {
 }
 
 func (r *s28_1) m4(c *lib.Case, p5 int, p6 lib.Point) (p7 s28_1, p8 float32) {
-	v9 := (int(cap(c.Particles[1].Path[1:2:2])) + int(1))
-	v10 := ([2][]float32{c.Singles[lib.Below(c.Sizes[5], 5):], c.Singles[3:5:5]})
+	v9 := int(lib.Celsius(c.Floats[2]))
+	(*r).f3++
+	lib.Int(c, 28010, (*r).f3)
 	lib.Int(c, 28011, (*r).f2)
-	lib.Int(c, 28012, (*r).f3)
-	lib.Int(c, 28013, p5)
-	lib.Int(c, 28014, p6.Y)
-	lib.Int(c, 28015, p6.X)
-	lib.Int(c, 28016, p7.f2)
-	lib.Int(c, 28017, p7.f3)
-	lib.Float(c, 28018, p8)
-	lib.Int(c, 28019, v9)
-	lib.Float(c, 28020, v10[1][0])
-	lib.Int(c, 28021, len(v10[1])<<8|cap(v10[1]))
+	lib.Int(c, 28012, p5)
+	lib.Int(c, 28013, p6.Y)
+	lib.Int(c, 28014, p6.X)
+	lib.Int(c, 28015, p7.f2)
+	lib.Int(c, 28016, p7.f3)
+	lib.Float(c, 28017, p8)
+	lib.Int(c, 28018, v9)
 	return
 }
 
-type s28_23 struct {
+type s28_20 struct {
 	s28_1
-	f24 float64
-	f25 s28_1
+	f21 float64
 }
 
-func (r *s28_23) m26(c *lib.Case) complex128 {
-	lib.Int(c, 28027, cap(c.Longs[uint(c.Risks[7]):int(c.Risks[5]):int(c.Risks[6])]))
-	(*r).f25.f2 -= int16(32767)
-	lib.Int(c, 28028, (*r).f25.f2)
-	lib.Int(c, 28029, (*r).f25.f3)
-	return complex128(complex(c.Floats[7], c.Floats[7]))
-}
-
-func function28_35[T lib.Integer](c *lib.Case, p36 []int32, p37 [2][]uint8, p38 func(*lib.Case), p39 T) T {
-	p39, p37, c.Particles[2].Mass = T(p37[uint(c.Sizes[7])%2][lib.Below(c.Sizes[6], len(p37[uint(c.Sizes[7])%2]))]), ([2][]uint8{p37[0][len(p37[0])/2 : cap(p37[0])], c.Bytes[lib.Below(p39, 12):]}), (c.Particles[uint(p39)%3].Mass + float64(1e-40))
-	for i40, v41 := range p36[:1+lib.Below(c.Sizes[1], cap(p36))] {
-		v43 := (uint64(9223372036854775808) << uint8((p39<<uint64(p39))&71))
-		v44 := (uintptr(v41) * (uintptr(v41) >> 3))
-		lib.Int(c, 28045, i40)
-		lib.Int(c, 28046, v41)
-		lib.Int(c, 28047, v43)
-		lib.Int(c, 28048, v44)
-	}
-	lib.Int(c, 28049, len(p36)<<8|cap(p36))
-	lib.Int(c, 28050, p36[lib.Below(p39, len(p36))])
-	lib.Int(c, 28051, p37[uint8(c.Sizes[4])%2][0])
-	lib.Int(c, 28052, len(p37[1])<<8|cap(p37[1]))
-	p38(c)
-	lib.Int(c, 28053, p39)
-	return (p39 / (p39 | 1))
+func (r s28_20) m22(c *lib.Case) s28_20 {
+	v23 := c.Particles[lib.Below(c.Sizes[3], 3):]
+	v23[lib.Below(c.Sizes[3], len(v23))].Point.X += lib.Choose((float32(c.Floats[5]) > c.Singles[uint32(c.Sizes[6])%5]), lib.Choose((c.Sizes[3] < c.Sizes[5]+2), int32(r.s28_1.f3), int32(-7)), (c.Particles[1].Point.Y << uint64(uint(v23[lib.Below(c.Sizes[6], len(v23))].Path[0]))))
+	lib.Int(c, 28024, r.f3)
+	lib.Int(c, 28025, r.s28_1.f2)
+	lib.Int(c, 28028, v23[0].Point.X)
+	lib.Int(c, 28029, v23[len(v23)-1].Y)
+	return lib.Choose((r.f3 == r.f3), r, r)
 }
 
 func program28(c *lib.Case) {
-	v22 := (s28_1{int16(uint16(c.Ints[1])), uintptr((*(*[4]int16)(c.Shorts[:]))[2])})
-	v34 := (s28_23{(s28_1{(*(*[4]int16)(c.Shorts[:]))[uint32(c.Sizes[4])%4], uintptr(c.Ints[6])}), (-float64(c.Floats[5])), (s28_1{f2: (*(*[4]int16)(c.Shorts[:]))[0]})})
-	lib.Int(c, 28055, (lib.Int(c, 28054, uint32((uint16(v34.f25.f3)+uint16(v34.f25.f3)))) >> 31))
-	if math.IsNaN(float64(real(complex128(complex(c.Floats[7], c.Floats[0]))))) {
-		v56 := (s28_1{(-v22.f2), uintptr(100)})
-		c.Particles[uint32(c.Sizes[4])%3], v56.f2, v34.f3 = lib.Choose(math.Signbit(lib.Canonical(float64(c.Floats[3]))), c.Particles[1], c.Particles[0]), (v56.f2 * v34.s28_1.f2), (-v34.f3)
-		lib.Int(c, 28057, v56.f2)
-		lib.Int(c, 28058, v56.f3)
-	} else {
-		v59 := lib.Set(&v34.f25.f3, uintptr(1))
-		lib.Int(c, 28060, v59)
+	v19 := (s28_1{int16(c.Particles[0].Mass), uintptr(18446744073709551615)})
+	v35 := (s28_20{f21: (float64(float64(c.Floats[4])*float64(1e-40)) + c.Particles[2].Mass)})
+	v35.s28_1.f3, c.Particles = uintptr(0), ([3]lib.Particle{0: c.Particles[2]})
+	v36 := ((uint8(v35.f3) - c.Particles[2].Tag) / 8)
+	v19.f2, v35.s28_1.f2 = v35.s28_1.f2, v19.f2
+	f37 := v35.m4
+	switch {
+	case (((c.Sizes[6] < c.Sizes[1]+2) || c.Flags[1]) && (int32(c.Ints[6])&1 == 0)):
+		lib.Int(c, 28040, lib.Int(c, 28039, (^uint64((lib.Celsius(v35.f21) - lib.Celsius(v35.f21))))))
+	case math.IsNaN(lib.Float(c, 28041, float64(c.Floats[6]))):
+		v42 := ([]int32{int32(-1), 2: int32(2147483647)})
+		lib.Int(c, 28043, len(v42)<<8|cap(v42))
+		lib.Int(c, 28044, v42[len(v42)-1])
 	}
-	for range "go" {
-		c.Particles[1].Path[0] = lib.Int(c, 28065, lib.Int(c, 28064, (min(lib.Level(c.Ints[2]), lib.Level(v34.f25.f2))&^lib.Level(c.Sizes[5]).Halved())))
-		f66 := func(c *lib.Case, p67 lib.Celsius) (p68 uint64, p69 uintptr) {
-			var v70 [1]s28_23
-			lib.Int(c, 28071, len(c.Longs[:int(c.Risks[3])]))
-			lib.Float(c, 28072, p67)
-			lib.Int(c, 28073, p68)
-			lib.Int(c, 28074, p69)
-			lib.Int(c, 28075, v70[uint8(c.Sizes[0])%1].s28_1.f3)
-			lib.Int(c, 28076, v70[0].f25.f2)
-			return
-		}
-		v81, v82 := f66(c, lib.Celsius(lib.Celsius(v34.f24)/3))
-		lib.Int(c, 28083, v81)
-		lib.Int(c, 28084, v82)
+	for i45, v46 := range c.Particles[2].Path {
+		v35.f3 *= uintptr(100)
+		lib.Float(c, 28048, lib.Celsius(v35.f21))
+		lib.Int(c, 28049, i45)
+		lib.Int(c, 28050, v46)
 	}
-	v85 := c.Particles[2:3]
-	v85[lib.Below(lib.Int(c, 28086, c.Sizes[4]), len(v85))].Y = lib.Choose((uint(v85[0].Y) != uint(c.Ints[6])), v85[len(v85)-1].Point, v85[0].Point).Dot(v85[lib.Below(c.Sizes[1], len(v85))].Point)
-	lib.Int(c, 28087, v22.f3)
-	lib.Int(c, 28088, v22.f2)
-	lib.Int(c, 28089, v34.f3)
-	lib.Int(c, 28090, v34.f25.f2)
-	lib.Int(c, 28095, len(v85)<<8|cap(v85))
-	lib.Int(c, 28096, v85[0].Y)
-	v102, v103 := v22.m4(c, (int(c.Ints[7]) << uint8(uint(c.Sizes[6])&7)), v85[len(v85)-1].Point)
-	lib.Int(c, 28104, v102.f2)
-	lib.Int(c, 28105, v102.f3)
-	lib.Float(c, 28106, v103)
-	lib.Int(c, 28107, v22.f2)
-	lib.Int(c, 28108, v22.f3)
-	v109 := v34.m26(c)
-	lib.Complex(c, 28110, v109)
-	lib.Float(c, 28111, v34.f24)
-	lib.Int(c, 28112, v34.s28_1.f3)
-	v120 := function28_35(c, lib.Tail(c.Words[:7:9]), ([2][]uint8{c.Bytes[4:8:8], c.Bytes[7:11]}), func(c *lib.Case) {
-		v117 := v34.f25
-		lib.Int(c, 28118, v117.f2)
-		lib.Int(c, 28119, v117.f3)
-		return
-	}, lib.Level("0123456789abcdef"[uint(c.Ints[6])&15]))
-	lib.Int(c, 28121, v120)
+	var v51 lib.Particle
+	v52, v53 := v35.s28_1.m4(c, (int(v36) + int(v51.Path[1])), v51.Point)
+	lib.Int(c, 28054, v19.f2)
+	lib.Int(c, 28055, v19.f3)
+	lib.Float(c, 28056, v35.f21)
+	lib.Int(c, 28057, v35.f3)
+	lib.Int(c, 28060, v36)
+	v61, v62 := f37(c, int(len(lib.Choose(c.Flags[uint32(c.Sizes[4])%3], "é", "ab"))), (lib.Point{X: v51.Y, Y: int32(v51.Point.X)}))
+	lib.Int(c, 28063, v61.f3)
+	lib.Int(c, 28064, v61.f2)
+	lib.Float(c, 28065, v62)
+	lib.Float(c, 28066, v51.Mass)
+	lib.Int(c, 28067, v51.Path[2])
+	lib.Int(c, 28072, v52.f2)
+	lib.Int(c, 28073, v52.f3)
+	lib.Float(c, 28074, v53)
+	v75, v76 := v19.m4(c, (int(v52.f3) >> 8), v51.Point)
+	lib.Int(c, 28077, v75.f2)
+	lib.Int(c, 28078, v75.f3)
+	lib.Float(c, 28079, v76)
+	lib.Int(c, 28080, v19.f2)
+	lib.Int(c, 28081, v19.f3)
+	v82 := v35.m22(c)
+	lib.Int(c, 28083, v82.s28_1.f3)
+	lib.Float(c, 28084, v82.f21)
+	lib.Int(c, 28087, v35.s28_1.f2)
+	lib.Int(c, 28088, v35.f3)
 	return
 }
 
@@ -2091,73 +2048,68 @@ type s29_1 struct {
 }
 
 func (r s29_1) m5(c *lib.Case) (p6 s29_1) {
-	c.Particles[2] = (lib.Particle{(uint8(2) << uint8(p6.f3&71)), c.Particles[0].Point, float64(c.Floats[3]), c.Particles[0].Path})
-	p6.f3 <<= 32
-	lib.Int(c, 29007, r.f2)
-	lib.Int(c, 29008, r.f4[1])
-	lib.Int(c, 29010, p6.f2)
-	lib.Int(c, 29011, p6.f3)
-	return (s29_1{f2: lib.Level(19733)})
+	c.Particles[2] = (lib.Particle{lib.Choose(c.Flags[1], uint8(r.f3), c.Particles[0].Tag), (lib.Point{Y: int32(c.Sizes[1]), X: c.Particles[2].Y}), float64(lib.Level(p6.f4[uint8(c.Sizes[0])%4])), c.Particles[uint8(c.Sizes[4])%3].Path})
+	v7 := (s29_1{f3: uint32(1), f2: lib.Level(-1)})
+	lib.Int(c, 29008, r.f2)
+	lib.Int(c, 29009, r.f3)
+	lib.Int(c, 29011, p6.f4[uint32(c.Sizes[3])%4])
+	lib.Int(c, 29012, p6.f3)
+	lib.Int(c, 29014, v7.f4[uint(c.Sizes[1])%4])
+	lib.Int(c, 29015, v7.f2)
+	return (s29_1{r.f2, v7.f3, v7.f4})
 }
 
 func program29(c *lib.Case) {
-	v13 := (s29_1{c.Particles[1].Path[uint8(c.Sizes[4])%3], (uint32(c.Ints[7]) * uint32(c.Ints[7])), ([4]uintptr{uintptr(c.Ints[7]), uintptr(2), uintptr(c.Ints[4]), uintptr(c.Ints[3])})})
-	copy(c.Particles[2].Path[2:3:3], lib.Choose((v13.f2 == v13.f2), c.Particles[2].Path[1:2], c.Particles[0].Path[0:2:2]))
-	switch (^int(v13.f3)) & 7 {
-	case 3, 2:
-		turns15 := 0
-		if float64(v13.f3) > lib.Fold(c.Particles[uint(c.Sizes[7])%3].Path[2:3:3], float64(c.Floats[1]), func(sum18 float64, v19 lib.Level) float64 { return sum18 + sum18 }) {
-			goto L17
-		}
-	L16:
-		{
-			copy(c.Particles[0:], c.Particles[2:3])
-			v13.f2 ^= (lib.Level(bits.TrailingZeros64(uint64(c.Ints[2]))) * lib.Level(-32768))
-		}
-	L17:
-		{
-			for i20 := (v13.f2 & v13.f2) & 7; i20 > 0; i20 /= 2 {
-				v22 := (c.Longs[4] - uint64(c.Singles[uint8(i20)%5]))
-				i23 := lib.Level(0)
-				for i23 < 3 && math.IsNaN(float64(c.Floats[5])) {
-					i23++
-					v22 /= 127
-					if math.IsInf(c.Particles[0].Mass, int(v13.f3)) && lib.Bool(c, 29025, c.Flags[uint32(i20)%3]) {
-						return
-					}
-					var v26 lib.Celsius
-					lib.Float(c, 29027, v26)
-				}
-				lib.Int(c, 29028, i20)
-				lib.Int(c, 29029, v22)
-				lib.Int(c, 29030, i23)
-			}
-			f31 := func(c *lib.Case, p32 *int32) {
-				if (c.Sizes[3] < c.Sizes[0]+2) && ((c.Sizes[7] < c.Sizes[5]+2) || (c.Sizes[4] < c.Sizes[1]+2)) {
-					return
-				}
-				lib.Near(c, 29033, lib.Tame(c.Particles[1].Mass)*lib.Tame(float64(c.Floats[0]))+lib.Tame(float64(c.Floats[0])), 256)
-				lib.Int(c, 29034, (*p32))
-				return
-			}
-			f31(c, &c.Particles[uint32(lib.Int(c, 29035, c.Sizes[3]))%3].Y)
-		}
-		if turns15++; turns15 < 3 {
-			goto L16
-		}
-	default:
-		lib.Int(c, 29036, int32(v13.f4[0]))
-		fallthrough
-	case 7, 6:
-		c.Particles[2].Y++
+	v17 := (s29_1{(c.Particles[1].Path[uint8(c.Sizes[1])%3] << 200), (uint32(c.Ints[1]) << uint32(lib.Level(c.Sizes[3]))), ([4]uintptr{})})
+	for i18 := range v17.f4 {
+		c.Particles[1].Mass = float64(0.1)
+		copy(c.Particles[0:], c.Particles[:])
+		lib.Int(c, 29022, i18)
 	}
-	lib.Int(c, 29037, v13.f4[0])
-	lib.Int(c, 29038, v13.f3)
-	v40 := v13.m5(c)
-	lib.Int(c, 29041, v40.f3)
-	lib.Int(c, 29042, v40.f4[0])
-	lib.Int(c, 29044, v13.f2)
-	lib.Int(c, 29045, v13.f4[0])
+	i23 := (uint16(v17.f3) * uint16(c.Ints[7])) & 3
+	for {
+		if i23++; i23 > 4 {
+			break
+		}
+		v25, v26 := math.Frexp(lib.Choose((c.Sizes[7] < c.Sizes[4]+2), float64(c.Floats[7]), c.Particles[0].Mass))
+		lib.Float(c, 29027, v25)
+		lib.Int(c, 29028, v26)
+	}
+	var v29 lib.Particle
+	v30 := c.Particles[:]
+	v31 := v30[lib.Below(i23, len(v30)):]
+	v32 := &v31[len(v31)-1].Point.X
+	for range "aé世🙂" {
+		f36 := func(c *lib.Case, p37 s29_1) (int16, lib.Particle) {
+			var v38 [1]int
+			p37, v17, v38 = lib.Choose(!(c.Sizes[7] < c.Sizes[3]+2), p37, p37), (s29_1{lib.Level(v38[uint32(c.Sizes[7])%1]), p37.f3, p37.f4}), lib.Choose((min(lib.Choose((c.Sizes[5] < c.Sizes[7]+2), "a", "é"), "a") == min(lib.Choose((c.Sizes[7] < c.Sizes[5]+2), "é", "ab\x00"), "é")), v38, v38)
+			lib.Int(c, 29039, p37.f2)
+			lib.Int(c, 29040, p37.f3)
+			lib.Int(c, 29042, v38[0])
+			return int16(14296), v30[lib.Below(i23, len(v30))]
+		}
+		v43 := lib.Set(&(*v32), int32(2))
+		v44, v45 := f36(c, v17)
+		lib.Int(c, 29046, v44)
+		lib.Int(c, 29047, v45.Path[1])
+		lib.Float(c, 29048, v45.Mass)
+		lib.Int(c, 29053, v43)
+	}
+	lib.Int(c, 29054, v17.f3)
+	lib.Int(c, 29055, v17.f2)
+	lib.Int(c, 29057, i23)
+	lib.Int(c, 29058, v29.Y)
+	lib.Float(c, 29059, v29.Mass)
+	lib.Int(c, 29064, v30[lib.Below(c.Sizes[4], len(v30))].Y)
+	lib.Int(c, 29065, v30[lib.Below(i23, len(v30))].Tag)
+	lib.Int(c, 29071, v31[lib.Below(i23, len(v31))].Y)
+	lib.Int(c, 29072, v31[0].Path[uint8(c.Sizes[0])%3])
+	lib.Int(c, 29078, (*v32))
+	v79 := v17.m5(c)
+	lib.Int(c, 29080, v79.f4[2])
+	lib.Int(c, 29081, v79.f3)
+	lib.Int(c, 29083, v17.f3)
+	lib.Int(c, 29084, v17.f4[uint32(c.Sizes[5])%4])
 	return
 }
 
@@ -2226,61 +2178,70 @@ func (r s30_12) m16(c *lib.Case, p17 s30_1) (p18 s30_12) {
 }
 
 func function30_41[T lib.Integer](c *lib.Case, p42 [2]lib.Point, p43 *lib.Particle, p44 T) (uintptr, T) {
-	if lib.Bool(c, 30045, (c.Flags[uint8(p44)%3] != (c.Sizes[4] < c.Sizes[3]+2))) && lib.Bool(c, 30046, ((*p43).Path[uint(c.Sizes[6])%3] >= (*p43).Path[2])) {
-		return lib.Int(c, 30048, lib.Int(c, 30047, (uintptr(c.Ints[6])-uintptr((*p43).Y)))), (T(c.Ints[3]) * T((*p43).Point.X))
+	if lib.Bool(c, 30045, (c.Flags[uint8(p44)%3] && (c.Sizes[4] < c.Sizes[3]+2))) && lib.Bool(c, 30046, (lib.Choose(c.Flags[uint32(c.Sizes[6])%3], "é", "ab")[1:] < lib.Choose((c.Sizes[6] < c.Sizes[7]+2), "a", "a"))) {
+		return lib.Int(c, 30048, lib.Int(c, 30047, uintptr(T((*p43).Path[uint(p44)%3])))), (T((*p43).Path[uint32(p44)%3]) / (p44 | 1))
 	}
-	p44++
-	c.Particles[uint8(p44)%3].Path = ([3]lib.Level{lib.Level(bits.LeadingZeros32(uint32(p44))), lib.Int(c, 30051, lib.Int(c, 30050, ((*p43).Path[2]+(*p43).Path[uint(lib.Int(c, 30049, p44))%3]))), lib.Level(5622)})
-	lib.Int(c, 30052, p42[0].Y)
-	lib.Int(c, 30053, p42[uint32(c.Sizes[4])%2].X)
-	lib.Int(c, 30054, (*p43).Point.Y)
-	lib.Float(c, 30055, (*p43).Mass)
-	lib.Int(c, 30060, p44)
-	return (uintptr((*p43).Path[1]) + uintptr((*p43).Path[2])), lib.Int(c, 30061, (p44 - p44))
+	switch {
+	case (((*p43).Point.X % ((*p43).Point.Y | 1)) == int32(387804292)):
+		if c.Flags[uint(p44)%3] && (int8((*p43).Y)&1 == 0) {
+			return (uintptr(c.Ints[2]) - uintptr((*p43).Y)), lib.Fold(c.Particles[uint8(p44)%3].Path[lib.Below(c.Sizes[0], 3):], p44, func(sum50 T, v51 lib.Level) T { return sum50 + sum50 })
+		}
+	default:
+		clear(p42[1:2])
+	}
+	lib.Int(c, 30053, p42[1].Y)
+	lib.Int(c, 30054, p42[0].X)
+	lib.Int(c, 30055, (*p43).Point.X)
+	lib.Int(c, 30056, (*p43).Path[uint(p44)%3])
+	lib.Int(c, 30061, p44)
+	return min(uintptr((*p43).Y), uintptr(p44)), T(75)
 }
 
 func program30(c *lib.Case) {
-	v11 := (s30_1{f3: int(lib.Celsius(c.Floats[7]))})
-	v40 := (s30_12{f13: (lib.Pair[int]{int(-9223372036854775808), int(c.Sizes[2])})})
-	lib.Near(c, 30062, lib.Tame(c.Particles[0].Mass)*lib.Tame(float64(c.Floats[4]))-lib.Tame(c.Particles[2].Mass)*lib.Tame(float64(c.Floats[2])), 256)
-	lib.Int(c, 30063, cap(c.Particles[int(c.Risks[5]):]))
-	v64 := c.Particles[0:]
-	if math.Signbit(lib.Canonical(float64(v64[lib.Below(c.Sizes[5], len(v64))].Mass * float64(0)))) {
-		v66 := v40.s30_1.f2[2:]
-		lib.Complex(c, 30067, v66[lib.Below(c.Sizes[2], len(v66))])
-		lib.Int(c, 30068, len(v66)<<8|cap(v66))
+	v11 := (s30_1{([3]complex64{0: complex64(1i), 2: complex64(0.1 - 3i)}), (int(c.Ints[5]) / -1)})
+	v40 := (s30_12{lib.Choose(math.IsNaN(c.Particles[0].Mass), (s30_1{}), (s30_1{f3: int(-7)})), (lib.Pair[int]{int(c.Ints[1]), int(c.Sizes[2])}), (complex64(complex(c.Floats[3], c.Floats[5])) - complex64(complex(c.Floats[1], c.Floats[3]))), (^int64(c.Ints[3]))})
+	v62 := v40
+	for i63 := range "go" {
+		f66 := func(c *lib.Case) (lib.Particle, [2]lib.Pair[int8]) {
+			if lib.Bool(c, 30068, lib.Bool(c, 30067, (c.Sizes[4] < c.Sizes[2]+2))) && (lib.Choose((c.Sizes[2] < c.Sizes[1]+2), "ab\x00", "a")[1:] == lib.Choose((c.Sizes[6] < c.Sizes[3]+2), "ab\x00", "ab")[1:]) {
+				return (lib.Particle{uint8(255), c.Particles[2].Point, float64(c.Floats[0]), c.Particles[uint8(c.Sizes[6])%3].Path}), ([2]lib.Pair[int8]{(lib.Pair[int8]{Second: int8(v62.f13.Second)}), (lib.Pair[int8]{})})
+			}
+			v69 := c.Words[:7:9]
+			lib.Int(c, 30070, v69[lib.Below(c.Sizes[7], len(v69))])
+			lib.Int(c, 30071, len(v69)<<8|cap(v69))
+			return (lib.Particle{Path: c.Particles[uint(c.Sizes[1])%3].Path, Mass: c.Doubles[uint(i63)%5]}), ([2]lib.Pair[int8]{(lib.Pair[int8]{First: int8(v69[len(v69)-1])}), (lib.Pair[int8]{First: int8(100)})})
+		}
+		lib.Int(c, 30072, i63)
+		v73, v74 := f66(c)
+		lib.Int(c, 30075, v73.Point.Y)
+		lib.Int(c, 30076, v73.Path[uint8(c.Sizes[1])%3])
+		lib.Int(c, 30081, v74[uint32(i63)%2].Second)
+		lib.Int(c, 30082, v74[uint(i63)%2].First)
 	}
-	v40.f13 = v40.f13.Swapped()
-	if v70 := lib.Int(c, 30069, (v40.f3 * v40.f13.First)); v70&2 == 0 {
-		v73 := (lib.Pair[*int32]{lib.Choose(lib.Bool(c, 30071, (c.Sizes[4] < c.Sizes[2]+2)), &v64[lib.Below(lib.Int(c, 30072, v70), len(v64))].Point.X, &v64[lib.Below(v70, len(v64))].Point.Y), &v64[0].Point.Y})
-		v40.m4(c, (lib.Pair[int16]{int16(v64[lib.Below(lib.Int(c, 30074, c.Sizes[2]), len(v64))].Point.X), int16(v64[0].Y)}))
-		v75 := &v64[lib.Below(v70, len(v64))].Path
-		lib.Int(c, 30076, (*v73.Second))
-		lib.Int(c, 30077, (*v73.First))
-		lib.Int(c, 30078, (*v75)[uint(c.Sizes[4])%3])
-	} else {
-		c.Particles[1].Path[uint(v70)%3] = lib.Level(2)
-	}
-	v79 := c.Words[:7:9][lib.Below(c.Sizes[2], len(c.Words[:7:9])):]
-	lib.Complex(c, 30080, v11.f2[2])
-	lib.Int(c, 30081, v11.f3)
-	lib.Int(c, 30082, v40.f13.First)
-	lib.Complex(c, 30083, v40.s30_1.f2[uint(c.Sizes[2])%3])
-	lib.Int(c, 30089, v64[lib.Below(c.Sizes[1], len(v64))].Point.X)
-	lib.Int(c, 30090, len(v64)<<8|cap(v64))
-	lib.Int(c, 30096, len(v79)<<8|cap(v79))
-	lib.Int(c, 30097, v79[lib.Below(c.Sizes[7], len(v79))])
-	v11.m4(c, (lib.Pair[int16]{(*(*[4]int16)(c.Shorts[:]))[uint8(c.Sizes[5])%4], int16(c.Sizes[6])}))
-	lib.Int(c, 30098, v11.f3)
-	lib.Complex(c, 30099, v11.f2[2])
-	v100 := v40.m16(c, v40.s30_1)
-	lib.Int(c, 30101, v100.f13.First)
-	lib.Int(c, 30102, v100.f3)
-	lib.Int(c, 30108, v40.f13.First)
-	lib.Int(c, 30109, v40.s30_1.f3)
-	v116, v117 := function30_41(c, ([2]lib.Point{1: v64[lib.Below(c.Sizes[4], len(v64))].Point, 0: v64[len(v64)-1].Point}), &v64[lib.Below(lib.Int(c, 30115, c.Sizes[3]), len(v64))], (int8(0) * int8(v79[lib.Below(c.Sizes[4], len(v79))])))
-	lib.Int(c, 30118, v116)
-	lib.Int(c, 30119, v117)
+	v83 := c.Words[:7:9][lib.Below(c.Sizes[5], len(c.Words[:7:9])):]
+	v84, v85 := function30_41[uint](c, ([2]lib.Point{0: c.Particles[uint(c.Sizes[7])%3].Point, 1: c.Particles[2].Point}), &c.Particles[uint32(c.Sizes[3])%3], (uint(v62.s30_1.f3) &^ uint(c.Ints[4])))
+	v40.f14 = complex64(1i)
+	lib.Int(c, 30086, v11.f3)
+	lib.Complex(c, 30087, v11.f2[0])
+	lib.Int(c, 30088, v40.f13.First)
+	lib.Complex(c, 30089, v40.s30_1.f2[uint(v84)%3])
+	lib.Int(c, 30095, v62.f13.Second)
+	lib.Int(c, 30096, v62.f13.First)
+	lib.Int(c, 30102, v83[lib.Below(v85, len(v83))])
+	lib.Int(c, 30103, len(v83)<<8|cap(v83))
+	lib.Int(c, 30104, v84)
+	lib.Int(c, 30105, v85)
+	v11.m4(c, (lib.Pair[int16]{Second: int16(-7), First: (*(*[4]int16)(c.Shorts[:]))[uint(c.Sizes[1])%4]}))
+	lib.Complex(c, 30106, v11.f2[uint8(v85)%3])
+	lib.Int(c, 30107, v11.f3)
+	v108 := v40.m16(c, lib.Choose((c.Sizes[2] < c.Sizes[0]+2), v62.s30_1, v62.s30_1))
+	lib.Complex(c, 30109, v108.f14)
+	lib.Int(c, 30110, v108.f13.Second)
+	lib.Int(c, 30116, v40.f15)
+	lib.Int(c, 30117, v40.f13.First)
+	v123, v124 := function30_41[int16](c, ([2]lib.Point{1: c.Particles[0].Point, 0: c.Particles[uint8(v85)%3].Point}), &c.Particles[uint32(v85)%3], ((*(*[4]int16)(c.Shorts[:]))[uint8(v85)%4] - int16(v84)))
+	lib.Int(c, 30125, v123)
+	lib.Int(c, 30126, v124)
 	return
 }
 
@@ -2330,66 +2291,70 @@ func program31(c *lib.Case) {
 }
 
 func function32_1[T lib.Integer](c *lib.Case, p2 lib.Pair[*uint64], p3 func(*lib.Case, [1][4]float32, lib.Level) (int, uint8), p4 T) (int32, uint32, T) {
-	(*p2.First) = lib.Choose((c.Particles[uint(p4)%3].Mass == float64(c.Floats[6])), uint64(bits.RotateLeft8(uint8(c.Ints[3]), int(p4))), uint64(15839061534168979888))
-	if lib.Bool(c, 32005, (c.Sizes[1] < c.Sizes[3]+2)) {
-		lib.Near(c, 32006, real(complex(lib.Tame(c.Particles[uint32(p4)%3].Mass), lib.Tame(float64(c.Floats[6])))*complex(lib.Tame(c.Particles[0].Mass), lib.Tame(float64(c.Floats[3])))), 256)
-	} else if !math.IsNaN(float64(c.Floats[1])) {
-		v7 := &(*p2.First)
-		lib.Int(c, 32008, (*v7))
-	} else {
-		copy(c.Particles[1].Path[lib.Below(c.Sizes[6], 3):], c.Particles[2].Path[:])
+	(*p2.First) = (((*p2.Second) | uint64(9223372036854775808)) | (*p2.Second))
+	if (uint(p4) >= uint(p4)) && lib.Bool(c, 32005, (p4&1 == 0)) {
+		return (c.Particles[uint(c.Sizes[1])%3].Y >> 63), (uint32(p4) ^ uint32(p4)), p4
 	}
-	lib.Int(c, 32009, (*p2.Second))
-	lib.Int(c, 32010, (*p2.First))
-	v11, v12 := p3(c, ([1][4]float32{([4]float32{3: float32(0.1), 2: float32(1<<24 + 1)})}), (lib.Level((*p2.Second)) + lib.Level(c.Ints[3])))
-	lib.Int(c, 32013, v11)
-	lib.Int(c, 32014, v12)
-	lib.Int(c, 32015, p4)
-	return int32(bits.OnesCount8(uint8(c.Ints[4]))), uint32(1), lib.Int(c, 32016, (T(p4) * p4))
+	if (c.Sizes[5] < c.Sizes[1]+2) && (c.Flags[uint(p4)%3] != c.Flags[2]) {
+		return (c.Particles[uint(c.Sizes[0])%3].Y & int32(c.Sizes[2])), (uint32(p4) & uint32(p4)), (p4 >> 3)
+	}
+	lib.Int(c, 32006, (*p2.Second))
+	lib.Int(c, 32007, (*p2.First))
+	v9, v10 := p3(c, lib.Choose(lib.Bool(c, 32008, math.IsInf(float64(c.Floats[5]), int(p4))), ([1][4]float32{0: ([4]float32{2: c.Singles[uint(p4)%5], 1: float32(0)})}), ([1][4]float32{0: ([4]float32{2: c.Singles[uint(c.Sizes[4])%5], 1: c.Singles[uint32(p4)%5]})})), (lib.Level(c.Ints[2]) % -128))
+	lib.Int(c, 32011, v9)
+	lib.Int(c, 32012, v10)
+	lib.Int(c, 32013, p4)
+	return (int32(1861387329) * int32(p4)), lib.Fold(c.Flags[2:3:3], uint32(p4), func(sum14 uint32, v15 bool) uint32 { return sum14 + sum14 }), (p4 - p4)
 }
 
 func program32(c *lib.Case) {
-	if v17 := int8(c.Ints[1]); v17&2 == 0 {
-		c.Particles[uint32(lib.Int(c, 32018, c.Sizes[7]))%3].Y = int32(100)
-		for i19 := uint64(0); i19 < math.Float64bits(lib.Canonical(c.Particles[2].Mass))&3; i19++ {
-			v17 = int8(100)
-			lib.Int(c, 32021, i19)
+	c.Particles[2].Path[1] = ((lib.Level(c.Sizes[2]) | lib.Level(c.Ints[7])) + (lib.Level(c.Ints[7]) >> 64))
+	c.Flags[uint32(c.Sizes[5])%3] = ((uint32(c.Sizes[3]) == uint32(c.Sizes[6])) != (c.Flags[uint32(c.Sizes[2])%3] && c.Flags[uint32(c.Sizes[7])%3]))
+L18:
+	for _, v17 := range c.Singles[2:5] {
+		if (int64(c.Ints[6])^int64(c.Ints[7]))&1 == 0 {
+			break L18
 		}
-		{
-			lib.Int(c, 32023, cap(c.Flags[:uint16(c.Risks[2]):int(c.Risks[1])]))
-			for i24 := range lib.Countdown(int(uint(c.Sizes[5])) & 3).All {
-				v33, v34, v35 := function32_1(c, (lib.Pair[*uint64]{&c.Longs[uint32(v17)%6], &c.Longs[uint(c.Sizes[0])%6]}), func(c *lib.Case, p27 [1][4]float32, p28 lib.Level) (int, uint8) {
-					v29 := atomic.CompareAndSwapInt32(&c.Words[7], c.Words[7], int32(-7))
-					lib.Float(c, 32030, p27[uint8(i24)%1][2])
-					lib.Int(c, 32031, p28)
-					lib.Bool(c, 32032, v29)
-					return int(uint16(p28)), lib.Choose(v29, c.Particles[2].Tag, uint8(2))
-				}, (int16(i24) << uint32(uint64(c.Ints[2]))))
-				lib.Int(c, 32036, ((lib.Choose((c.Sizes[7] < c.Sizes[7]+2), uint(c.Ints[3]), uint(v35)) / 127) &^ ((uint(v35) / 1) << ((c.Particles[2].Y & int32(v35)) & 71))))
-				lib.Int(c, 32037, i24)
-				lib.Int(c, 32038, v33)
-				lib.Int(c, 32039, v34)
-				lib.Int(c, 32040, v35)
+		i19 := (uint16(c.Ints[6]) / 3) & 3
+		for {
+			if i19++; i19 > 4 {
+				break
 			}
-			if lib.Int(c, 32041, (uint8(c.Sizes[3])*uint8(v17))) < (uint8(0) - c.Particles[1].Tag) {
-				goto L22
+			if math.IsNaN(float64(imag(complex128(complex(c.Floats[7], c.Floats[7]))))) {
+				break L18
 			}
 		}
-	L22:
-		lib.Int(c, 32042, int("0123456789abcdef"[uintptr("\x00\xff\"\\?%é"[uint8(int(uintptr(v17)))%8])&15]))
-	} else if (int(v17)%-7)&1 == 0 {
-		v43 := c.Particles[1].Point
-		lib.Int(c, 32044, v43.X)
-		lib.Int(c, 32045, v43.Y)
+		c.Waves[0] = complex64((-complex128(complex(c.Floats[5], c.Floats[6]))))
+		lib.Float(c, 32021, v17)
+		lib.Int(c, 32022, i19)
 	}
-	v50, v51, v52 := function32_1(c, lib.Choose(math.IsInf(c.Particles[uint(c.Sizes[5])%3].Mass, int(c.Sizes[2])), (lib.Pair[*uint64]{&c.Longs[4], &c.Longs[1]}), (lib.Pair[*uint64]{&c.Longs[0], &c.Longs[5]})), func(c *lib.Case, p46 [1][4]float32, p47 lib.Level) (int, uint8) {
-		if (c.Particles[uint(c.Sizes[6])%3].Y == int32(0)) && (uint16(p47) < uint16(p47)) {
-			return int(0), (uint8(7) - c.Particles[uint(p47)%3].Tag)
+	{
+		v34, v35, v36 := function32_1[uint16](c, (lib.Pair[*uint64]{&c.Longs[4], &c.Longs[uint32(c.Sizes[0])%6]}), func(c *lib.Case, p24 [1][4]float32, p25 lib.Level) (p26 int, p27 uint8) {
+			v28 := lib.Set(&p26, lib.Choose((c.Sizes[0] < c.Sizes[4]+2), p26, p26))
+			lib.Float(c, 32029, p24[uint8(p27)%1][3])
+			lib.Int(c, 32030, p25)
+			lib.Int(c, 32031, p26)
+			lib.Int(c, 32032, p27)
+			lib.Int(c, 32033, v28)
+			return int(uint(v28)), (c.Particles[uint8(v28)%3].Tag * p27)
+		}, (uint16(c.Sizes[0]) >> 32))
+		lib.Int(c, 32037, v34)
+		lib.Int(c, 32038, v35)
+		lib.Int(c, 32039, v36)
+		if lib.Choose((uintptr(v36)&1 == 0), "ab", "ab") < lib.Choose((int64(v36) <= int64(-9223372036854775808)), "é", "ab\x00")[1:] {
+			goto L23
 		}
-		lib.Float(c, 32048, p46[0][uint32(p47)%4])
-		lib.Int(c, 32049, p47)
-		return min(int(p47), int(p47)), uint8("\x00\xff\"\\?%é"[uint8(p47)%8])
-	}, (c.Particles[2].Point.Y >> 32))
+	}
+L23:
+	lib.Int(c, 32040, uintptr(c.Sizes[5]))
+	v50, v51, v52 := function32_1(c, lib.Choose((c.Singles[1] > float32(-1)), (lib.Pair[*uint64]{&c.Longs[0], &c.Longs[5]}), (lib.Pair[*uint64]{&c.Longs[3], &c.Longs[2]})), func(c *lib.Case, p41 [1][4]float32, p42 lib.Level) (p43 int, p44 uint8) {
+		c.Particles[2].Mass = (float64(math.Pi) - float64((-float64(p41[uint32(lib.Int(c, 32045, p43))%1][0]))*(c.Particles[uint8(p44)%3].Mass-float64(p41[uint32(p44)%1][uint32(c.Sizes[4])%4]))))
+		lib.Float(c, 32046, p41[uint(p43)%1][0])
+		lib.Int(c, 32047, p42)
+		lib.Int(c, 32048, p43)
+		lib.Int(c, 32049, p44)
+		return
+	}, (int8(c.Ints[5]) | int8(-7)))
 	lib.Int(c, 32053, v50)
 	lib.Int(c, 32054, v51)
 	lib.Int(c, 32055, v52)
@@ -2402,126 +2367,140 @@ type s33_1 struct {
 }
 
 func (r s33_1) m4(c *lib.Case) (uint64, lib.Point) {
-	lib.Int(c, 33008, (lib.Int(c, 33007, uint64(lib.Fold(r.f2[:], c.Particles[uint32(c.Sizes[3])%3].Mass, func(sum5 float64, v6 int8) float64 { return sum5 + float64(c.Floats[4]) }))) | uint64(100)))
-	v9 := lib.Set(&r.f2[0], max(int8(r.f3), r.f2[uint(c.Sizes[5])%3], int8(c.Sizes[4])))
-	lib.Int(c, 33010, r.f2[2])
-	lib.Int(c, 33011, r.f3)
-	lib.Int(c, 33012, v9)
-	return uint64(c.Particles[uint(v9)%3].Path[2]), (lib.Point{int32(0), int32(c.Ints[3])})
+	lib.Int(c, 33006, (^lib.Int(c, 33005, ((c.Longs[0] & uint64(7)) & uint64(2)))))
+	r.f3, c.Particles[0], r.f3 = lib.Int(c, 33007, c.Particles[uint(c.Sizes[1])%3].Point.Dot(c.Particles[0].Point)), lib.Choose((r != r), c.Particles[2], c.Particles[2]), (r.f3 * c.Particles[uint(c.Sizes[3])%3].Y)
+	lib.Int(c, 33008, r.f2[1])
+	lib.Int(c, 33009, r.f3)
+	return uint64(18446744073709551615), c.Particles[1].Point
 }
 
-type s33_14 struct {
+type s33_11 struct {
 	s33_1
-	f15 float64
+	f12 [4]lib.Level
 }
 
-func (r s33_14) m16(c *lib.Case, p17 int) (p18 uint16) {
-	if math.IsNaN(r.f15) && (uint32(p18) != uint32(r.s33_1.f3)) {
-		return p18
+func (r *s33_11) m13(c *lib.Case, p14 float64, p15 [2][]int32) {
+	(*r).s33_1.f2[2] &= lib.Choose((p14 != float64(p14)), (int8(c.Sizes[5]) * (*r).s33_1.f2[2]), int8((*r).f12[3]))
+	var v16 lib.Pair[complex64]
+	lib.Int(c, 33017, (*r).f12[1])
+	lib.Int(c, 33018, (*r).f3)
+	lib.Float(c, 33021, p14)
+	lib.Int(c, 33022, len(p15[uint8(c.Sizes[1])%2])<<8|cap(p15[uint8(c.Sizes[1])%2]))
+	lib.Int(c, 33023, p15[0][lib.Below(c.Sizes[0], len(p15[0]))])
+	lib.Complex(c, 33024, v16.Second)
+	lib.Complex(c, 33025, v16.First)
+	return
+}
+
+func function33_27[T lib.Integer](c *lib.Case, p28 T) (p29 int, p30 T) {
+	for i31 := range (uint16(c.Ints[2]) << uint8(p30&7)) % 4 {
+		lib.Int(c, 33036, (lib.Int(c, 33035, max(lib.Int(c, 33034, (int8(p29)*int8(c.Sizes[0]))), int8(i31), int8(127))) >> 31))
+		v37 := &c.Particles[1].Mass
+		lib.Int(c, 33038, max(p30, p30, T(64))>>T(c.Risks[4]))
+		lib.Int(c, 33039, i31)
+		lib.Float(c, 33040, (*v37))
 	}
-	v19 := copy(c.Longs[:], c.Longs[4:6:6])
-	lib.Int(c, 33020, r.s33_1.f2[uint8(p17)%3])
-	lib.Int(c, 33021, r.f3)
-	lib.Int(c, 33024, p17)
-	lib.Int(c, 33025, p18)
-	lib.Int(c, 33026, v19)
-	return uint16(bits.OnesCount(uint(p18)))
+	lib.Int(c, 33041, p28)
+	lib.Int(c, 33042, p29)
+	lib.Int(c, 33043, p30)
+	return (p29 * p29), T(100)
 }
 
 func program33(c *lib.Case) {
-	v13 := (s33_1{([3]int8{}), c.Particles[uint32(c.Sizes[5])%3].Point.Y})
-	v27 := (s33_14{lib.Choose(((c.Sizes[4] < c.Sizes[6]+2) && (c.Sizes[7] < c.Sizes[0]+2)), (s33_1{}), (s33_1{f2: ([3]int8{}), f3: c.Particles[uint8(c.Sizes[1])%3].Y})), lib.Float(c, 33028, float64(float64(c.Floats[2])/float64(c.Floats[6])))})
-	v29, v30 := v27.s33_1.m4(c)
-	c.Flags[uint8(v29)%3], c.Flags[0] = false, (v27.f3 == v30.X)
-	for i31, v32 := range "go" {
-		copy(c.Particles[:], c.Particles[:])
-		v27.f3 = (int32(bits.OnesCount8(uint8(c.Ints[4]))) + int32(1))
-		v27.f3, v27.s33_1.f3, v30.X = int32(0), int32(2), (v27.s33_1.f3 / (v27.s33_1.f3 | 1))
-		lib.Int(c, 33034, i31)
-		lib.Int(c, 33035, v32)
+	v10 := (s33_1{([3]int8{int8(c.Sizes[7]), int8(c.Ints[6]), int8(-128)}), (^int32(c.Sizes[4]))})
+	v26 := (s33_11{(s33_1{f2: ([3]int8{0: int8(127), 1: int8(2)}), f3: c.Particles[uint32(c.Sizes[7])%3].Y}), ([4]lib.Level{2: lib.Level(100), 3: lib.Level(c.Ints[2])})})
+	v44 := lib.Set(&v26.s33_1.f3, int32(uint16(c.Ints[4])))
+	v26.m13(c, float64(3e38), ([2][]int32{c.Words[:7:9][:1+lib.Below(v44, cap(c.Words[:7:9]))], c.Words[:7:9][len(c.Words[:7:9])/2 : cap(c.Words[:7:9])]}))
+	lib.Float(c, 33045, lib.Celsius(imag((complex128(complex(c.Floats[5], c.Floats[7])) + complex(c.Particles[uint(c.Sizes[3])%3].Mass, c.Particles[1].Mass)))))
+	v46 := (lib.Pair[*int32]{&v26.f3, &c.Particles[uint32(c.Sizes[0])%3].Y})
+	if v47 := (v26.f12[uint8(v44)%4] + lib.Level(100)); v47&2 == 0 {
+		v48, v49 := function33_27[uint8](c, (uint8(c.Ints[4]) & uint8(v26.f3)))
+		lib.Int(c, 33050, v48)
+		lib.Int(c, 33051, v49)
+	} else if ((c.Sizes[5] < c.Sizes[6]+2) != c.Flags[uint8(lib.Int(c, 33052, v47))%3]) || (int64(v26.f12[uint8(v47)%4]) > int64((*v46.First))) {
+		v53 := (c.Particles[2].Point.Dot(c.Particles[0].Point) >> uint64((lib.Level(c.Sizes[7]) % 127)))
+		v10.f2 = ([3]int8{int8(1), (v26.s33_1.f2[1] &^ int8(-128)), min(v26.s33_1.f2[1], int8(-128))})
+		lib.Int(c, 33054, v53)
+	} else {
+		v55 := copy(c.Particles[lib.Below(c.Sizes[0], 3):], c.Particles[0:3:3])
+		lib.Int(c, 33056, v55)
 	}
-	switch min(uint32(v30.X), uint32(v27.s33_1.f3)) & 7 {
-	case uint32(int64(v27.s33_1.f2[uint32(c.Sizes[2])%3])) & 7, uint32(v30.Y) & 3:
-		if lib.Bool(c, 33037, !math.Signbit(lib.Canonical(v27.f15))) {
-			v38 := uint16(32768)
-			f39 := v27.s33_1.m4
-			lib.Int(c, 33040, cap(c.Particles[1].Path[int(c.Risks[6]):int32(c.Risks[6]):int(c.Risks[4])]))
-			lib.Int(c, 33041, v38)
-			v42, v43 := f39(c)
-			lib.Int(c, 33044, v42)
-			lib.Int(c, 33045, v43.X)
-			lib.Int(c, 33046, v43.Y)
-		}
-	case (uint32(v29) + uint32(v29)) & 7, uint32(v29) & 3:
-		v47 := ([2]s33_1{1: v27.s33_1})
-		lib.Int(c, 33048, v47[0].f2[uint(c.Sizes[6])%3])
-		lib.Int(c, 33049, v47[uint(c.Sizes[3])%2].f3)
-		fallthrough
-	case 5, 4:
-		v50 := v13.f2[1:]
-		lib.Int(c, 33051, v50[lib.Below(v29, len(v50))])
-		lib.Int(c, 33052, len(v50)<<8|cap(v50))
-	}
-	lib.Int(c, 33053, v13.f2[uint8(v29)%3])
-	lib.Int(c, 33054, v13.f3)
-	lib.Int(c, 33055, v27.f3)
-	lib.Int(c, 33056, v27.s33_1.f2[1])
-	lib.Int(c, 33059, v29)
-	lib.Int(c, 33060, v30.X)
-	lib.Int(c, 33061, v30.Y)
-	v62, v63 := v13.m4(c)
-	lib.Int(c, 33064, v62)
-	lib.Int(c, 33065, v63.X)
-	lib.Int(c, 33066, v63.Y)
-	lib.Int(c, 33067, v13.f2[uint32(v29)%3])
-	lib.Int(c, 33068, v13.f3)
-	v69 := v27.m16(c, (-int(c.Sizes[4])))
-	lib.Int(c, 33070, v69)
-	lib.Int(c, 33071, v27.f3)
-	lib.Float(c, 33072, v27.f15)
+	lib.Int(c, 33057, v10.f2[2])
+	lib.Int(c, 33058, v10.f3)
+	lib.Int(c, 33059, v26.s33_1.f2[0])
+	lib.Int(c, 33060, v26.f12[uint32(v44)%4])
+	lib.Int(c, 33063, v44)
+	lib.Int(c, 33064, (*v46.Second))
+	lib.Int(c, 33065, (*v46.First))
+	v66, v67 := v10.m4(c)
+	lib.Int(c, 33068, v66)
+	lib.Int(c, 33069, v67.X)
+	lib.Int(c, 33070, v67.Y)
+	lib.Int(c, 33071, v10.f3)
+	lib.Int(c, 33072, v10.f2[0])
+	v26.m13(c, float64(0.1), ([2][]int32{c.Words[:7:9][len(c.Words[:7:9])/2 : cap(c.Words[:7:9])], c.Words[:7:9][:1+lib.Below(c.Sizes[6], cap(c.Words[:7:9]))]}))
+	lib.Int(c, 33073, v26.f12[2])
+	lib.Int(c, 33074, v26.s33_1.f3)
+	v77, v78 := function33_27(c, (uint(v44) >> 32))
+	lib.Int(c, 33079, v77)
+	lib.Int(c, 33080, v78)
 	return
 }
 
 func function34_1(c *lib.Case, p2 lib.Pair[uint]) {
-	lib.Int(c, 34003, uint16(float32(c.Floats[4]))>>int64(c.Risks[0]))
-	v4 := &c.Bytes[3]
-	p2.First, p2.Second = p2.Second, p2.First
-	lib.Int(c, 34005, p2.Second)
+	lib.Int(c, 34003, uint16(int32(c.Sizes[5]))>>int64(c.Risks[1]))
+	var v4 uint16
+	p2.First = lib.Int(c, 34005, uint(c.Sizes[2]))
 	lib.Int(c, 34006, p2.First)
-	lib.Int(c, 34007, (*v4))
+	lib.Int(c, 34007, p2.Second)
+	lib.Int(c, 34008, v4)
 	return
 }
 
 func program34(c *lib.Case) {
-	c.Particles[0].Point.X >>= uint8(c.Longs[uint(c.Sizes[7])%6] & 7)
-	lib.Int(c, 34010, (max(int32(-2147483648), (int32(c.Sizes[3])&int32(c.Ints[4])), lib.Fold(c.Particles[1].Path[lib.Below(c.Sizes[5], 3):], c.Particles[uint32(c.Sizes[2])%3].Point.Y, func(sum8 int32, v9 lib.Level) int32 { return sum8 + c.Particles[1].Y })) << 200))
-	c.Particles[2].Path[0] -= lib.Int(c, 34011, (lib.Level(-7) << uint8(uintptr(int(c.Ints[2]))&71)))
-	c.Longs[1], c.Flags[uint8(c.Sizes[2])%3] = (uint64(c.Ints[2]) << 63), (int64(c.Sizes[1]) != int64(c.Ints[5]))
-	for i12, v13 := range &c.Particles {
-		for i15, v16 := range &c.Doubles {
-			for i18, v19 := range v13.Path {
-				c.Particles[uint8(i15)%3].Point.Y = v13.Point.Y
-				lib.Int(c, 34021, i18)
-				lib.Int(c, 34022, v19)
-			}
-			lib.Int(c, 34023, i15)
-			lib.Float(c, 34024, v16)
+	v9 := ([2][]float32{c.Singles[1:3:3], c.Singles[lib.Below(c.Sizes[0], 5):]})
+	f10 := func(c *lib.Case, p11 int, p12 []int32) (p13 uintptr) {
+		if (lib.Level(p13)&1 == 0) && (p12[lib.Below(p13, len(p12))] == int32(2147483647)) {
+			return
 		}
-		v13.Point.Y--
-		for i25 := uint64(1); i25 <= 5; i25 += 1 + (^c.Longs[5])&3 {
-			v13.Point.Y -= ((int32(i25) | int32(c.Sizes[1])) | int32(2147483647))
-			lib.Int(c, 34027, i25)
-		}
-		lib.Int(c, 34028, i12)
-		lib.Float(c, 34029, v13.Mass)
-		lib.Int(c, 34030, v13.Y)
+		v14 := p12[lib.Below(c.Sizes[6], len(p12)):]
+		lib.Int(c, 34015, p11)
+		lib.Int(c, 34016, len(p12)<<8|cap(p12))
+		lib.Int(c, 34017, p12[0])
+		lib.Int(c, 34018, p13)
+		lib.Int(c, 34019, v14[lib.Below(p11, len(v14))])
+		lib.Int(c, 34020, len(v14)<<8|cap(v14))
+		return uintptr(100)
 	}
-	v35 := copy(c.Waves[lib.Below(c.Sizes[5], 3):], c.Waves[lib.Below(c.Sizes[2], 3):])
-	v36 := uint64(0)
-	lib.Int(c, 34037, uint32(v36))
-	lib.Int(c, 34038, v35)
-	lib.Int(c, 34039, v36)
-	function34_1(c, lib.Choose(math.Signbit(lib.Canonical(float64(c.Floats[6]))), (lib.Pair[uint]{First: uint(1), Second: uint(v35)}), (lib.Pair[uint]{Second: uint(v36)})))
+	v21 := copy(c.Flags[2:3], c.Flags[lib.Below(c.Sizes[3], 3):])
+	f22 := func(c *lib.Case) (p23 float32, p24 uint) {
+		v9[0][lib.Below(c.Sizes[1], len(v9[0]))] = (float32((float32(p23)-p23)*float32(math.Max(float64(p23), float64(p23)))) + (v9[uint8(p24)%2][0] + float32(c.Floats[4])))
+		v25 := copy(c.Particles[1].Path[2:], c.Particles[2].Path[0:1])
+		lib.Float(c, 34026, p23)
+		lib.Int(c, 34027, p24)
+		lib.Int(c, 34028, v25)
+		return
+	}
+	v29 := atomic.SwapUint64(&c.Longs[c.Sizes[5]%6], (uint64(c.Ints[1]) - uint64(9223372036854775808)))
+	c.Particles[2].Point.Y = (lib.Fold(c.Particles[1:3], c.Particles[0].Y, func(sum31 int32, v32 lib.Particle) int32 { return sum31 + sum31 }) &^ int32(100))
+	v33 := copy(c.Waves[lib.Below(c.Sizes[4], 3):], c.Waves[1:])
+	copy(c.Waves[lib.Below(v33, 3):], c.Waves[lib.Below(v21, 3):])
+	v34 := c.Waves[0]
+	v35 := lib.Choose((float32(v9[uint32(v33)%2][lib.Below(v33, len(v9[uint32(v33)%2]))]) < float32(v9[0][0])), c.Particles[0], c.Particles[1])
+	lib.Float(c, 34036, v9[uint32(v33)%2][len(v9[uint32(v33)%2])-1])
+	lib.Int(c, 34037, len(v9[0])<<8|cap(v9[0]))
+	v38 := f10(c, int(9223372036854775807), c.Words[:7:9][lib.Below(c.Sizes[2], len(c.Words[:7:9])):])
+	lib.Int(c, 34039, v38)
+	lib.Int(c, 34040, v21)
+	v41, v42 := f22(c)
+	lib.Float(c, 34043, v41)
+	lib.Int(c, 34044, v42)
+	lib.Int(c, 34045, v29)
+	lib.Int(c, 34046, v33)
+	lib.Complex(c, 34047, v34)
+	lib.Float(c, 34048, v35.Mass)
+	lib.Int(c, 34049, v35.Tag)
+	function34_1(c, (lib.Pair[uint]{First: uint(c.Ints[5])}))
 	return
 }
 
@@ -2572,55 +2551,67 @@ func program35(c *lib.Case) {
 	lib.Int(c, 35001, sum)
 }
 
-func function36_1[T lib.Integer](c *lib.Case, p2 uint32, p3 int8, p4 T) (int64, complex64, T) {
+func function36_1[T lib.Integer](c *lib.Case, p2 [17]uint32, p3 int8, p4 T) (int64, complex64, T) {
 	v5 := atomic.AndInt32(&c.Words[5], c.Particles[uint32(p4)%3].Y)
-	i6 := T(0)
-	for i6 < 3 && lib.Bool(c, 36007, (uint32(2147483648) == p2)) {
-		i6++
-		p2 |= uint32(7)
-	}
-	c.Particles[uint(i6)%3].Path, p2, v5 = c.Particles[uint(v5)%3].Path, (p2 + uint32(c.Ints[2])), (int32(c.Sizes[5]) << 31)
-	lib.Int(c, 36009, p2)
-	lib.Int(c, 36010, p3)
-	lib.Int(c, 36011, p4)
-	lib.Int(c, 36012, v5)
-	lib.Int(c, 36013, i6)
-	return int64(8002784480258161682), complex64(0.1 - 3i), T(1)
+	p2, p2 = p2, p2
+	v6 := lib.Set(&p2[12], min(p2[uint(p4)%17], p2[uint32(v5)%17]))
+	lib.Int(c, 36007, p2[14])
+	lib.Int(c, 36008, p3)
+	lib.Int(c, 36009, p4)
+	lib.Int(c, 36010, v5)
+	lib.Int(c, 36011, v6)
+	return (int64(v6) - int64(c.Ints[4])), complex64(0), T(1)
 }
 
 func program36(c *lib.Case) {
-	f14 := func(c *lib.Case) uint32 {
-		v15 := uint(100)
-		if c.Risks[3] != 0 {
-			_ = [3]lib.Particle(c.Particles[:])
+	lib.Near(c, 36012, imag(complex(lib.Tame(float64(c.Floats[1])), lib.Tame(float64(c.Floats[6])))/complex(lib.Tame(float64(c.Floats[3])), lib.Tame(float64(c.Floats[3])))), 512)
+	v13 := &c.Particles[0]
+	i14 := ((*v13).Path[0] >> 31) & 3
+	for {
+		if i14++; i14 > 4 {
+			break
 		}
-		lib.Int(c, 36016, v15)
-		return (uint32(v15) % 3)
+		for i16 := range lib.Countdown(min(int((*v13).Y), int(i14)) & 3).All {
+			v19 := gpu.Add(&c.Longs[c.Sizes[0]%6], uint64(int8(c.Sizes[4])))
+		L20:
+			switch uint16(v19) & 7 {
+			case 0, 2:
+				for _, v22 := range c.Particles[0].Path[:] {
+					v24 := c.Longs[5:6:6]
+					lib.Complex(c, 36025, (complex(float64(float64((*v13).Mass)/3), float64(c.Particles[0].Mass/3)) - complex(float64((*v13).Mass/3), float64((*v13).Mass*float64((*v13).Mass)))))
+					if lib.Bool(c, 36026, (float64(c.Floats[0]) > (*v13).Mass)) && (min(lib.Choose((c.Sizes[5] < c.Sizes[5]+2), "a", "ab"), "a") == lib.Choose(c.Flags[uint32(v22)%3], "a", "ab\x00")) {
+						return
+					}
+					lib.Int(c, 36027, v22)
+					lib.Int(c, 36028, len(v24)<<8|cap(v24))
+					lib.Int(c, 36029, v24[lib.Below(v22, len(v24))])
+				}
+			case lib.Int(c, 36030, (uint16(32768)<<uint8(i16&71))) & 7, (uint16(i14) >> (i14 & 71)) & 3:
+			L33:
+				for i31 := range (*v13).Y % 4 {
+					if min(lib.Choose((lib.Choose(c.Flags[uint8(i31)%3], "ab", "é") < lib.Choose(c.Flags[uint32(i31)%3], "a", "é")), "é", "a"), "ab\x00") < lib.Choose((min(lib.Choose((c.Sizes[2] < c.Sizes[4]+2), "é", "ab\x00"), "é") == min(lib.Choose(c.Flags[2], "ab", "ab\x00"), "ab")), "é", "ab")[1:] {
+						break L33
+					}
+					if math.IsInf(float64(c.Particles[1].Mass*(*v13).Mass), min(i16, i16)) {
+						break L20
+					}
+					lib.Int(c, 36034, i31)
+				}
+			case uint16((*v13).Mass) & 7, (uint16(c.Ints[7]) - uint16(v19)) & 3:
+				var v35 uint
+				lib.Int(c, 36036, v35)
+			}
+			lib.Int(c, 36037, i16)
+			lib.Int(c, 36038, v19)
+		}
 	}
-	v17 := ([4]int16{})
-	c.Particles[uint(c.Sizes[1])%3].Point.Y = (int32(v17[1]) >> 200)
-	switch int32(v17[uint32(c.Sizes[0])%4]) & 7 {
-	default:
-		v19 := gpu.Min(&c.Words[4], (int32(v17[uint32(c.Sizes[2])%4]) % (int32(c.Sizes[0]) | 1)))
-		lib.Int(c, 36020, v19)
-	case (^int32(c.Ints[5])) & 7, lib.Int(c, 36022, lib.Int(c, 36021, max(int32(1967879936), int32(v17[2]), int32(c.Sizes[0])))) & 3:
-		v24, v25, v26 := function36_1[int16](c, uint32(v17[3]), lib.Choose((c.Sizes[3] < c.Sizes[5]+2), int8(v17[uint8(lib.Int(c, 36023, c.Sizes[0]))%4]), int8(v17[1])), max(v17[1], v17[1], int16(1)))
-		lib.Int(c, 36027, v24)
-		lib.Complex(c, 36028, v25)
-		lib.Int(c, 36029, v26)
-		fallthrough
-	case 2, 6:
-		v30 := gpu.Swap(&c.Words[3], int32(-1))
-		lib.Int(c, 36031, v30)
-	}
-	_ = uint8(cap(c.Words[:7:9][:1+lib.Below(c.Sizes[4], len(c.Words[:7:9])):len(c.Words[:7:9])])) / uint8(1+c.Risks[6])
-	v32 := f14(c)
-	lib.Int(c, 36033, v32)
-	lib.Int(c, 36034, v17[3])
-	v35, v36, v37 := function36_1[uint](c, uint32(2), int8(bits.ReverseBytes64(c.Longs[2])), uint(c.Ints[7]))
-	lib.Int(c, 36038, v35)
-	lib.Complex(c, 36039, v36)
-	lib.Int(c, 36040, v37)
+	lib.Int(c, 36039, (*v13).Tag)
+	lib.Int(c, 36040, (*v13).Point.Y)
+	lib.Int(c, 36045, i14)
+	v46, v47, v48 := function36_1(c, ([17]uint32{2: uint32(i14)}), int8("0123456789abcdef"[(*v13).Tag&15]), i14)
+	lib.Int(c, 36049, v46)
+	lib.Complex(c, 36050, v47)
+	lib.Int(c, 36051, v48)
 	return
 }
 
@@ -2632,145 +2623,157 @@ type s37_1 struct {
 
 func (r s37_1) m5(c *lib.Case) (lib.Pair[lib.Celsius], float32) {
 	var v6 int32
-	v10 := lib.Int(c, 37009, (lib.Fold(c.Particles[uint(v6)%3].Path[1:2], uintptr(v6), func(sum7 uintptr, v8 lib.Level) uintptr { return sum7 + uintptr(c.Sizes[5]) }) ^ (uintptr(c.Sizes[2]) ^ r.f4)))
-	lib.Int(c, 37011, r.f2.X)
-	lib.Int(c, 37012, r.f3.First)
-	lib.Int(c, 37016, v6)
-	lib.Int(c, 37017, v10)
-	return (lib.Pair[lib.Celsius]{lib.Celsius(c.Floats[0]), lib.Celsius(c.Floats[6])}), float32(c.Singles[uint32(v10)%5] * c.Singles[1])
+	v8 := lib.Int(c, 37007, (^(r.f4 << 64)))
+	lib.Int(c, 37009, r.f4)
+	lib.Int(c, 37010, r.f3.First)
+	lib.Int(c, 37014, v6)
+	lib.Int(c, 37015, v8)
+	return (lib.Pair[lib.Celsius]{lib.Celsius(c.Floats[2]), lib.Celsius(c.Floats[6])}), lib.Choose((c.Sizes[0] < c.Sizes[5]+2), float32(c.Floats[3]), float32(1))
 }
 
-type s37_19 struct {
+type s37_17 struct {
 	s37_1
-	f20 s37_1
-	f21 [1]s37_1
+	f18 int64
 }
 
-func (r s37_19) m22(c *lib.Case) (p23 uint16) {
-	v24 := uint(5899417261053538511)
-	lib.Bool(c, 37029, (([5]float64{float64(3e38), max(float64(c.Floats[1]), float64(c.Floats[0]), float64(c.Floats[7])), (c.Particles[uint(lib.Int(c, 37025, v24))%3].Mass - c.Particles[uint32(v24)%3].Mass), lib.Fold(c.Flags[2:3:3], c.Particles[0].Mass, func(sum26 float64, v27 bool) float64 { return sum26 + float64(sum26) }), float64(c.Floats[7])}) == ([5]float64{float64(float64(c.Floats[3]) / 3), lib.Float(c, 37028, (float64(math.Pi) - float64(float64(c.Floats[3])*float64(c.Floats[6])))), (-float64(c.Floats[4])), float64(int64(r.f21[uint(p23)%1].f2.X)), float64(r.f21[uint(v24)%1].f4)})))
-	lib.Int(c, 37030, r.s37_1.f3.Second)
-	lib.Int(c, 37031, r.s37_1.f4)
-	lib.Int(c, 37046, p23)
-	lib.Int(c, 37047, v24)
-	return (uint16(r.f21[uint(v24)%1].f3.Second) >> 200)
-}
-
-func function37_49(c *lib.Case, p50 [2][]uint64, p51 func(*lib.Case)) (uint32, complex128) {
-	f52 := func(c *lib.Case, p53 [4]uint) {
-		if lib.Bool(c, 37055, lib.Bool(c, 37054, c.Flags[2])) && (c.Sizes[4] < c.Sizes[2]+2) {
-			return
-		}
-		v57 := lib.Set(&c.Particles[uint32(c.Sizes[5])%3].Tag, lib.Int(c, 37056, uint8(bits.RotateLeft32(uint32(p53[uint8(c.Sizes[1])%4]), int(p53[uint8(c.Sizes[3])%4])))))
-		lib.Int(c, 37058, p53[1])
-		lib.Int(c, 37059, v57)
-		return
+func (r *s37_17) m19(c *lib.Case, p20 lib.Pair[uint32], p21 [2]s37_17) s37_17 {
+	v22 := &p21[0].s37_1.f3.Second
+	if (c.Sizes[5] < c.Sizes[3]+2) && (c.Singles[2] >= float32(c.Floats[0])) {
+		return (s37_17{f18: p21[uint32(lib.Int(c, 37023, c.Sizes[3]))%2].f18})
 	}
-	v60 := c.Particles[2].Path[:]
-	lib.Int(c, 37061, len(p50[0])<<8|cap(p50[0]))
-	lib.Int(c, 37062, p50[uint8(c.Sizes[5])%2][len(p50[uint8(c.Sizes[5])%2])-1])
-	p51(c)
-	f52(c, ([4]uint{uint(v60[lib.Below(c.Sizes[0], len(v60))]), uint(c.Ints[3]), uint(9172212983650541135), uint(p50[uint32(c.Sizes[4])%2][0])}))
-	lib.Int(c, 37063, len(v60)<<8|cap(v60))
-	lib.Int(c, 37064, v60[lib.Below(c.Sizes[3], len(v60))])
-	return uint32(4294967295), complex128(1i)
+	lib.Int(c, 37024, (*r).s37_1.f4)
+	lib.Int(c, 37025, (*r).f4)
+	lib.Int(c, 37031, p20.Second)
+	lib.Int(c, 37032, p20.First)
+	lib.Int(c, 37033, p21[uint(c.Sizes[1])%2].f4)
+	lib.Int(c, 37034, p21[0].s37_1.f2.Y)
+	lib.Int(c, 37040, (*v22))
+	return (s37_17{(*r).s37_1, p21[uint(c.Sizes[0])%2].f18})
+}
+
+func function37_42[T lib.Integer](c *lib.Case, p43 lib.Particle, p44 func(*lib.Case, [2][]uint64) (s37_1, s37_1), p45 T) (p46 [3]s37_17, p47 int16, p48 T) {
+	v49 := p46[0:2]
+	c.Particles[2].Y ^= min((v49[lib.Below(c.Sizes[1], len(v49))].s37_1.f2.X >> uint32(c.Longs[uint8(p48)%6])), lib.Int(c, 37050, lib.Choose((c.Sizes[6] < c.Sizes[0]+2), p46[1].s37_1.f2.X, v49[lib.Below(p47, len(v49))].s37_1.f2.Y)))
+	v51, v52 := p44(c, ([2][]uint64{c.Longs[:], c.Longs[2:3]}))
+	lib.Int(c, 37053, p43.Y)
+	lib.Int(c, 37054, p43.Point.X)
+	v59, v60 := p44(c, ([2][]uint64{c.Longs[2:], ([]uint64{uint64(2), 2: c.Longs[uint(p48)%6]})}))
+	lib.Int(c, 37061, v59.f2.X)
+	lib.Int(c, 37062, v59.f2.Y)
+	lib.Int(c, 37066, v60.f2.X)
+	lib.Int(c, 37067, v60.f3.Second)
+	lib.Int(c, 37071, p45)
+	lib.Int(c, 37072, p46[1].f4)
+	lib.Int(c, 37073, p46[1].f18)
+	lib.Int(c, 37079, p47)
+	lib.Int(c, 37080, p48)
+	lib.Int(c, 37081, v49[lib.Below(p47, len(v49))].s37_1.f2.Y)
+	lib.Int(c, 37082, v49[0].f4)
+	lib.Int(c, 37089, v51.f3.Second)
+	lib.Int(c, 37090, v51.f2.Y)
+	lib.Int(c, 37094, v52.f3.Second)
+	lib.Int(c, 37095, v52.f2.X)
+	return lib.Choose((T(v51.f2.Y) < p48), p46, p46), int16(0), T(79)
 }
 
 func program37(c *lib.Case) {
-	v18 := (s37_1{f3: (lib.Pair[lib.Level]{})})
-	v48 := (s37_19{(s37_1{c.Particles[uint32(c.Sizes[3])%3].Point, (lib.Pair[lib.Level]{Second: c.Particles[2].Path[uint32(c.Sizes[5])%3], First: c.Particles[uint32(c.Sizes[7])%3].Path[uint(c.Sizes[4])%3]}), uintptr(c.Ints[4])}), (s37_1{c.Particles[2].Point, (lib.Pair[lib.Level]{}), uintptr(c.Ints[7])}), ([1]s37_1{})})
-	if c.Risks[0] != 0 {
-		_ = [3]s37_1(v48.f21[:])
-	}
-	{
-		for i66 := (int16(c.Ints[7]) / -7) & 7; i66 > 0; i66 /= 2 {
-			for i68, n := uint16(v48.f21[uint(i66)%1].f2.X), 0; n < 3; i68, n = i68*3+1, n+1 {
-				v70 := copy(v48.f21[0:1:1], v48.f21[:])
-				lib.Int(c, 37071, i68)
-				lib.Int(c, 37072, v70)
-			}
-			v73 := (s37_1{v48.f20.f2, (lib.Pair[lib.Level]{v48.f20.f3.Second, lib.Level(0)}), (v48.f21[uint(c.Sizes[2])%1].f4 << 31)})
-			lib.Int(c, 37074, i66)
-			lib.Int(c, 37075, v73.f2.X)
-			lib.Int(c, 37076, v73.f4)
-		}
-		lib.Float(c, 37080, float32(float32(c.Floats[5])*(min(float32(c.Floats[2]), c.Singles[uint32(c.Sizes[3])%5])+float32(c.Singles[uint8(c.Sizes[3])%5]/3))))
-		if c.Flags[1] {
-			for i81, n := (int(v48.f21[0].f2.X) / 1), 0; n < 3; i81, n = i81*3+1, n+1 {
-				if (-lib.Celsius(c.Floats[3])) >= lib.Celsius(real(c.Waves[2])) {
-					c.Doubles[uint64(c.Risks[4])] = float64(float64(c.Floats[7]))
-					v18.f2.X <<= 8
-					if !((c.Sizes[2] < c.Sizes[6]+2) || (c.Sizes[3] < c.Sizes[5]+2)) {
-						goto L65
-					}
-				} else if (uint16(v48.f21[uint32(c.Sizes[4])%1].f3.First)|uint16(v48.f20.f2.Y))&1 == 0 {
-					clear(c.Words[:7:9][len(c.Words[:7:9])/2 : cap(c.Words[:7:9])])
+	v16 := (s37_1{(lib.Point{Y: int32(2147483647), X: int32(c.Ints[4])}), (lib.Pair[lib.Level]{First: c.Particles[2].Path[uint8(c.Sizes[1])%3]}), uintptr(2)})
+	v41 := (s37_17{(s37_1{c.Particles[uint32(c.Sizes[5])%3].Point, (lib.Pair[lib.Level]{}), uintptr(0)}), int64(lib.Level(c.Ints[4]))})
+	v99 := (uintptr(2) - (uintptr(v41.f4) * v41.f4))
+	switch lib.Int(c, 37101, (int8(v99)<<uint64(v99))) & 7 {
+	case 6, 7:
+		v41.f4 = (lib.Int(c, 37102, (-v99)) | (v41.f4 / (v99 | 1)))
+	case (^int8(c.Ints[0])) & 7, (int8(c.Ints[5]) + int8(v41.f18)) & 3:
+		if max(uint32(v99), uint32(v41.s37_1.f2.X), uint32(v41.f18))&1 == 0 {
+			v103 := v41.s37_1
+			for i104, n := (uint16(c.Ints[3]) - uint16(v103.f3.Second)), 0; n < 3; i104, n = i104*3+1, n+1 {
+				if (c.Sizes[5] < c.Sizes[2]+2) && (lib.Choose((c.Sizes[3] < c.Sizes[6]+2), "ab\x00", "ab")[1:] < lib.Choose((c.Sizes[5] < c.Sizes[3]+2), "a", "ab")) {
+					return
 				}
-				lib.Int(c, 37083, i81)
+				v103.f2 = (lib.Point{X: lib.Choose((c.Sizes[6] < c.Sizes[3]+2), v16.f2.Y, v41.s37_1.f2.Y)})
+				lib.Int(c, 37106, i104)
 			}
-		} else {
-			copy(v48.f21[0:], lib.Choose(math.Signbit(lib.Canonical(float64(c.Floats[6]))), v48.f21[0:1:1], v48.f21[0:]))
+			v99 &^= uintptr(7)
+			lib.Int(c, 37107, v103.f3.First)
+			lib.Int(c, 37108, v103.f3.Second)
 		}
-		if (uint(v48.f21[uint(c.Sizes[5])%1].f3.Second) &^ uint(v48.f21[0].f4)) == lib.Fold(c.Particles[0:2:2], uint(v48.f20.f3.Second), func(sum85 uint, v86 lib.Particle) uint { return sum85 + sum85 }) {
-			goto L65
+	default:
+		if (uint8(v41.s37_1.f4) + uint8(v41.f4)) != uint8(v41.s37_1.f2.X) {
+			break
 		}
 	}
-L65:
-	lib.Float(c, 37087, c.Doubles[uint32(c.Sizes[5])%5])
-	lib.Int(c, 37088, v18.f4)
-	lib.Int(c, 37089, v18.f2.X)
-	lib.Int(c, 37093, v48.s37_1.f2.Y)
-	lib.Int(c, 37094, v48.s37_1.f4)
-	v109, v110 := v18.m5(c)
-	lib.Float(c, 37111, v109.First)
-	lib.Float(c, 37112, v109.Second)
-	lib.Float(c, 37113, v110)
-	lib.Int(c, 37114, v18.f3.Second)
-	lib.Int(c, 37115, v18.f4)
-	v119 := v48.m22(c)
-	lib.Int(c, 37120, v119)
-	lib.Int(c, 37121, v48.f20.f3.First)
-	lib.Int(c, 37122, v48.f21[uint(c.Sizes[6])%1].f2.Y)
-	v137, v138 := function37_49(c, ([2][]uint64{c.Longs[4:5:5], c.Longs[0:1:1]}), func(c *lib.Case) {
-		if (uint16(v48.f21[0].f2.X) < uint16(v48.f21[0].f2.X)) && (float64(c.Floats[5]) == float64(c.Floats[6])) {
-			return
-		}
+	v112 := gpu.Max(&c.Words[2], int32(1))
+	if c.Sizes[2] < c.Sizes[6]+2 {
+		v113 := atomic.OrInt32(&c.Words[3], int32(uint16(v112)))
+		lib.Int(c, 37114, v113)
+	} else {
+		v99, v99 = v99, v99
+	}
+	lib.Int(c, 37115, v16.f4)
+	lib.Int(c, 37116, v16.f3.Second)
+	lib.Int(c, 37120, v41.s37_1.f3.Second)
+	lib.Int(c, 37121, v41.s37_1.f4)
+	lib.Int(c, 37127, v99)
+	lib.Int(c, 37128, v112)
+	v129, v130 := v16.m5(c)
+	lib.Float(c, 37131, v129.Second)
+	lib.Float(c, 37132, v129.First)
+	lib.Float(c, 37133, v130)
+	lib.Int(c, 37134, v16.f3.First)
+	lib.Int(c, 37135, v16.f3.Second)
+	v139 := v41.m19(c, (lib.Pair[uint32]{Second: uint32(v112)}), lib.Choose((c.Sizes[3] < c.Sizes[6]+2), ([2]s37_17{1: v41, 0: v41}), ([2]s37_17{0: v41})))
+	lib.Int(c, 37140, v139.f18)
+	lib.Int(c, 37141, v139.s37_1.f3.First)
+	lib.Int(c, 37147, v41.s37_1.f4)
+	lib.Int(c, 37148, v41.s37_1.f3.First)
+	v170, v171, v172 := function37_42[uint32](c, lib.Choose((c.Flags[1] && (c.Sizes[3] < c.Sizes[2]+2)), c.Particles[uint32(lib.Int(c, 37154, v112))%3], c.Particles[uint32(v112)%3]), func(c *lib.Case, p155 [2][]uint64) (p156 s37_1, p157 s37_1) {
+		copy(c.Singles[1:5], c.Singles[lib.Below(v112, 5):])
+		lib.Int(c, 37158, p155[1][lib.Below(v112, len(p155[1]))])
+		lib.Int(c, 37159, len(p155[0])<<8|cap(p155[0]))
+		lib.Int(c, 37160, p156.f2.X)
+		lib.Int(c, 37161, p156.f2.Y)
+		lib.Int(c, 37165, p157.f3.First)
+		lib.Int(c, 37166, p157.f4)
 		return
-	})
-	lib.Int(c, 37139, v137)
-	lib.Complex(c, 37140, v138)
+	}, (uint32(v16.f4) / 1))
+	lib.Int(c, 37173, v170[uint32(v171)%3].f18)
+	lib.Int(c, 37174, v170[uint(v172)%3].s37_1.f3.Second)
+	lib.Int(c, 37180, v171)
+	lib.Int(c, 37181, v172)
 	return
 }
 
 func program38(c *lib.Case) {
 	c.Flags = lib.Choose(math.IsNaN(c.Particles[uint8(c.Sizes[3])%3].Mass), c.Flags, c.Flags)
-	v2 := (lib.Int(c, 38001, math.Float64bits(lib.Canonical(float64(c.Floats[2])))) + uint64(16551161562346790354))
-	v3 := atomic.AddInt32(&c.Words[7], int32(len(c.Flags[2:])))
-	if math.IsNaN(float64(lib.Celsius(c.Floats[4]))) {
-		v4 := &c.Particles[1].Tag
-		if v5 := (uint32((*v4)) / 8); v5&2 == 0 {
-			if math.IsInf(max(float64(c.Floats[2]), c.Particles[0].Mass, c.Particles[2].Mass), min(int(v5), int(100))) {
-				v6 := &v3
-				v7 := c.Particles[2].Path[1:]
-				lib.Int(c, 38008, (*v6))
-				lib.Int(c, 38009, len(v7)<<8|cap(v7))
-				lib.Int(c, 38010, v7[lib.Below(v5, len(v7))])
-			}
-			c.Waves[uint(v3)%3]++
-		} else {
-			if lib.Bool(c, 38014, (float32(real(complex128(complex(c.Floats[0], c.Floats[7])))) != lib.Float(c, 38013, lib.Fold(c.Waves[:], c.Singles[uint32(c.Sizes[4])%5], func(sum11 float32, v12 complex64) float32 { return sum11 + sum11 })))) {
-				(*v4) &= (c.Particles[uint32(v5)%3].Tag + (uint8((*v4)) << 200))
-				lib.Int(c, 38015, uint(((uint16(v5) & uint16(2)) - uint16(0))))
-			}
-			lib.Int(c, 38016, ((-uint8(v5)) << 64))
-		}
-		lib.Int(c, 38017, (*v4))
-	} else {
-		v18 := &v3
-		lib.Int(c, 38019, (*v18))
+	v2 := lib.Choose(lib.Bool(c, 38001, math.Signbit(lib.Canonical(float64(c.Floats[2])))), uint64(c.Ints[0]), (uint64(c.Ints[2]) >> 8))
+	for i3, v4 := range c.Particles {
+		v4.Point = (lib.Point{lib.Point.Dot(v4.Point, v4.Point), int32(lib.Celsius(v4.Mass))})
+		v7 := lib.Int(c, 38006, lib.Level((uint(c.Ints[3]) << (i3 & 71))))
+		lib.Int(c, 38008, cap(c.Waves[int(c.Risks[2]):int8(c.Risks[5])]))
+		lib.Int(c, 38009, i3)
+		lib.Int(c, 38010, v4.Tag)
+		lib.Int(c, 38011, v4.Point.Y)
+		lib.Int(c, 38016, v7)
 	}
-	lib.Int(c, 38020, v2)
-	lib.Int(c, 38021, v3)
+	clear(c.Particles[lib.Below(v2, 3):])
+	for i17 := range (int16(v2) &^ int16(v2)) % 4 {
+		lib.Int(c, 38020, (((i17 - int16(i17)) % -7) >> (((c.Particles[uint8(i17)%3].Tag ^ uint8(128)) >> 3) & 71)))
+		lib.Int(c, 38021, i17)
+	}
+	v2 = uint64(float64(c.Floats[3]))
+	for i22 := int64(0); i22 < lib.Int(c, 38023, (int64(v2)<<8))&3; i22++ {
+		v26 := ([2][]int32{lib.Choose(lib.Bool(c, 38025, (int(v2) != int(c.Sizes[5]))), c.Words[:7:9][:1+lib.Below(i22, len(c.Words[:7:9])):len(c.Words[:7:9])], c.Words[:7:9][lib.Below(v2, len(c.Words[:7:9])):]), lib.Tail(c.Words[:7:9])})
+		v27 := c.Waves[1:3]
+		if c.Risks[4] < 0 {
+			panic((uint(v2) + uint(v26[uint8(c.Sizes[2])%2][len(v26[uint8(c.Sizes[2])%2])-1])))
+		}
+		lib.Int(c, 38028, i22)
+		lib.Int(c, 38029, len(v26[1])<<8|cap(v26[1]))
+		lib.Int(c, 38030, v26[1][lib.Below(v2, len(v26[1]))])
+		lib.Complex(c, 38031, v27[lib.Below(i22, len(v27))])
+		lib.Int(c, 38032, len(v27)<<8|cap(v27))
+	}
+	lib.Int(c, 38033, v2)
 	return
 }
 
