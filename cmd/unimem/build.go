@@ -15,41 +15,48 @@ import (
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/vet"
 )
 
 type buildFlags struct {
-	output                                string
+	output, tags                          string
 	targets, defines, includes, instances []string
 }
-
-const imageSuffix = ".unimem"
 
 func newBuildCommand() *cobra.Command {
 	var f buildFlags
 	cmd := &cobra.Command{
-		Use:   "build FILE.cu",
-		Short: "Compile kernels into an image that a program embeds and loads",
-		Long: `Compile kernels into an image for Runtime.Load, which then needs no NVRTC. Building needs no GPU.
+		Use:   "build PACKAGE|FILE.cu",
+		Short: "Compile kernels into an image that a program embeds",
+		Long: `Compile kernels into an image, with which a program needs no NVRTC. Building needs no GPU.
+
+For a Go package, the image has the kernels that the package declares, and those that it or its
+imports launch. Embed the image beside the source that goes to gpu.Register. For a file of CUDA C++,
+give the image to Runtime.Load.
 
 A target is machine code such as sm_90, PTX for an architecture and all later ones such as
-compute_80, or cpu, which serves cpu and sim. The source's own folder is searched before those of -I.
+compute_80, or cpu, which serves cpu and sim. A file's own folder is searched before those of -I.
 The output is replaced whole or not at all, and the same input and compilers give the same bytes.`,
-		Example: `  //go:generate go tool unimem build -t sm_90,compute_80,cpu kernels.cu
+		Example: `  //go:generate go tool unimem build -t sm_90,compute_80 .
+  //go:generate go tool unimem build -t sm_90,compute_80,cpu kernels.cu
   unimem build -t sm_90 -D TILE=32 -I include --instance 'scale<float>' -o scale.unimem scale.cu`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return fmt.Errorf("build takes one source file and got %d; see unimem build --help", len(args))
+				return fmt.Errorf("build takes one package or source file, and got %d; see unimem build --help", len(args))
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(args[0], cmd.OutOrStdout()) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return f.run(args[0], cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.targets, "target", "t", nil, "build for these `targets`, separated by commas (required)")
-	flags.StringVarP(&f.output, "output", "o", "", "write this `file`, or - for standard output (default: FILE"+imageSuffix+")")
+	flags.StringVarP(&f.output, "output", "o", "", "write this `file`, or - for standard output (default: FILE.unimem, or kernels.unimem in the package)")
 	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define a macro, as `NAME=VALUE`, or as NAME for 1; may be repeated")
 	flags.StringArrayVarP(&f.includes, "include", "I", nil, "search this `folder` for headers; may be repeated")
-	flags.StringArrayVar(&f.instances, "instance", nil, "compile a kernel template under this `name`, such as scale<float>; may be repeated")
+	flags.StringArrayVar(&f.instances, "instance", nil, "also compile the instance with this `name`, such as sum[float32] or scale<float>; may be repeated")
+	flags.StringVar(&f.tags, "tags", "", "load a Go package with these build `tags`, separated by commas")
 	return cmd
 }
 
@@ -62,9 +69,25 @@ func withSourcePath(err error, path string) error {
 	return errors.New(sourceInMessage.ReplaceAllString(err.Error(), template))
 }
 
-func (f *buildFlags) run(path string, stdout io.Writer) error {
+func (f *buildFlags) run(input string, stdout, stderr io.Writer) error {
 	if len(f.targets) == 0 {
 		return errors.New("there is no target; name some, as in --target sm_90,compute_80,cpu")
+	}
+	for i, target := range f.targets {
+		f.targets[i] = strings.TrimSpace(target)
+	}
+	if isPackage(input) {
+		return f.buildPackage(input, stdout, stderr)
+	}
+	return f.buildFile(input, stdout)
+}
+
+func (f *buildFlags) buildFile(path string, stdout io.Writer) error {
+	if strings.HasSuffix(path, ".go") {
+		return fmt.Errorf("%s is Go, which is built by the package; name its folder instead", path)
+	}
+	if f.tags != "" {
+		return errors.New("--tags is for a Go package; for CUDA C++, use --define")
 	}
 	source, err := os.ReadFile(path)
 	if err != nil {
@@ -72,20 +95,21 @@ func (f *buildFlags) run(path string, stdout io.Writer) error {
 	}
 	output := f.output
 	if output == "" {
-		output = strings.TrimSuffix(path, filepath.Ext(path)) + imageSuffix
+		output = strings.TrimSuffix(path, filepath.Ext(path)) + vet.ImageSuffix
 	}
 	if sameFile(path, output) {
 		return fmt.Errorf("the image would replace its source, %s; name another file with --output", path)
-	}
-	for i, target := range f.targets {
-		f.targets[i] = strings.TrimSpace(target)
 	}
 	image, err := unimem.Build(string(source), f.targets, f.options(path)...)
 	if err != nil {
 		return withSourcePath(err, path)
 	}
+	return writeImage(image, output, stdout)
+}
+
+func writeImage(image []byte, output string, stdout io.Writer) error {
 	if output == "-" {
-		_, err = stdout.Write(image)
+		_, err := stdout.Write(image)
 		return err
 	}
 	if err := replaceFile(output, image); err != nil {

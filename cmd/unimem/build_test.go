@@ -52,8 +52,8 @@ echo "files:" $(ls -A out) "link: $(readlink out/link), mode: $(stat -c %a out/r
 
 func TestBuildRefuses(t *testing.T) {
 	for args, want := range map[string]string{
-		"-t cpu":                       "takes one source file and got 0",
-		"-t cpu a.cu b.cu":             "takes one source file and got 2",
+		"-t cpu":                       "takes one package or source file, and got 0",
+		"-t cpu a.cu b.cu":             "takes one package or source file, and got 2",
 		"a.cu":                         "there is no target",
 		"-t sim a.cu":                  `"sim" is no target`,
 		"-t cpu b.cu":                  "b.cu: no such file",
@@ -62,6 +62,9 @@ func TestBuildRefuses(t *testing.T) {
 		"-t cpu --instance k a.cu":     `instance "k"`,
 		"-t cpu -o ./a.cu a.cu":        "would replace its source",
 		"-t cpu -o nowhere/image a.cu": "write nowhere/image: no such file",
+		"-t cpu --tags x a.cu":         "--tags is for a Go package",
+		"-t cpu -D X .":                "--define and --include are for CUDA C",
+		"-t cpu -o kernels.go .":       "would take the place of Go source",
 		"-t cpu -o . a.cu":             "is a directory",
 	} {
 		t.Run(args, func(t *testing.T) {

@@ -1,10 +1,10 @@
-// Unimem builds kernels for the unimem library, checks what a machine can do for it, measures how fast it is,
+// Unimem builds and checks kernels for the unimem library, checks what a machine can do for it, measures how fast it is,
 // shows the counters of a running program, and runs CUDA programs on unimem's memory.
 //
-// Each subcommand (build, doctor, bench, stat and run) has a file of its name, with a function that makes its cobra
+// Each subcommand (build, vet, doctor, bench, stat and run) has a file of its name, with a function that makes its cobra
 // command and a struct for its flags. Files whose names start with the subcommand's hold the rest of it.
-// The work itself is done by the library and by internal/bench and internal/ledger. Where the library has only
-// its go device, portable.go takes the place of native.go and of the subcommands that cannot work.
+// The work itself is done by the library and by internal/vet, internal/bench and internal/ledger. Where the library
+// has only its go device, portable.go takes the place of native.go and of the subcommands that cannot work.
 package main
 
 import (
@@ -23,6 +23,7 @@ type statusError interface {
 
 func main() {
 	serveAsChild()
+	serveGoVet(os.Args[1:])
 	if err := newRootCommand().Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		if failure, ok := errors.AsType[statusError](err); ok {
@@ -35,7 +36,7 @@ func main() {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "unimem",
-		Short:             "Build kernels, run CUDA programs on unimem, and check and measure it on this machine",
+		Short:             "Build and vet kernels, run CUDA programs on unimem, and check and measure it on this machine",
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
@@ -43,6 +44,6 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newBuildCommand(), newDoctorCommand(), newBenchCommand(), newStatCommand(), newRunCommand())
+	root.AddCommand(newBuildCommand(), newVetCommand(), newDoctorCommand(), newBenchCommand(), newStatCommand(), newRunCommand())
 	return root
 }

@@ -3,9 +3,12 @@
 package engine
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/unimem/unimem/internal/device"
@@ -61,14 +64,22 @@ func (rt *Runtime) translatedKernel(k *gokernel.Kernel) (*Kernel, error) {
 	})
 }
 
-// loadFromImages returns no module if no image serves. unsuited then says why the first that has the kernel does not.
+// loadFromImages returns no module if no image serves. unsuited then says why the first that has the kernel does not,
+// or that one is stale.
 func (rt *Runtime) loadFromImages(k *gokernel.Kernel) (m *Module, unsuited, err error) {
 	if k.Images == nil || len(rt.checks.checkers) > 0 { // the checker sees only into what it has compiled
 		return nil, nil, nil
 	}
+	var stale error
 	for _, data := range k.Images() {
 		read, err := image.Read(data)
-		if err != nil || !hasKernel(read, k.Symbol) {
+		if err != nil {
+			continue
+		}
+		if symbols := read.Kernels(); !slices.Contains(symbols, k.Symbol) {
+			if hasOtherVersion(symbols, k.Symbol) {
+				stale = errStaleImage
+			}
 			continue
 		}
 		m, err := rt.translated.images.get([sha256.Size]byte(data[len(data)-sha256.Size:]), func() (*Module, error) {
@@ -81,21 +92,16 @@ func (rt *Runtime) loadFromImages(k *gokernel.Kernel) (m *Module, unsuited, err 
 			unsuited = err
 		}
 	}
-	return nil, unsuited, nil
+	return nil, cmp.Or(unsuited, stale), nil
 }
 
-// hasKernel reports whether the code for each of an image's targets has the kernel.
-func hasKernel(im *image.Image, symbol string) (found bool) {
-	for _, program := range im.Programs {
-		if program == nil {
-			continue
-		}
-		if _, err := program.Find(symbol); err != nil {
-			return false
-		}
-		found = true
-	}
-	return found
+var errStaleImage = errors.New("a registered image has another version of the kernel, so the source or unimem has changed since; " +
+	"run unimem build again, as go generate may do")
+
+// hasOtherVersion reports whether one of some symbols differs from symbol only in the digest at its end.
+func hasOtherVersion(symbols []string, symbol string) bool {
+	name := symbol[:strings.LastIndexByte(symbol, '_')+1]
+	return slices.ContainsFunc(symbols, func(s string) bool { return len(s) == len(symbol) && strings.HasPrefix(s, name) })
 }
 
 func (rt *Runtime) compileTranslated(k *gokernel.Kernel, unsuited error) (*Module, error) {

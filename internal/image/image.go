@@ -43,6 +43,27 @@ type Image struct {
 	Wasm     []byte // a WebAssembly module, which its device checks
 }
 
+// Kernels returns the sorted names of the kernels that the code for each of the image's targets has.
+func (im *Image) Kernels() (names []string) {
+	targets, counts := 0, map[string]int{}
+	for _, program := range im.Programs {
+		if program == nil {
+			continue
+		}
+		targets++
+		for _, k := range program.Kernels {
+			counts[k.Name]++
+		}
+	}
+	for name, count := range counts {
+		if count == targets {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Write returns the image of some programs. The same programs give the same bytes.
 func Write(programs map[Target]*kernel.Program) ([]byte, error) {
 	manifest, code, err := writeManifest(programs)
