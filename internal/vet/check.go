@@ -109,7 +109,7 @@ func (c *inspector) reportRefusal(l launch, err error) {
 			d.Pos, d.Message = pos, refusal.Text
 		}
 	}
-	if u, ok := c.missingFor(l, err); ok {
+	if u, ok := c.missingFor(l); ok {
 		message := fmt.Sprintf("%s is declared here, and %s is not registered", u.Name, filepath.Base(u.Place.Filename))
 		d.Related = append(d.Related, analysis.RelatedInformation{Pos: c.pos(u.Place), Message: message})
 	}

@@ -137,10 +137,14 @@ func (c *inspector) checkMeaning(l launch, translated *gokernel.Kernel) {
 var word = regexp.MustCompile(`[\pL\pN_]+`)
 
 // missingFor returns the unregistered declaration whose absence is the cause of a refusal, if there is one.
-func (p *program) missingFor(l launch, refusal error) (unregistered, bool) {
+func (c *inspector) missingFor(l launch) (unregistered, bool) {
+	refusal := c.results[l.id()].err
+	if refusal == nil { // the kernel has not come as far as the translator
+		return unregistered{}, false
+	}
 	words := word.FindAllString(refusal.Error(), -1)
-	for _, u := range p.unregistered(func(u unregistered) bool { return mayHide(u) || slices.Contains(words, u.Name) }) {
-		if _, err := p.translatorWith(u).Kernel(l.Type.Text, l.Method); err == nil || err.Error() != refusal.Error() {
+	for _, u := range c.unregistered(func(u unregistered) bool { return mayHide(u) || slices.Contains(words, u.Name) }) {
+		if _, err := c.translatorWith(u).Kernel(l.Type.Text, l.Method); err == nil || err.Error() != refusal.Error() {
 			return u, true
 		}
 	}

@@ -1,0 +1,26 @@
+// Package hidden has declarations that change the meaning of kernels, in a file that is not registered.
+package hidden
+
+import (
+	"embed"
+
+	"github.com/unimem/unimem/gpu"
+	"github.com/unimem/unimem/internal/vet/testdata/library"
+)
+
+//go:embed kernels.go
+var sources embed.FS
+
+func init() { gpu.Register(sources) }
+
+type least struct{ x []int }
+
+func (k least) At(i int) { k.x[i] = min(k.x[i], 3) }
+
+type inner struct{}
+
+func (inner) Of(x int) int { return x }
+
+type outer struct{ inner }
+
+func onHost() (int, error) { return max(1, 2), library.Map(nil, outer{}) }

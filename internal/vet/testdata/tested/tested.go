@@ -1,0 +1,2 @@
+// Package tested has kernels in its tests alone.
+package tested
