@@ -16,6 +16,8 @@ import (
 	"github.com/unimem/unimem/internal/vet"
 )
 
+const packageImage = "kernels" + vet.ImageSuffix
+
 // isPackage tells a folder or an import path from a file of C++, which may have any name, and may be missing.
 func isPackage(argument string) bool {
 	if info, err := os.Stat(argument); err == nil {
@@ -50,12 +52,12 @@ func (f *buildFlags) buildPackage(pattern string, stdout, stderr io.Writer) erro
 	if err != nil {
 		return err
 	}
-	output := cmp.Or(f.output, filepath.Join(pkg.Dir, "kernels"+vet.ImageSuffix))
+	output := cmp.Or(f.output, filepath.Join(pkg.Dir, packageImage))
 	if err := writeImage(image, output, stdout); err != nil {
 		return err
 	}
-	if f.output == "" && !pkg.Registers(output) {
-		fmt.Fprintf(stderr, "Warning: the package does not register its image; embed %s in the variable that it gives to gpu.Register\n", filepath.Base(output))
+	if f.output == "" && !pkg.Registers(packageImage) {
+		fmt.Fprintf(stderr, "Warning: the package does not register its image; embed %s in the variable that it gives to gpu.Register\n", packageImage)
 	}
 	return nil
 }

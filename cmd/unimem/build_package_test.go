@@ -18,7 +18,6 @@ import (
 	"github.com/unimem/unimem/internal/image"
 	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/testkit/must"
-	"github.com/unimem/unimem/internal/testkit/testmode"
 	"github.com/unimem/unimem/internal/testkit/testneed"
 )
 
@@ -139,14 +138,8 @@ func TestBuildWarnsOfAnotherRelease(t *testing.T) {
 	}
 }
 
-// The go command runs its tool for each package of the standard library that the program needs, which takes a while.
 func TestGoVetTakesTheCommandAsItsTool(t *testing.T) {
-	a := newApp(t)
-	a.shell(t, "unimem -V=full && unimem -flags").expect(t, 0, "version devel .*buildID=", `"Name": "kernels"`)
-	if !testmode.Long() {
-		return
-	}
-	a.shell(t, `touch kernels.unimem; sed -i 's/k.x\[i\] \*= k.factor/defer println()/' scale/kernels.go
+	newApp(t).shell(t, `touch kernels.unimem; sed -i 's/k.x\[i\] \*= k.factor/defer println()/' scale/kernels.go
 go vet -vettool="$(type -P unimem)" .`).expect(t, 1,
 		`^scale/kernels.go:\d+:\d+: a kernel cannot defer`, `^main.go:\d+:\d+: \s*kernel Times\[metres\] is used here`,
 		"^main.go:17:23: the image kernels.unimem cannot be used: the image is empty; run unimem build")

@@ -30,6 +30,14 @@ func TestDoctorFindsOnlyTheGoDevice(t *testing.T) {
 	}
 }
 
+func TestVetIsAvailable(t *testing.T) {
+	output, err := execute("vet", "--help")
+	must.Succeed(t, err)
+	if !strings.Contains(output, "Check the kernels of Go packages") {
+		t.Errorf("the help is:\n%s", output)
+	}
+}
+
 func TestUnavailableSubcommandsSayWhy(t *testing.T) {
 	for _, name := range []string{"build", "bench", "stat", "run"} {
 		_, err := execute(name, "--flag", "argument")

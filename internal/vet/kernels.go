@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"go/types"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,11 +25,8 @@ type Package struct {
 	registration registration
 }
 
-// Registers reports whether the package may give a file to gpu.Register. The file need not exist yet.
-func (p *Package) Registers(path string) bool {
-	path, err := filepath.Abs(path)
-	return err == nil && filepath.Dir(path) == p.Dir && strings.HasSuffix(path, ImageSuffix) && p.registration.mayEmbed(path)
-}
+// Registers reports whether the package may give a file of its folder to gpu.Register. The file need not exist yet.
+func (p *Package) Registers(name string) bool { return p.registration.mayEmbed(name) }
 
 // Kernels translates the kernels that belong in a package's image, and further instances such as sum[float32]. It fails if
 // [Analyzer] would report one of them.

@@ -31,6 +31,7 @@ func (k sumList) At(int) {
 	}
 }
 
+//unimem:ignore
 type huge struct{ table [40000]byte }
 
 func (k huge) At(i int) { _ = k.table[i] }
@@ -56,6 +57,7 @@ func (k sumBlocks) Run(t *gpu.Thread) {
 	}
 }
 
+//unimem:ignore
 type usesAMap struct{ x []int32 }
 
 func (k usesAMap) At(i int) { k.x[i] = map[int]int32{0: 1}[i] }
