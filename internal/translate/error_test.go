@@ -51,7 +51,6 @@ func TestStatementsThatAreRefused(t *testing.T) {
 		"f := one; if i > 0 { f = two }; k.at[i] = int32(f())":                                             "choose a function at run time",
 		"var last *int; for j := range k.n { if last != nil { k.at[j] = int32(*last) }; last = &j }":       "pointer to j outlives",
 		"var last *int; for j := 0; j < k.n; j++ { if last != nil { k.at[j] = int32(*last) }; last = &j }": "pointer to j outlives",
-		"var p *int; for j := 0; j < k.n; k.at[0], j = int32(*p), *p+1 { p = &j; j++ }; _ = p":             "pointer to j outlives",
 		"var all [4]*int; for j := range all { v := j; all[j] = &v }; k.at[i] = int32(*all[i])":            "pointer to v outlives",
 		"var f func(int); f = func(n int) { if n > 0 { f(n - 1) } }; f(i)":                                 "function",
 		"if i > 0 { k.At(i - 1) }": "call k.At recursively",

@@ -98,7 +98,7 @@ func (l *lowerer) inline(c *call, args, captured []value) (results []value) {
 	l.admit(c)
 	f := &frame{
 		lowerer: l, call: c, values: map[ssa.Value]value{}, tuples: map[ssa.Value][]value{},
-		phis: map[*ssa.Phi]*ir.Local{}, locals: map[*ssa.Alloc]*ir.Local{},
+		phis: map[*ssa.Phi]*ir.Local{}, variables: map[variable]*ir.Local{},
 	}
 	for i, param := range fn.Params {
 		f.values[param] = args[i]

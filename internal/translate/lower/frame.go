@@ -15,14 +15,20 @@ import (
 // A frame is one inlined call. Phis and results pass through memory, which the optimiser removes.
 type frame struct {
 	*lowerer
-	call   *call
-	values map[ssa.Value]value
-	tuples map[ssa.Value][]value
-	blocks []*ir.Block // by the index of the function's block
-	phis   map[*ssa.Phi]*ir.Local
-	locals map[*ssa.Alloc]*ir.Local
+	call      *call
+	values    map[ssa.Value]value
+	tuples    map[ssa.Value][]value
+	blocks    []*ir.Block // by the index of the function's block
+	phis      map[*ssa.Phi]*ir.Local
+	variables map[variable]*ir.Local
 	// leave ends a block that returns.
 	leave func(results []value)
+}
+
+// A variable may have several Allocs: one before its loop, and one for each further turn.
+type variable struct {
+	pos  token.Pos
+	name string
 }
 
 func (f *frame) lowerBlocks() {
@@ -120,11 +126,11 @@ func (f *frame) jump(from *ssa.BasicBlock, successor int) {
 
 func (f *frame) compute(v ssa.Value, rest []ssa.Instruction) value {
 	switch v := v.(type) {
-	case *ssa.Phi:
-		if address := f.loopVariable(v); address != nil {
-			return value{address}
+	case *ssa.Phi: // a block comes after one of its predecessors at least
+		if first, ok := v.Edges[0].(*ssa.Alloc); ok && first.Pos() == v.Pos() && first.Pos().IsValid() {
+			return value{f.startTurn(first)}
 		}
-		return f.load(f.addressOf(f.phis[v]), v.Type()) // a block comes after one of its predecessors at least
+		return f.load(f.addressOf(f.phis[v]), v.Type())
 	case *ssa.Alloc:
 		return value{f.allocate(v, rest)}
 	case *ssa.UnOp:
@@ -193,7 +199,8 @@ func (f *frame) unary(v *ssa.UnOp, rest []ssa.Instruction) value {
 	if function := f.functions[x[0]]; function != nil {
 		return function
 	}
-	if isOnlyStoredElsewhere(v, rest) {
+	// One copy may overlap its source, but an earlier leaf's store could change the source of a later one.
+	if isOnlyStoredElsewhere(v, rest) && len(f.leavesOf(v.Type())) == 1 {
 		return f.loadUnchanging(f.needNotNil(x[0]), v.Type())
 	}
 	return f.load(f.needNotNil(x[0]), v.Type())
