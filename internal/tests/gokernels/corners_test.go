@@ -46,6 +46,8 @@ func TestFieldsArriveByValue(t *testing.T) {
 }
 
 // Go gives each turn of a loop its own variables, and a device has one place for each variable.
+//
+//unimem:ignore
 func TestAPointerThatOutlivesItsTurnIsRefusedOrRight(t *testing.T) {
 	t.Parallel()
 	for _, kernel := range []lib.Kernel[lib.Run]{
