@@ -1,9 +1,10 @@
-// Package unimem gives Go programs and CUDA kernels one memory. [Make] returns an ordinary slice that Go code
+// Package unimem gives Go programs and GPU kernels one memory. [Make] returns an ordinary slice that Go code
 // and kernels use at the same address, and unimem moves the data while the program runs.
 //
-// A program calls [Open] to get a [Runtime], compiles CUDA C++ with [Runtime.Compile], makes slices with [Make], and
-// runs a kernel on them with [Runtime.Launch]. The launch normally returns at once, and touching a result waits for
-// the kernel. Without a GPU, the same kernels run on the CPU. The rest of the package is optional:
+// A program calls [Open] to get a [Runtime], and makes slices with [Make]. It runs kernels in Go on them with package
+// [github.com/unimem/unimem/gpu], and kernels in CUDA C++ with [Runtime.Compile] and [Runtime.Launch]. A launch
+// normally returns at once, and touching a result waits for the kernel. Without a GPU, the same kernels run on the CPU.
+// The rest of the package is optional:
 //
 //   - [In], [Out], [Prefetch], [Advise] and [Discard] save transfers. [Stats] and [Where] show what has moved.
 //   - A [Stream] overlaps work, on one [Device] or on several. [Stream.Do] admits libraries such as cuBLAS.

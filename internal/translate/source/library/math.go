@@ -87,10 +87,10 @@ func Floor(x float64) float64
 //cuda:libm tgamma
 func Gamma(x float64) float64
 
-//cuda:libm j0
+//cuda:pure j0($0)
 func J0(x float64) float64
 
-//cuda:libm j1
+//cuda:pure j1($0)
 func J1(x float64) float64
 
 //cuda:libm log
@@ -132,13 +132,13 @@ func Tanh(x float64) float64
 //cuda:libm trunc
 func Trunc(x float64) float64
 
-//cuda:libm y0
+//cuda:pure y0($0)
 func Y0(x float64) float64
 
-//cuda:libm y1
+//cuda:pure y1($0)
 func Y1(x float64) float64
 
-//cuda:libm lgamma
+//cuda:pure lgamma($0)
 func lgamma(x float64) float64
 
 //cuda:libm atan2
