@@ -99,8 +99,8 @@ func (l *launch) prepareTranslated(p *packer, s *Stream, k *gokernel.Kernel, g *
 	return nil
 }
 
-// A GPU starts thread blocks more slowly than it runs a short body. So a For of many blocks gives each thread several
-// indexes, but keeps enough blocks for the work to spread evenly.
+// A GPU starts thread blocks more slowly than it runs a short body. So such a For of many blocks gives each thread several
+// indexes, but keeps enough blocks for the work to spread evenly. A longer body would only lose registers by that.
 const (
 	leastBlocksOfFor    = 1 << 14
 	mostIndexesOfThread = 4
@@ -118,7 +118,7 @@ func (l *launch) chooseTranslated(d *Device, k *gokernel.Kernel, g *Grid) (err e
 	grid := *g
 	switch {
 	case !d.isGPU:
-	case k.IsFor:
+	case k.IsShort:
 		grid.Blocks[0] /= min(max(grid.Blocks[0]/leastBlocksOfFor, 1), mostIndexesOfThread)
 	case grid.Threads[0]*max(grid.Threads[1], 1)*max(grid.Threads[2], 1) > l.function.MaxThreads:
 		if l.kernel, err = l.kernel.module.kernelCalled(k.Symbol+gokernel.WideSuffix, k.Name); err != nil {

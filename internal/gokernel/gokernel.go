@@ -1,7 +1,7 @@
 // Package gokernel describes a kernel that is written in Go, as the translator hands it to the engine.
 //
 // The kernel's CUDA C++ has one function, which takes three parameters: the bytes of the Go struct, the n of a call of
-// For, and the address of an [Alarm]. On a GPU, the function of a For works with any number of thread blocks.
+// For, and the address of an [Alarm].
 package gokernel
 
 import (
@@ -25,7 +25,8 @@ type Kernel struct {
 	FollowsPointers bool
 	// WritesThroughPointers is set if it may also write there.
 	WritesThroughPointers bool
-	IsFor                 bool // the method is At
+	// IsShort is set for a method At that does little. On a GPU its function works with any number of thread blocks.
+	IsShort bool
 	// Cooperates is set if the kernel has a barrier or a warp function.
 	Cooperates bool
 }

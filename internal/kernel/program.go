@@ -8,6 +8,10 @@ import (
 // FileName is what compilers call the user's source in their messages.
 const FileName = "kernel.cu"
 
+// SurveyMacro is defined in the passes of a compiler that only find kernels and layouts, and whose code is not used. A source
+// can save time by leaving the bodies of its functions out then.
+const SurveyMacro = "__UNIMEM_SURVEY"
+
 // A Program is source code compiled for one device.
 type Program struct {
 	Code      []byte

@@ -90,14 +90,15 @@ func translate(program *source.Program, typeName, methodName string) (*gokernel.
 		return nil, err
 	}
 	k.FollowsPointers, k.Cooperates = f.FollowsStoredPointers(), f.Does(ir.Cooperates)
-	k.WritesThroughPointers, k.IsFor = pointers.WritesThroughStored(), methodName == "At"
+	isFor := methodName == "At"
+	k.WritesThroughPointers, k.IsShort = pointers.WritesThroughStored(), isFor && f.IsShort()
 	for _, field := range fields {
 		k.Fields = append(k.Fields, field.describe(pointers, f.MakesStoredPointers()))
 	}
 	fast := f.HoistChecks()
 	f.GroupChecks()
 	k.Source, k.Symbol = cudac.Write(cudac.Kernel{
-		Name: k.Name, Bytes: int64(k.Size), IsFor: k.IsFor, Func: f, Fast: fast, Fset: program.Fset,
+		Name: k.Name, Bytes: int64(k.Size), IsFor: isFor, IsShort: k.IsShort, Func: f, Fast: fast, Fset: program.Fset,
 	})
 	return k, nil
 }

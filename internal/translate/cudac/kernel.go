@@ -21,12 +21,13 @@ var prelude string
 
 // A Kernel is what Write needs.
 type Kernel struct {
-	Name  string
-	Bytes int64 // of the struct
-	IsFor bool  // it has the method At
-	Func  *ir.Func
-	Fast  []ir.FastLoop
-	Fset  *token.FileSet
+	Name    string
+	Bytes   int64 // of the struct
+	IsFor   bool  // it has the method At
+	IsShort bool  // see package gokernel
+	Func    *ir.Func
+	Fast    []ir.FastLoop
+	Fset    *token.FileSet
 }
 
 // A writer declares all variables at the top, since a goto may not pass a declaration. The statements for one line of Go
@@ -53,7 +54,7 @@ func Write(k Kernel) (source, symbol string) {
 	return prelude + w.functions(symbol), symbol
 }
 
-// functions wraps the code of one thread, which has been written.
+// functions wraps the code of one thread, which has been written. See SurveyMacro in package kernel.
 func (w *writer) functions(symbol string) string {
 	qualifier := "const"
 	if w.Func.KeepsStructInMemory() {
@@ -63,9 +64,13 @@ func (w *writer) functions(symbol string) string {
 		return fmt.Sprintf("extern \"C\" __global__ %svoid %s(%s go::Value<%d> k, long long n, char *alarm) {\n\t%sthread_%s((char *)&k, %s, alarm);\n}\n",
 			attribute, name, qualifier, max(1, (w.Bytes+7)/8), before, symbol, index)
 	}
-	thread := fmt.Sprintf("\nGO_INLINE void thread_%s(char *k, long long i, char *alarm) {\n\tusing namespace go;\n%s\n}\n\n", symbol, w.String())
-	if w.IsFor {
+	thread := fmt.Sprintf("\nGO_INLINE void thread_%s(char *k, long long i, char *alarm) {\n#ifndef __UNIMEM_SURVEY\n\tusing namespace go;\n%s\n#endif\n}\n\n",
+		symbol, w.String())
+	switch {
+	case w.IsShort:
 		return thread + entry("", symbol, "GO_EACH_INDEX(i, n) ", "i")
+	case w.IsFor:
+		return thread + entry("", symbol, "GO_ONE_INDEX(i, n) ", "i")
 	}
 	return thread + entry("", symbol, "", "0") + entry("__launch_bounds__(1024) ", symbol+gokernel.WideSuffix, "if (go::on_gpu) ", "0")
 }

@@ -12,9 +12,10 @@
 #endif
 
 #define GO_FIRST_INDEX ((unsigned long long)blockIdx.x * blockDim.x + threadIdx.x)
+#define GO_ONE_INDEX(i, n) if (long long i = GO_FIRST_INDEX; i < n)
 
 #ifdef __UNIMEM_CPU__
-#define GO_EACH_INDEX(i, n) if (long long i = GO_FIRST_INDEX; i < n)
+#define GO_EACH_INDEX GO_ONE_INDEX
 #define GO_EXIT return
 #else
 #define GO_EACH_INDEX(i, n) \

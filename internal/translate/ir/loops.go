@@ -12,7 +12,6 @@ type loop struct {
 
 // innerLoops returns the loops that hold no other.
 func (f *Func) innerLoops() (loops []*loop) {
-	isHeader := func(b *Block) bool { return slices.ContainsFunc(b.Preds, b.dominates) }
 	for _, header := range slices.Clone(f.Blocks) {
 		if !isHeader(header) {
 			continue
@@ -133,3 +132,15 @@ func (l *loop) firstAndNext(phi *Value) (first, next *Value) {
 	}
 	return first, next
 }
+
+// IsShort reports whether a kernel has few values, and no loop.
+func (f *Func) IsShort() bool {
+	const mostValues = 256
+	values := 0
+	for _, b := range f.Blocks {
+		values += len(b.Values)
+	}
+	return values <= mostValues && !slices.ContainsFunc(f.Blocks, isHeader)
+}
+
+func isHeader(b *Block) bool { return slices.ContainsFunc(b.Preds, b.dominates) }

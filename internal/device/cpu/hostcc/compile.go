@@ -64,7 +64,8 @@ func (w workspace) compile(source kernel.Source, buildFlags []string) (*kernel.P
 		return w.run(languageFlags, quietFlags, ownHeaders, userFlags, []string{"-xc++", file}, flags)
 	}
 
-	object, err := run(instanceSource(source.Instances), slices.Concat(listFlags, w.compiler.indirectCallFlags()))
+	survey := []string{"-D" + kernel.SurveyMacro}
+	object, err := run(instanceSource(source.Instances), slices.Concat(survey, listFlags, w.compiler.indirectCallFlags()))
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +112,7 @@ func (w workspace) compile(source kernel.Source, buildFlags []string) (*kernel.P
 		graph.Describe(program.Kernels, listedKernels, variables, []string{indirectCall})
 	}
 	return program, program.AddLayouts(func(appendix string) (kernel.DebugInfo, error) {
-		object, err := run(notNVRTC+appendix, w.compiler.debugFlags())
+		object, err := run(notNVRTC+appendix, slices.Concat(survey, w.compiler.debugFlags()))
 		if _, rejected := errors.AsType[diagnostics](err); rejected {
 			return kernel.DebugInfo{}, nil // the program does without layouts
 		}

@@ -93,7 +93,8 @@ func (c *Compiler) compile(source kernel.Source, target image.Target) (*kernel.P
 	virtual, binary := target, target
 	virtual.PTX = true
 	binary.PTX = false
-	listing, err := c.run(source, "", c.options(source, virtual))
+	survey := append(c.options(source, virtual), "-D"+kernel.SurveyMacro)
+	listing, err := c.run(source, "", survey)
 	if err != nil {
 		return nil, explainInstances(err)
 	}
@@ -152,7 +153,7 @@ func (c *Compiler) compile(source kernel.Source, target image.Target) (*kernel.P
 		markStateless(program.Kernels, graph, final.ptx)
 	}
 	return &program, program.AddLayouts(func(appendix string) (kernel.DebugInfo, error) {
-		described, err := c.run(source, appendix, append(c.options(source, virtual), debugOptions...))
+		described, err := c.run(source, appendix, slices.Concat(survey, debugOptions))
 		if _, rejected := errors.AsType[sourceError](err); rejected {
 			return kernel.DebugInfo{}, nil // the program does without layouts
 		}
