@@ -53,6 +53,7 @@ func callersPackage() string {
 
 // read returns the Go files that are a part of this program, by the import paths of their packages.
 func read(all []registration) (map[string][]translate.File, error) {
+	context := buildContext()
 	packages, seen := map[string][]translate.File{}, map[[2]string]bool{}
 	for _, r := range all {
 		files, err := r.read("*.go")
@@ -60,7 +61,7 @@ func read(all []registration) (map[string][]translate.File, error) {
 			return nil, fmt.Errorf("read what package %s has registered: %w", r.importPath, err)
 		}
 		for _, file := range files {
-			if key := [2]string{r.importPath, file.Name}; !seen[key] && isCompiled(file) {
+			if key := [2]string{r.importPath, file.Name}; !seen[key] && isCompiled(context, file) {
 				packages[r.importPath], seen[key] = append(packages[r.importPath], file), true
 			}
 		}
@@ -99,12 +100,17 @@ func images() (all [][]byte) {
 	return all
 }
 
-// isCompiled applies the build constraints of this program, and not those of the environment in which it runs.
-func isCompiled(file translate.File) bool {
+func isCompiled(context build.Context, file translate.File) bool {
+	context.OpenFile = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(file.Text)), nil }
+	matches, err := context.MatchFile("", file.Name)
+	return matches || err != nil // the parser will say what is wrong
+}
+
+// buildContext is that of this program, and not that of the environment in which it runs.
+func buildContext() build.Context {
 	context := build.Context{
 		GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Compiler: runtime.Compiler,
 		ReleaseTags: build.Default.ReleaseTags, ToolTags: build.Default.ToolTags,
-		OpenFile: func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(file.Text)), nil },
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
@@ -118,6 +124,5 @@ func isCompiled(file translate.File) bool {
 			}
 		}
 	}
-	matches, err := context.MatchFile("", file.Name)
-	return matches || err != nil // the parser will say what is wrong
+	return context
 }

@@ -32,7 +32,7 @@ func Source(k any) (string, error) {
 var registry struct {
 	sync.Mutex
 	sources    []registration
-	translator *translate.Translator // of all sources; nil until it is needed
+	translator *cachedTranslator // of all sources; nil until it is needed
 
 	// These have a *gokernel.Kernel for each reflect.Type. They are written under the lock, and read without.
 	withAt, withRun sync.Map
@@ -74,9 +74,9 @@ func translateLocked(t reflect.Type, method string) (*gokernel.Kernel, error) {
 		if err != nil {
 			return nil, err
 		}
-		registry.translator = translate.New(packages)
+		registry.translator = newCachedTranslator(packages)
 	}
-	k, err := registry.translator.Kernel(t.PkgPath()+"."+t.Name(), method)
+	k, err := registry.translator.kernel(t.PkgPath()+"."+t.Name(), method)
 	if err == nil && k.Size != t.Size() {
 		return nil, fmt.Errorf("the registered source gives %s %d bytes, but it has %d; register the files that were compiled, with go:embed",
 			k.Name, k.Size, t.Size())

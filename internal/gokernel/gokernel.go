@@ -17,7 +17,7 @@ type Kernel struct {
 	Symbol string
 	Source string
 	// Images returns the images that may have Symbol. It may be nil.
-	Images func() [][]byte
+	Images func() [][]byte `json:"-"`
 
 	Size   uintptr // of the struct
 	Fields []Field

@@ -11,6 +11,7 @@ import (
 	"github.com/unimem/unimem/gpu"
 	"github.com/unimem/unimem/internal/bench/harness"
 	"github.com/unimem/unimem/internal/bench/report"
+	"github.com/unimem/unimem/internal/translate"
 )
 
 const childArgument = "bench-first-launch"
@@ -75,10 +76,6 @@ func timeFirstLaunch(device string) (times firstTimes, err error) {
 		return times, err
 	}
 	start := time.Now()
-	if _, err := gpu.Source(k); err != nil {
-		return times, err
-	}
-	times.translation = time.Since(start).Seconds()
 	if err := errors.Join(gpu.Launch(rt, tiledGrid(n), k), rt.Sync()); err != nil {
 		return times, err
 	}
@@ -86,5 +83,17 @@ func timeFirstLaunch(device string) (times firstTimes, err error) {
 	if k.c[0] != 9 {
 		return times, fmt.Errorf("wrong result: 3 times 3 is %v", k.c[0])
 	}
-	return times, nil
+	times.translation, err = timeTranslation()
+	return times, err
+}
+
+// timeTranslation is the process's first, since the launch has found its own in the cache.
+func timeTranslation() (float64, error) {
+	start := time.Now()
+	text, err := sources.ReadFile("kernels.go")
+	if err != nil {
+		return 0, err
+	}
+	_, err = translate.New(map[string][]translate.File{"p": {{Name: "kernels.go", Text: text}}}).Kernel("p.tiledProduct", "Run")
+	return time.Since(start).Seconds(), err
 }
