@@ -26,7 +26,7 @@ func (r *run) recoverThread() {
 
 // libraries has the beginnings of the names of the functions that a kernel can reach, and that are not the user's.
 var libraries = []string{
-	"runtime.", "internal/runtime/", "math.", "math/bits.", "sync/atomic.",
+	"runtime.", "internal/runtime/", "math.", "math/bits.", "sync/atomic.", "slices.", "encoding/binary.",
 	reflect.TypeFor[unimem.Grid]().PkgPath() + ".", reflect.TypeFor[Thread]().PkgPath() + ".",
 }
 

@@ -31,7 +31,7 @@ func TestStatementsThatAreRefused(t *testing.T) {
 		"k.x = append(k.x, 1)":                "allocate, as append",
 		"*new(int) = 1":                       "allocate, as new",
 		"fmt.Println(i)":                      "fmt.Println; use println",
-		"k.n = rand.Int()":                    "rand.Int; it can use math",
+		"k.n = rand.Int()":                    "rand.Int; copy what you need",
 		"_ = time.Now()":                      "time.Now",
 		"var v atomic.Value; _ = v":           "atomic.Value",
 		"_ = unsafe.Pointer(&k)":              "unsafe.Pointer",
@@ -96,7 +96,7 @@ func (scale) of(x float32) float32 { return x * float32(hour) }
 
 const hour = time.Hour
 `, "At")
-	const want = `k.go:13:14: a kernel cannot use time.Hour; it can use math, math/bits, sync/atomic, gpu, and packages that call gpu.Register
+	const want = `k.go:13:14: a kernel cannot use time.Hour; copy what you need, or have the package call gpu.Register if it is yours
 	in scale.of, called at k.go:6
 	in apply, called at k.go:6
 	in apply, called at k.go:3

@@ -72,7 +72,7 @@ func translate(program *source.Program, typeName, methodName string) (*gokernel.
 	if err != nil {
 		return nil, err
 	}
-	k := &gokernel.Kernel{Name: lower.TypeName(t), Size: uintptr(source.Sizes.Sizeof(t))}
+	k := &gokernel.Kernel{Name: lower.TypeName(t), Size: uintptr(source.Sizes.Sizeof(t)), Outline: outlineOf(t)}
 	fields, err := fieldsOf(t)
 	if err != nil {
 		return nil, err

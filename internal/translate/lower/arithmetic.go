@@ -153,7 +153,7 @@ func (l *lowerer) convert(x value, from, to types.Type) value {
 	case is(from, types.IsString) && is(to, types.IsString):
 		return x
 	case !is(from, types.IsNumeric) || !is(to, types.IsNumeric):
-		l.refuse(fmt.Sprintf("a kernel cannot convert %s to %s, which allocates", TypeName(from), TypeName(to)),
+		l.refuse(fmt.Sprintf("a kernel cannot convert %s to %s, which may allocate", TypeName(from), TypeName(to)),
 			"index the string, or copy it to a slice")
 	case is(from, types.IsFloat) && is(to, types.IsInteger):
 		return value{l.truncate(x[0], l.leavesOf(to)[0].typ)}

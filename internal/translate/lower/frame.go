@@ -58,6 +58,8 @@ func (f *frame) valueOf(v ssa.Value) value {
 	switch v := v.(type) {
 	case *ssa.Const:
 		return f.constant(v)
+	case *ssa.Global: // of the library, such as binary.BigEndian. It has no bytes
+		return value{f.newLocal(v.Name(), pointee(v))}
 	case *ssa.Function:
 		return value{f.New(ir.Closure, ir.Function, ir.Detail{Aux: v})}
 	}

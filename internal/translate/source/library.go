@@ -23,7 +23,8 @@ const (
 )
 
 var libraryNames = map[string]string{
-	"cmp": "cmp", "iter": "iter", "math": "math", "math/bits": "bits", "math/cmplx": "cmplx", "sync/atomic": "atomic",
+	"cmp": "cmp", "encoding/binary": "binary", "slices": "slices",
+	"iter": "iter", "math": "math", "math/bits": "bits", "math/cmplx": "cmplx", "sync/atomic": "atomic",
 	"golang.org/x/exp/constraints": "constraints", rootPath: "unimem", GPU: "gpu", Support: "support",
 }
 

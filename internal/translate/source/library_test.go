@@ -34,7 +34,10 @@ func TestTheLibraryMatchesGos(t *testing.T) {
 		testneed.Missing(t, "go", err)
 	}
 	p, installed := NewProgram(nil), importer.ForCompiler(token.NewFileSet(), "source", nil)
-	for importPath, isWhole := range map[string]bool{"math": true, "math/bits": true, "cmp": true, "sync/atomic": false, "math/cmplx": false} {
+	for importPath, isWhole := range map[string]bool{
+		"math": true, "math/bits": true, "cmp": true, "sync/atomic": false, "math/cmplx": false,
+		"slices": false, "encoding/binary": false,
+	} {
 		ours, err := p.Import(importPath)
 		must.Succeed(t, err)
 		theirs, err := installed.Import(importPath)

@@ -51,7 +51,8 @@ func (p *Program) named(qualified string) (types.Type, error) {
 	}
 	object, ok := pkg.Scope().Lookup(name).(*types.TypeName)
 	if !ok {
-		return nil, fmt.Errorf("%w the type %s at the top level of package %s; embed its file, and call gpu.Register in that package's init",
+		return nil, fmt.Errorf("%w the type %s at the top level of package %s; embed its file, and call gpu.Register in that package's init. "+
+			"If the type is declared in a function, move it out",
 			ErrUndeclared, name, importPath)
 	}
 	if r := p.refusalOfObject(object); r != nil {

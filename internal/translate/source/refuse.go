@@ -68,7 +68,7 @@ func (p *Program) keepValidFunctions(files []*ast.File) {
 		file.Decls = slices.DeleteFunc(file.Decls, func(decl ast.Decl) bool {
 			fn, isFunc := decl.(*ast.FuncDecl)
 			if !isFunc {
-				return decl.(*ast.GenDecl).Tok == token.VAR
+				return decl.(*ast.GenDecl).Tok == token.VAR && p.IsOwn(decl.Pos())
 			}
 			object := p.info.Defs[fn.Name]
 			if object == nil || (fn.Recv == nil && fn.Name.Name == "init") {
@@ -169,8 +169,12 @@ func (p *Program) refusalOfImported(n *ast.SelectorExpr) *Refusal {
 	case pkg.Path() == "fmt" || pkg.Path() == "log":
 		return &Refusal{n.Pos(), problem, "use println, or panic with a constant string"}
 	case p.unavailable[pkg]:
-		return &Refusal{n.Pos(), problem, "it can use math, math/bits, sync/atomic, gpu, and packages that call gpu.Register"}
+		return &Refusal{n.Pos(), problem, "copy what you need, or have the package call gpu.Register if it is yours"}
 	case inLibrary && pkg.Scope().Lookup(member) == nil:
+		exported := slices.DeleteFunc(pkg.Scope().Names(), func(name string) bool { return !token.IsExported(name) })
+		if len(exported) <= 12 {
+			return &Refusal{n.Pos(), problem, "of that package it can use only " + strings.Join(exported, ", ")}
+		}
 		return &Refusal{n.Pos(), problem, "do that before the launch, or write a version for kernels in Go"}
 	}
 	return nil
@@ -187,7 +191,7 @@ func (p *Program) refusalOfName(n *ast.Ident) *Refusal {
 			return &Refusal{n.Pos(), "a kernel cannot recover from a panic", "test for the condition beforehand"}
 		}
 	case *types.Var:
-		if object.Kind() == types.PackageVar {
+		if object.Kind() == types.PackageVar && p.IsOwn(object.Pos()) {
 			return &Refusal{n.Pos(), "a kernel cannot use the package-level variable " + n.Name,
 				"make it a constant, or a field of the kernel"}
 		}
