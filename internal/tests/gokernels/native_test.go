@@ -3,22 +3,23 @@
 package gokernels
 
 import (
+	"flag"
 	"testing"
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/gpu"
 	"github.com/unimem/unimem/internal/device/cuda/nvrtc"
 	"github.com/unimem/unimem/internal/testkit/must"
-	"github.com/unimem/unimem/internal/testkit/testmode"
 	"github.com/unimem/unimem/internal/testkit/testneed"
 	"github.com/unimem/unimem/internal/tests/gokernels/testdata/programs"
 )
 
 var devices = []string{"go", "sim", "cpu", "cuda"}
 
+var compileAll = flag.Bool("nvrtc.all", false, "also compile the large kernels with NVRTC, which takes ten seconds or more for each")
+
 // This needs no GPU, so it is what a machine without one can learn about cuda.
 func TestKernelsCompileForAGPU(t *testing.T) {
-	testmode.OnlyLong(t, "NVRTC takes a second for a large kernel")
 	if _, err := nvrtc.Load(); err != nil {
 		testneed.Missing(t, "nvrtc", err)
 	}
@@ -26,13 +27,18 @@ func TestKernelsCompileForAGPU(t *testing.T) {
 	compile := func(source string, err error) {
 		t.Helper()
 		must.Succeed(t, err)
-		_, err = unimem.Build(source, []string{"compute_75"})
+		_, err = unimem.Build(source, []string{"sm_80"})
 		must.Succeed(t, err)
 	}
-	for _, k := range []any{mathKernel{}, integerKernel{}, blockKernel{}, warpKernel{}, atomicKernel{}} {
-		compile(gpu.Source(k))
+	kernels := []any{blockKernel{}, warpKernel{}, atomicKernel{}, valueKernel{}}
+	if *compileAll {
+		kernels = append(kernels, mathKernel{}, integerKernel{}, cornerKernel{})
+		for group, k := range programs.Groups {
+			compile(k.Source())
+			compile(programs.Accesses[group].Source())
+		}
 	}
-	for _, k := range programs.Groups {
-		compile(k.Source())
+	for _, k := range kernels {
+		compile(gpu.Source(k))
 	}
 }

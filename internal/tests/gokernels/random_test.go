@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/testkit/must"
 	"github.com/unimem/unimem/internal/testkit/testmode"
 	"github.com/unimem/unimem/internal/tests/gokernels/lib"
 	"github.com/unimem/unimem/internal/tests/gokernels/testdata/programs"
@@ -16,6 +17,8 @@ func TestRandomPrograms(t *testing.T) {
 	seed := testmode.Seed(t)
 	for group, kernel := range programs.Groups {
 		t.Run(kernel.Name, func(t *testing.T) {
+			_, err := kernel.Source()
+			must.Succeed(t, err) // a refusal would otherwise be repeated for each program and device
 			onEachDevice(t, func(t *testing.T, rt *unimem.Runtime) {
 				for number := group * programs.PerGroup; number < (group+1)*programs.PerGroup; number++ {
 					t.Run(fmt.Sprint("program", number), func(t *testing.T) {
