@@ -14,8 +14,8 @@ type accessField struct {
 }
 
 var accessFields = []accessField{
-	{"Words", "int32", "int32(i + sum)", "", "*p = 1"},
-	{"Bytes", "uint8", "uint8(i)", "", "*p = 2"},
+	{"Words", "uint64", "uint64(i + sum)", "", "*p = 1"},
+	{"Bytes", "[8]uint8", "[8]uint8{7: uint8(i)}", "[7]", "for j := range 8 - i%2 {\np[j] = 2\n}"},
 	{"Points", "lib.Point", "lib.Point{X: int32(i), Y: int32(sum)}", ".Y", "p.X = 3\np.Y = 4"},
 	{"Rows", "[4]int16", "[4]int16{1: int16(i)}", "[i%4]", "p[0], p[1], p[2] = 5, 6, 7\np[3-i%2] = 8"},
 	{"Particles", "lib.Particle", "lib.Particle{Mass: float64(i)}", ".Path[2]", "p.Tag, p.Point, p.Mass = 9, lib.Point{}, 1\np.Path[0], p.Path[1] = 2, 3"},

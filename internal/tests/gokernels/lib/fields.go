@@ -1,9 +1,10 @@
 package lib
 
-// Fields has the fields of a kernel that tests the inference of access. No two slices overlap.
+// Fields has the fields of a kernel that tests the inference of access. No two slices overlap, and each element has 8
+// bytes or more.
 type Fields struct {
-	Words     []int32
-	Bytes     []uint8
+	Words     []uint64
+	Bytes     [][8]uint8
 	Points    []Point
 	Rows      [][4]int16
 	Particles []Particle

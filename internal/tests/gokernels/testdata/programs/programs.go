@@ -2829,7 +2829,7 @@ func (k access0) At(i int) {
 	if 2*i < len(k.Points) {
 		k.Points[2*i] = lib.Point{X: int32(i), Y: int32(sum)}
 	}
-	lib.Set(&k.Words[i], int32(i+sum))
+	lib.Set(&k.Words[i], uint64(i+sum))
 	k.Rows[int32(i)] = [4]int16{1: int16(i)}
 	{
 		var other int64
@@ -2837,9 +2837,9 @@ func (k access0) At(i int) {
 		sum += int(other)
 	}
 	if k.Nested.Flag {
-		k.Bytes[i] = uint8(i)
+		k.Bytes[i] = [8]uint8{7: uint8(i)}
 	} else {
-		k.Bytes[i] = [1]uint8{}[0]
+		k.Bytes[i] = [1][8]uint8{}[0]
 	}
 	k.Nested.Longs[0][i] = int64(sum)
 	if i^1 < len(k.Particles) {
@@ -2860,9 +2860,9 @@ func (k access1) At(i int) {
 		k.Nested.Longs[1][i] = int64(-i)
 	}
 	if i < len(k.Sums)/2 {
-		k.Words[i] = int32(i + sum)
+		k.Words[i] = uint64(i + sum)
 	}
-	k.Bytes[i]++
+	k.Bytes[i][7]++
 	for range i % 3 {
 		k.Particles[i] = lib.Particle{Mass: float64(i)}
 	}
@@ -2882,9 +2882,9 @@ func (k access2) At(i int) {
 	sum += int(k.Rows[len(k.Rows)-1][i%4])
 	switch i % 3 {
 	case 0:
-		k.Words[i] = int32(i + sum)
+		k.Words[i] = uint64(i + sum)
 	case 1:
-		k.Words[i] = [1]int32{}[0]
+		k.Words[i] = [1]uint64{}[0]
 	}
 	if k.Nested.Flag {
 		k.Points[i] = lib.Point{X: int32(i), Y: int32(sum)}
@@ -2894,7 +2894,9 @@ func (k access2) At(i int) {
 	}
 	{
 		p := &k.Bytes[i]
-		*p = 2
+		for j := range 8 - i%2 {
+			p[j] = 2
+		}
 	}
 	k.Sums[i] = sum
 }
@@ -2912,7 +2914,7 @@ func (k access3) At(i int) {
 	}
 	sum += len(k.Nested.Longs[0]) + cap(k.Nested.Longs[0])
 	{
-		one := [1]uint8{uint8(i)}
+		one := [1][8]uint8{[8]uint8{7: uint8(i)}}
 		copy(k.Bytes[i:], one[:i%2])
 	}
 	if sum&1 == 0 {
