@@ -60,7 +60,8 @@ GO_INLINE char *global(char *p) {
 #ifdef __UNIMEM_CPU__
     return p;
 #else
-    return (char *)__cvta_global_to_generic((size_t)p);
+    // With a plain cast in place of the inner call, NVRTC 13.0 hangs on some kernels that also follow a list.
+    return (char *)__cvta_global_to_generic(__cvta_generic_to_global(p));
 #endif
 }
 
