@@ -64,7 +64,7 @@ func emptyThings(c *lib.Case, n int) {
 	type gapped struct {
 		a int8
 		_ int32
-		b [0]int64
+		_ [0]int64
 	}
 	lib.Bool(c, 15, gapped{a: int8(n)} == gapped{a: 3})
 	lib.Int(c, 16, sizeOf[gapped]())
@@ -235,7 +235,7 @@ type keepsPastTheLoop lib.Run
 func (k keepsPastTheLoop) At(i int) {
 	c := &k.Cases[i]
 	last := &i
-	for j := 0; j < c.Sizes[0]; j++ {
+	for j := 0; j <= c.Sizes[0]; j++ {
 		last = &j
 	}
 	lib.Int(c, 62, *last)

@@ -52,7 +52,7 @@ func exactFunctions(c *lib.Case, x, y, z float64) {
 	lib.Float(c, 104, math.Round(x))
 	lib.Float(c, 105, math.RoundToEven(x))
 	lib.Float(c, 106, math.Sqrt(x))
-	lib.Float(c, 107, math.Pow(x, 3))
+	lib.Float(c, 107, math.Pow(x, 3)) //nolint:staticcheck // Pow is under test
 	lib.Float(c, 108, math.Copysign(x, lib.Canonical(y)))
 	lib.Float(c, 109, math.Dim(x, y))
 	lib.Float(c, 110, math.Max(x, y))
@@ -156,7 +156,7 @@ func singleFunctions(c *lib.Case, x, y float64) {
 	lib.Float(c, 254, float32(math.Max(x, y)))
 	lib.Float(c, 255, float32(math.Min(x, 0.5)))
 	lib.Float(c, 256, float32(math.Mod(x, y)))
-	lib.Float(c, 257, float32(math.Pow(x, 2)))
+	lib.Float(c, 257, float32(math.Pow(x, 2))) //nolint:staticcheck // Pow is under test
 	near(c, 258, float32(math.Exp(x)), 4, 0)
 	near(c, 259, float32(math.Log(x)), 4, 0)
 	near(c, 260, float32(math.Pow(x, y)), 8, 0)
