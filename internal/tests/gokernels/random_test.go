@@ -22,7 +22,7 @@ func TestRandomPrograms(t *testing.T) {
 			onEachDevice(t, func(t *testing.T, rt *unimem.Runtime) {
 				for number := group * programs.PerGroup; number < (group+1)*programs.PerGroup; number++ {
 					t.Run(fmt.Sprint("program", number), func(t *testing.T) {
-						cases := randomCases(rand.New(rand.NewPCG(seed, uint64(number))), 500)
+						cases := randomCases(rand.New(rand.NewPCG(seed, uint64(number))), testmode.Pick(100, 500))
 						program{kernel, number, programs.Sources, "programs.go"}.check(t, rt, cases)
 					})
 				}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/testkit/testmode"
 	"github.com/unimem/unimem/internal/tests/gokernels/lib"
 )
 
@@ -53,6 +54,7 @@ func aroundTheLimitsOfIntegers() (cases []lib.Case) {
 func TestIntegers(t *testing.T) {
 	kernel := lib.KernelOf(func(r lib.Run) integerKernel { return integerKernel(r) })
 	cases := tableCases(specialIntegers, func(c *lib.Case) []uint64 { return c.Ints[:] })
+	cases = testmode.Pick(cases[len(cases)/2-500:][:1000], cases)
 	onEachDevice(t, func(t *testing.T, rt *unimem.Runtime) {
 		for number, name := range []string{"bits", "bits.Div", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"} {
 			t.Run(name, func(t *testing.T) { program{kernel, number, sources, "integer_kernel_test.go"}.check(t, rt, cases) })

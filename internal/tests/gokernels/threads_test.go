@@ -8,6 +8,7 @@ import (
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/gpu"
 	"github.com/unimem/unimem/internal/testkit/must"
+	"github.com/unimem/unimem/internal/testkit/testmode"
 )
 
 // These grids have blocks of one thread, of a warp and a part, of three dimensions, and of the largest size.
@@ -75,7 +76,7 @@ func blockResultOf(g unimem.Grid, index, live int) blockResult {
 func TestWarpFunctions(t *testing.T) {
 	reference := open(t, "go")
 	onEachDevice(t, func(t *testing.T, rt *unimem.Runtime) {
-		for _, g := range grids[:3] {
+		for _, g := range testmode.Pick(grids[2:3], grids[:3]) {
 			blocks, threads := sizesOf(g)
 			for _, operand := range []int{math.MinInt, -1, 0, 1, 5, 31, 32, 1<<32 + 1} {
 				run := func(rt *unimem.Runtime) []warpResult {
