@@ -55,16 +55,6 @@ template <class To, class From> GO_INLINE To bits_as(From from) {
     return to;
 }
 
-// Tells the compiler that a pointer leads neither into a thread's own memory nor into that of its block.
-GO_INLINE char *global(char *p) {
-#ifdef __UNIMEM_CPU__
-    return p;
-#else
-    // With a plain cast in place of the inner call, NVRTC 13.0 hangs on some kernels that also follow a list.
-    return (char *)__cvta_global_to_generic(__cvta_generic_to_global(p));
-#endif
-}
-
 template <class Dim> GO_INLINE i64 along(const Dim &d, int axis) { return axis == 0 ? d.x : axis == 1 ? d.y : d.z; }
 
 template <class T> GO_INLINE void copy(T *to, const T *from, i64 n) {

@@ -117,9 +117,6 @@ func (w *writer) expression(v *ir.Value, args []string) string {
 	case ir.Phi:
 		return incoming(v)
 	case ir.Load:
-		if v.Type == ir.Pointer && v.LoadsField() {
-			return fmt.Sprintf("global(*(ptr *)%s)", args[0])
-		}
 		return fmt.Sprintf("*(%s *)%s", typeNames[v.Type], args[0])
 	case ir.Element:
 		return fmt.Sprintf("%s + (i64)((u64)%s * %d)", args[0], args[1], v.Int)

@@ -58,7 +58,7 @@ func (p *Pointers) mayLoadFromStruct(v *Value, offset int64) bool {
 }
 
 func isOwnElement(p *Value, elemBytes int64) bool {
-	return p.Op == Element && p.Int == elemBytes && p.Args[0].LoadsField() && p.Args[1].Op == Index
+	return p.Op == Element && p.Int == elemBytes && p.Args[0].loadsField() && p.Args[1].Op == Index
 }
 
 func staysInOwnElement(v, address *Value, elemBytes int64) bool {

@@ -16,7 +16,7 @@ func (f *Func) GroupChecks() {
 		}
 		for _, v := range b.Values {
 			needsLate := v.Op != Phi && slices.ContainsFunc(v.Args, func(a *Value) bool { return isLate[a.ID] })
-			if (v.Op == Load && !v.LoadsField()) || (v.IsPure() && needsLate) {
+			if (v.Op == Load && !v.loadsField()) || (v.IsPure() && needsLate) {
 				isLate[v.ID], late = true, append(late, v)
 				continue
 			}

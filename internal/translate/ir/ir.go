@@ -267,7 +267,7 @@ func (v *Value) IsPure() bool {
 // CannotFail reports whether v may run anywhere after its arguments, even before the checks that precede it.
 func (v *Value) CannotFail() bool {
 	divides := (v.Op == Div || v.Op == Rem) && v.Type.IsInteger()
-	return (v.IsPure() && !divides) || v.LoadsField()
+	return (v.IsPure() && !divides) || v.loadsField()
 }
 
 func (v *Value) hasEffect() bool { return !v.IsPure() && v.Op != Phi && v.Op != Load }

@@ -67,7 +67,7 @@ func (p *Pointers) trace(v *Value) {
 		include(p, p.roots, v, root{kind: inText})
 	case v.Op == Convert:
 		include(p, p.roots, v, root{kind: anywhere})
-	case v.LoadsField():
+	case v.loadsField():
 		include(p, p.roots, v, root{kind: ofField, offset: placeOf(v.Args[0]).offset})
 	case v.Op == Load:
 		include(p, p.roots, v, p.contentsAt(v.Args[0])...)

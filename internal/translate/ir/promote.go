@@ -29,8 +29,8 @@ func placeOf(p *Value) place {
 	return at
 }
 
-// LoadsField reports whether v loads from a fixed place in the kernel's struct.
-func (v *Value) LoadsField() bool { return v.Op == Load && placeOf(v.Args[0]).base.Op == Fields }
+// loadsField reports whether v loads from a fixed place in the kernel's struct.
+func (v *Value) loadsField() bool { return v.Op == Load && placeOf(v.Args[0]).base.Op == Fields }
 
 // A cell is one number or pointer within a Local.
 type cell struct {

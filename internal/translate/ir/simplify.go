@@ -113,7 +113,7 @@ func (s *simplifier) equalOf(v *Value) *Value {
 		return same
 	}
 	key := computation{op: v.Op, typ: v.Type, detail: v.Detail}
-	if len(v.Args) > len(key.args) || (!v.IsPure() && !v.LoadsField()) {
+	if len(v.Args) > len(key.args) || (!v.IsPure() && !v.loadsField()) {
 		return nil
 	}
 	copy(key.args[:], v.Args)
