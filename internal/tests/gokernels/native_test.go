@@ -42,3 +42,16 @@ func TestKernelsCompileForAGPU(t *testing.T) {
 		compile(gpu.Source(k))
 	}
 }
+
+func TestAwkwardKernelsCompileForAGPU(t *testing.T) {
+	if _, err := nvrtc.Load(); err != nil {
+		testneed.Missing(t, "nvrtc", err)
+	}
+	t.Parallel()
+	for _, k := range []any{repeatKernel{}, valueKernel{}, fullBlockKernel{}} {
+		source, err := gpu.Source(k)
+		must.Succeed(t, err)
+		_, err = unimem.Build(source, []string{"sm_90"})
+		must.Succeed(t, err)
+	}
+}

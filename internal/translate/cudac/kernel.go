@@ -78,14 +78,14 @@ func (w *writer) functions(symbol string) string {
 func (w *writer) declare() {
 	names := map[ir.Type][]string{}
 	var shared strings.Builder
+	sharedAlign := w.sharedAlignment()
 	for v := range w.Func.Values {
 		switch {
 		case v.Op == ir.Variable && w.locals[v.Local] == "":
-			name, words := fmt.Sprint("m", len(w.locals)), max(1, (v.Local.Bytes+7)/8)
+			name, words := fmt.Sprint("m", len(w.locals)), v.Local.Words()
 			w.locals[v.Local] = name
 			if v.Local.Shared {
-				// With an alignment of 16, a GPU can load four floats at once.
-				fmt.Fprintf(w, "\t__shared__ __align__(%d) char %s[%d];\n", 16>>(words%2), name, 8*words)
+				fmt.Fprintf(w, "\t__shared__ __align__(%d) char %s[%d];\n", min(sharedAlign, 16>>(words%2)), name, 8*words)
 				fmt.Fprintf(&shared, "\tclear_shared(%s, %d);\n", name, words)
 			} else {
 				fmt.Fprintf(w, "\t__align__(%d) char %s[%d];\n", v.Local.Align, name, max(1, v.Local.Bytes))
@@ -107,6 +107,20 @@ func (w *writer) declare() {
 	if shared.Len() > 0 {
 		w.WriteString(shared.String() + "\t__syncthreads();\n")
 	}
+}
+
+// sharedAlignment returns 16, with which a GPU can load four floats at once, unless the padding might not fit.
+func (w *writer) sharedAlignment() int {
+	var padded int64
+	for v := range w.Func.Values {
+		if v.Op == ir.Declare && v.Local.Shared {
+			padded += (8*v.Local.Words() + 15) &^ 15
+		}
+	}
+	if padded > ir.MostSharedBytes {
+		return 8
+	}
+	return 16
 }
 
 func (w *writer) body() {

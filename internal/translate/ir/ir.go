@@ -144,6 +144,9 @@ type Local struct {
 	Shared       bool
 }
 
+// Words returns how many of 8 bytes the Local takes if it is shared.
+func (l *Local) Words() int64 { return max(1, (l.Bytes+7)/8) }
+
 // A Builtin is an operation that CUDA C++ supplies.
 type Builtin struct {
 	// Code is an expression, in which $0 stands for the first argument, and so on.

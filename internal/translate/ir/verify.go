@@ -7,7 +7,7 @@ import (
 
 // The most memory that a thread block may share, and that a thread may have on a GPU.
 const (
-	mostSharedBytes = 48 << 10
+	MostSharedBytes = 48 << 10
 	mostLocalBytes  = 256 << 10
 )
 
@@ -26,7 +26,7 @@ func (p *Pointers) Verify() error {
 		case v.Op == Convert && v.Args[0].Type == Pointer && !p.isInSharedSlice(v.Args[0]):
 			err = &Error{Problem: "PtrTo needs shared memory", Remedy: "point at an element of a slice"}
 		case v.Op == Declare && v.Local.Shared:
-			shared += (v.Local.Bytes + 7) &^ 7
+			shared += 8 * v.Local.Words()
 			err = checkShared(v, shared, p.f.Blocks[0])
 		case v.Op == Declare:
 			local += v.Local.Bytes
@@ -52,8 +52,8 @@ func checkShared(declare *Value, total int64, entry *Block) *Error {
 	switch {
 	case declare.Block != entry:
 		return &Error{Problem: "every thread must call gpu.Shared, and only once", Remedy: "call it at the top of Run, before any if or loop"}
-	case total > mostSharedBytes:
-		return &Error{Problem: fmt.Sprintf("gpu.Shared would take %d bytes in all, and a thread block has %d", total, mostSharedBytes),
+	case total > MostSharedBytes:
+		return &Error{Problem: fmt.Sprintf("gpu.Shared would take %d bytes in all, and a thread block has %d", total, MostSharedBytes),
 			Remedy: "work on smaller tiles"}
 	}
 	return nil
