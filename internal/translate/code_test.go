@@ -33,6 +33,18 @@ func TestLoopsLoseTheirChecks(t *testing.T) {
 	}
 }
 
+func TestALoopThatCannotBeEnteredIsDropped(t *testing.T) {
+	code := codeOf(t, withBody("var o struct{ at int }; o.at = 4; var a [4]float32; "+
+		"if o.at < len(a) { a[o.at] = 1; for s := k.x; len(s) > 1; { s = s[1:]; k.y[i] += s[0] } }"))
+	if strings.Contains(code, "goto") {
+		t.Errorf("the loop is still there:\n%s", code)
+	}
+}
+
+func TestAnIndexThatIsAHashTakesLittleTime(t *testing.T) {
+	mustTranslate(t, withBody("for j := range k.n { h := j; "+strings.Repeat("h += h << 3; ", 60)+"k.y[i] += k.x[h] }"))
+}
+
 func TestLoadsFollowAllChecksThatTheyCan(t *testing.T) {
 	code := codeOf(t, withBody("k.y[i] = k.x[i-1] + k.x[i+1]"))
 	if strings.LastIndex(code, "GO_PANIC") > strings.Index(code, "= *(f32 *)") {

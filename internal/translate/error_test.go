@@ -74,6 +74,19 @@ func TestFieldsThatAreRefused(t *testing.T) {
 	}
 }
 
+func TestConstantsWhoseValuesAreUnknownAreRefused(t *testing.T) {
+	for _, c := range []struct{ value, declaration, words string }{
+		{"scale + 1", "const scale int32 = 2 * elsewhere", "undefined: elsewhere"},
+		{"int32(tick * k.x[i])", "const tick float32 = float32(time.Millisecond)", "time.Millisecond"},
+		{"0; if isHigh { k.at[i] = 1 }", "const level int = elsewhere; const isHigh = level > 1", "undefined: elsewhere"},
+		{"second", "const (first int32 = elsewhere + iota; second)", "undefined: elsewhere"},
+		{"int32(unsafe.Sizeof(stamp{}))", "type stamp struct{ at time.Time }", "time.Time"},
+	} {
+		wantRefusal(t, withBody("k.at[i] = "+c.value)+c.declaration, "At", 4, c.words)
+	}
+	mustTranslate(t, withBody("k.at[i] = int32(count + len(names))")+`var names = [...]string{"a"}; const count = len(names)`)
+}
+
 func TestSharedMemoryThatIsRefused(t *testing.T) {
 	for body, words := range map[string]string{
 		"if t.Index() > 0 { *gpu.Shared[int](t) = 1 }":                    "at the top of Run",

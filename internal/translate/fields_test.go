@@ -42,6 +42,8 @@ func TestAccessIsInferred(t *testing.T) {
 		"both := [][]float32{k.x, k.y}; _ = both[i][0]; both[k.n][0] = 1": "x both cap, y both cap",
 		"k.y[i] = k.x[i:][1]":                                             "x in len, y out n",
 		"k.y[i] = k.x[i : i+2][1]":                                        "x in cap, y out n",
+		"k.y[:k.n][i] = k.x[i : i+1][0]":                                  "x in cap, y both cap",
+		"if &k.x[i] == &k.y[0] && k.at != nil { panic(1) }":               "x in len, y in len",
 		"copy(k.y[i:], k.x)":                                              "x in len, y both len",
 		"gpu.Add(&k.y[0], 1); k.at[i] = atomic.LoadInt32(&k.at[0])":       "y both len, at both len",
 		"k.x = k.y; k.x[i] = 1":                                           "y out n",

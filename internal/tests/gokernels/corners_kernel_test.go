@@ -29,11 +29,14 @@ func (k cornerKernel) At(i int) {
 		pointersInOneTurn(c)
 	case 6:
 		partialAssignment(c)
+	case 7:
+		cutTooLong(c)
 	}
 }
 
 var cornerNames = []string{
 	"overlapping arrays", "empty things", "constants", "iterators", "open orders", "pointers in one turn", "partial assignment",
+	"cut too long",
 }
 
 func overlappingArrays(c *lib.Case) {
@@ -87,6 +90,7 @@ func constants(c *lib.Case, n int) {
 	lib.Float(c, 21, float32(n)*third)
 	lib.Int(c, 22, int8(n)+1<<n)
 	lib.Float(c, 23, float64(tenth[float32]()))
+	lib.Bool(c, 26, 1/tiny[float32]() > 0)
 	names := [...]string{"zero", "one", 3: "three"}
 	switch name := names[n%4]; name {
 	case "", "one":
@@ -100,6 +104,8 @@ func constants(c *lib.Case, n int) {
 }
 
 func tenth[T lib.Real]() T { return 0.1 }
+
+func tiny[T float32 | float64]() T { return -1e-50 }
 
 func upTo(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
@@ -171,6 +177,16 @@ func pointersInOneTurn(c *lib.Case) {
 func partialAssignment(c *lib.Case) {
 	s := c.Words[:8]
 	s[0], s[c.Sizes[0]], s[1] = 1, 2, 3
+}
+
+// cutTooLong must not use, in a later turn, the length from a slice expression that has failed.
+func cutTooLong(c *lib.Case) {
+	s, sum := c.Words[:], int32(0)
+	for j := 0; j < c.Sizes[0]; j++ {
+		sum += s[len(s)-1]
+		s = s[:int(c.Words[j]&1)<<40+1]
+	}
+	lib.Int(c, 53, sum)
 }
 
 // A valueKernel has fields of each sort that is passed by value, with padding among them. It changes its own copy.

@@ -3,7 +3,7 @@ package ir
 // A Use is what a kernel may do to the elements of a slice in its struct, or to the target of a pointer there.
 type Use struct {
 	Reads, Writes bool
-	// OnlyAtIndex is set if each call of At touches just the element at its index.
+	// OnlyAtIndex is set if each call of At touches just the element at its index, and only within the length.
 	OnlyAtIndex bool
 	// Fills is set if, besides, each call that does not panic writes all of that element.
 	Fills bool
@@ -26,6 +26,10 @@ func (p *Pointers) UseOf(offset, elemBytes int64, data uint64) Use {
 			use.Reads = true
 			use.OnlyAtIndex = use.OnlyAtIndex && staysInOwnElement(v, address, elemBytes)
 		}
+		// The address of a field that is read may move to a replica, and those that it is compared with must move along.
+		if v.comparesAddresses() && (p.mayPointInto(v.Args[0], field) || p.mayPointInto(v.Args[1], field)) {
+			use.Reads, use.OnlyAtIndex = true, false
+		}
 		if v.writes() && p.mayPointInto(v.Args[0], field) {
 			use.Writes = true
 			use.OnlyAtIndex = use.OnlyAtIndex && staysInOwnElement(v, v.Args[0], elemBytes)
@@ -34,6 +38,7 @@ func (p *Pointers) UseOf(offset, elemBytes int64, data uint64) Use {
 			}
 		}
 	}
+	use.OnlyAtIndex = use.OnlyAtIndex && !use.PastLength
 	use.Fills = use.OnlyAtIndex && data != 0 && p.f.onEveryPath(written)&data == data
 	return use
 }

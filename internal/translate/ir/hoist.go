@@ -35,7 +35,7 @@ func (f *Func) HoistChecks() (fast []FastLoop) {
 			}
 		}
 		// A guard that has a distance also makes sure that the loop ends.
-		defers := others && len(g.distances) > 0 && !l.anyValue(preventsRepeating)
+		defers := others && len(g.distances) > 0 && !l.anyValue(func(v *Value) bool { return !needless[v] && preventsRepeating(v) })
 		if len(needless) > 0 {
 			fast = append(fast, FastLoop{l.preheader, l.blocks, g.holds, needless, defers})
 		}
@@ -46,8 +46,9 @@ func (f *Func) HoistChecks() (fast []FastLoop) {
 // preventsRepeating reports whether v could do harm in a loop that goes on with wrong numbers, and then runs again.
 func preventsRepeating(v *Value) bool {
 	switch v.Op {
-	case Check:
-		return false
+	case Check: // a slice that is cut wrongly has a length that the next turn's checks would trust
+		cond := v.Args[0]
+		return cond.Op == LessEqual && cond.Args[0].Type == U64
 	case Div, Rem:
 		return v.Type.IsInteger() && (v.Args[1].Op != Const || v.Args[1].Is(0))
 	case Phi, Convert:
@@ -104,7 +105,10 @@ func (g *guard) cover(check *Value) bool {
 		}
 		return false
 	}
-	if !g.counts || (cond.Op != Less && cond.Op != LessEqual) || cond.Args[0].Type != U64 || !g.isLinear(cond.Args[0]) || !g.isLinear(cond.Args[1]) {
+	if !g.counts || (cond.Op != Less && cond.Op != LessEqual) || cond.Args[0].Type != U64 {
+		return false
+	}
+	if !g.isLinear(cond.Args[0], mostDepth) || !g.isLinear(cond.Args[1], mostDepth) {
 		return false
 	}
 	// Requiring more than the loop needs would always choose the slow copy, as for the x[j-1] under an "if j > 0".
@@ -156,21 +160,26 @@ func (g *guard) distance(followsTest bool) *Value {
 	return distance
 }
 
+// An index may use one value many times, as a hash does. So the work on it can double with each level.
+const mostDepth = 12
+
 // isLinear reports whether an integer is a line: what it is in the first turn, plus a multiple of how far the counter has risen.
-func (g *guard) isLinear(v *Value) bool {
+func (g *guard) isLinear(v *Value, depth int) bool {
 	switch {
 	case !v.Type.IsInteger():
 		return false
 	case v == g.counter.phi || g.loop.isInvariant(v):
 		return true
+	case depth == 0:
+		return false
 	case v.Op == Convert || v.Op == Neg:
-		return g.isLinear(v.Args[0])
+		return g.isLinear(v.Args[0], depth-1)
 	case v.Op == Shl:
-		return v.Args[1].Op == Const && g.isLinear(v.Args[0])
+		return v.Args[1].Op == Const && g.isLinear(v.Args[0], depth-1)
 	case v.Op == Mul && !g.loop.isInvariant(v.Args[0]) && !g.loop.isInvariant(v.Args[1]):
 		return false
 	}
-	return (v.Op == Add || v.Op == Sub || v.Op == Mul) && g.isLinear(v.Args[0]) && g.isLinear(v.Args[1])
+	return (v.Op == Add || v.Op == Sub || v.Op == Mul) && g.isLinear(v.Args[0], depth-1) && g.isLinear(v.Args[1], depth-1)
 }
 
 type line struct{ first, slope *Value }

@@ -101,6 +101,11 @@ func (v *Value) writes() bool {
 	return v.Op == Store || v.Op == Copy || v.Op == Clear || v.does(Updates)
 }
 
+// comparesAddresses is false for a comparison with nil.
+func (v *Value) comparesAddresses() bool {
+	return v.Op == Equal && v.Args[0].Type == Pointer && !v.Args[0].Is(0) && !v.Args[1].Is(0)
+}
+
 // readAddress returns where v reads, or nil.
 func (v *Value) readAddress() *Value {
 	switch {

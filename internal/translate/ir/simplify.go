@@ -107,7 +107,11 @@ func (s *simplifier) simplifyValues(b *Block) {
 // equalOf returns an earlier value that can replace v, or nil.
 func (s *simplifier) equalOf(v *Value) *Value {
 	if v.Op == Phi {
-		return onlyArg(v)
+		// If a loop has just lost its entry, what is left of a phi is computed from the phi itself.
+		if only := onlyArg(v); only != nil && (!s.changed || !v.Block.dominates(only.Block) && only.Block.dominates(v.Block)) {
+			return only
+		}
+		return nil
 	}
 	if same := fold(v); same != nil {
 		return same

@@ -13,7 +13,7 @@ func (f *Func) readFieldsInPlace() bool {
 	distances := map[*Local]int64{} // from a byte of the Local to its original
 	others := map[*Local]bool{}
 	for v := range f.Values {
-		if v.Op == Equal && v.Args[0].Type == Pointer && !v.Args[0].Is(0) && !v.Args[1].Is(0) {
+		if v.comparesAddresses() {
 			// Two copies have different addresses, which the program would see.
 			for _, r := range slices.Concat(pointers.roots[v.Args[0]], pointers.roots[v.Args[1]]) {
 				others[r.local] = true

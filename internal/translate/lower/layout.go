@@ -151,10 +151,10 @@ func (l *lowerer) number(t ir.Type, c constant.Value) *ir.Value {
 		return l.Const(t, 0)
 	case t == ir.F32:
 		x, _ := constant.Float32Val(constant.ToFloat(c))
-		return l.Float(t, float64(x))
+		return l.Float(t, float64(x)+0) // no constant of Go rounds to -0
 	case t == ir.F64:
 		x, _ := constant.Float64Val(constant.ToFloat(c))
-		return l.Float(t, x)
+		return l.Float(t, x+0)
 	}
 	x, fits := constant.Int64Val(constant.ToInt(c))
 	if !fits {

@@ -54,7 +54,7 @@ func (p *Program) noteSpecs(decl *ast.GenDecl) {
 				values = spec
 			}
 			for _, name := range spec.Names {
-				if c, ok := p.info.Defs[name].(*types.Const); ok && c.Type() == types.Typ[types.Invalid] {
+				if c, ok := p.info.Defs[name].(*types.Const); ok {
 					p.declarations[c] = values
 				}
 			}
@@ -113,7 +113,11 @@ func (p *Program) refusalOfObject(object types.Object) *Refusal {
 // inspect returns the first thing within a declaration that a kernel cannot use.
 func (p *Program) inspect(decl ast.Node) (first *Refusal) {
 	ast.Inspect(decl, func(n ast.Node) bool {
-		if e, ok := n.(ast.Expr); first != nil || (ok && p.info.Types[e].Value != nil) {
+		if first != nil {
+			return false
+		}
+		if e, ok := n.(ast.Expr); ok && p.info.Types[e].Value != nil {
+			first = p.refusalOfConstant(e)
 			return false
 		}
 		first = p.refusalOfNode(n)
@@ -126,6 +130,21 @@ func (p *Program) inspect(decl ast.Node) (first *Refusal) {
 		if decl.Pos() <= err.Pos && err.Pos < decl.End() {
 			problem, _, _ := strings.Cut(err.Msg, "\n")
 			return &Refusal{err.Pos, problem, registerIt}
+		}
+	}
+	return nil
+}
+
+// refusalOfConstant looks at the constants and types that a constant expression names. Package types gives the expression
+// a value even if their declarations have errors. All else there is never run, so it may be anything.
+func (p *Program) refusalOfConstant(e ast.Expr) *Refusal {
+	for n := range ast.Preorder(e) {
+		name, _ := n.(*ast.Ident)
+		switch object := p.info.Uses[name].(type) {
+		case *types.Const, *types.TypeName:
+			if r := p.refusalOfObject(object); r != nil {
+				return r
+			}
 		}
 	}
 	return nil
