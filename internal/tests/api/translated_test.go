@@ -51,7 +51,7 @@ func stepWith(change func(*gokernel.Kernel)) *gokernel.Kernel {
 	return &k
 }
 
-var followingStep = stepWith(func(k *gokernel.Kernel) { k.FollowsPointers = true })
+var followingStep = stepWith(func(k *gokernel.Kernel) { k.FollowsPointers, k.WritesThroughPointers = true, true })
 
 func (s step) launch(on unimem.Launcher) error { return s.launchAs(&stepKernel, on) }
 
