@@ -120,4 +120,3 @@ func (w *writer) sharedAlignment() int {
 	}
 	return 16
 }
-
