@@ -15,6 +15,7 @@ import (
 	"github.com/unimem/unimem/internal/device/cpu/hostcc"
 	"github.com/unimem/unimem/internal/device/cuda/cudatest"
 	"github.com/unimem/unimem/internal/device/cuda/nvrtc"
+	"github.com/unimem/unimem/internal/gokernel"
 	"github.com/unimem/unimem/internal/image"
 	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/testkit/must"
@@ -62,7 +63,7 @@ func (a app) symbols(t *testing.T, name string) []string {
 	must.Succeed(t, err)
 	read, err := image.Read(data)
 	must.Succeed(t, err)
-	return read.Kernels()
+	return slices.DeleteFunc(read.Kernels(), func(symbol string) bool { return strings.HasSuffix(symbol, gokernel.WideSuffix) })
 }
 
 // withoutCompiler returns the variables with which sim can build its worker, but no kernel.
@@ -90,6 +91,7 @@ func TestAProgramRunsFromItsImage(t *testing.T) {
 	sources := a.shell(t, "./first sources").stdout
 	want := symbolInSource.FindAllString(sources, -1)
 	slices.Sort(want)
+	want = slices.Compact(want)
 	if got := a.symbols(t, "kernels.unimem"); len(want) != 4 || !slices.Equal(got, want) {
 		t.Fatalf("the image has %v, and the program looks for %v", got, want)
 	}

@@ -14,8 +14,8 @@ func codeOf(t *testing.T, text string) string {
 	return source[strings.Index(source, "void thread_"):]
 }
 
-// fastBlock matches a block of the copy of a loop that has fewer checks.
-var fastBlock = regexp.MustCompile(`(?s)\nfast\d+:.*?goto`)
+// fastCopy matches the copy of a loop that has fewer checks, up to the first brace that has a line of its own.
+var fastCopy = regexp.MustCompile(`(?s)for \(;;\).*?\n\t}`)
 
 func TestLoopsLoseTheirChecks(t *testing.T) {
 	for _, loop := range []string{
@@ -27,7 +27,7 @@ func TestLoopsLoseTheirChecks(t *testing.T) {
 		"for j := range func(yield func(int) bool) { for j := 0; j < k.n && yield(j); j++ {} } { sum += k.x[j] }",
 	} {
 		code := codeOf(t, withBody("var sum float32; "+loop+"; k.y[i] = sum"))
-		if fast := strings.Join(fastBlock.FindAllString(code, -1), ""); !strings.Contains(fast, "*(f32 *)") || strings.Contains(fast, "GO_PANIC") {
+		if fast := fastCopy.FindString(code); !strings.Contains(fast, "*(f32 *)") || strings.Contains(fast, "GO_PANIC") {
 			t.Errorf("%s has no copy without checks:\n%s", loop, code)
 		}
 	}

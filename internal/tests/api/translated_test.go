@@ -245,8 +245,8 @@ func TestALossNamesATranslatedKernel(t *testing.T) {
 }
 
 func TestATranslatedLaunchAllocatesNothing(t *testing.T) {
-	if invariant.Enabled {
-		t.Skip("the self-checks allocate")
+	if invariant.Enabled || Sanitized() {
+		t.Skip("the self-checks allocate, and a sanitizer moves values to the heap")
 	}
 	r := NewRig(t, unimem.Options{Devices: []string{"sim"}})
 	s, batch := step{in: r.Make(1), out: r.Make(1)}, r.NewStream().NewBatch()

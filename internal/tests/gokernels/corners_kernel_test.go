@@ -182,7 +182,7 @@ func partialAssignment(c *lib.Case) {
 // cutTooLong must not use, in a later turn, the length from a slice expression that has failed.
 func cutTooLong(c *lib.Case) {
 	s, sum := c.Words[:], int32(0)
-	for j := 0; j < c.Sizes[0]; j++ {
+	for j := 0; j < c.Sizes[0]; j++ { //nolint:intrange // a range is translated to another shape of loop
 		sum += s[len(s)-1]
 		s = s[:int(c.Words[j]&1)<<40+1]
 	}

@@ -138,8 +138,7 @@ static void store(struct worker *w, struct slice s) {
 
 // The kernel reads as much of source as dst has, unless that is NULL.
 static bool run_kernel(struct worker *w, struct slice dst, const struct slice *source) {
-    static const struct um_kernel kernel = {
-        .name = "compute", .param_bytes = sizeof(struct params), .prints = true};
+    static const struct um_kernel kernel = {.name = "compute", .param_bytes = sizeof(struct params), .prints = true};
     static const struct um_grid grid = {{1, 1, 1}, {1, 1, 1}};
     if (source) dst = some_of(w, dst, source->cells);
     struct slice src = source ? cut(*source, below(w, source->cells - dst.cells + 1), dst.cells) : dst;
