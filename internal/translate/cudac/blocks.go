@@ -35,12 +35,11 @@ func (w *writer) body() {
 	}
 }
 
-// fastCopy is a loop of C++, so that it can have a pragma.
+// fastCopy writes the copy of a loop that has fewer checks.
 func (w *writer) fastCopy(loop *ir.FastLoop) {
 	w.WriteString(w.phiArguments(loop.Preheader, loop.Blocks[0]))
 	if loop.DefersChecks {
-		// More would leave too much of a short loop, such as a row of a sparse matrix, to the part that is not unrolled.
-		w.WriteString(" failed = false;\n#pragma unroll 4\n\tfor (;;) { passed = true;")
+		w.WriteString(" failed = false;\n\tfor (;;) { passed = true;")
 	} else {
 		w.WriteString("\n\tfor (;;) {")
 	}
