@@ -226,10 +226,6 @@ func atomics[T float32 | float64](c *lib.Case, p *T, x, y T) {
 	lib.Float(c, 602, gpu.Max(p, y))
 	lib.Float(c, 603, gpu.Swap(p, x))
 	lib.Float(c, 604, gpu.Add(p, y))
-	sum := gpu.Swap(p, x)
-	// A GPU's Add takes subnormal numbers of float32 to be 0.
-	if isTiny := func(v T) bool { return T(1+0x1p-30) == 1 && v != 0 && max(v, -v) < 0x1p-126 }; !isTiny(x) && !isTiny(y) && !isTiny(x+y) {
-		lib.Float(c, 605, sum)
-	}
+	lib.Float(c, 605, gpu.Swap(p, x))
 	lib.Bool(c, 606, gpu.CompareAndSwap(p, y, 7))
 }

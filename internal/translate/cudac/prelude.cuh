@@ -164,11 +164,23 @@ template <class T> GO_INLINE bool atomic_cas(char *p, T old, T v) {
     return atomicCAS((Word<T> *)p, bits_as<Word<T>>(old), bits_as<Word<T>>(v)) == bits_as<Word<T>>(old);
 }
 
-template <bool Max, class T> GO_INLINE T atomic_extreme(char *p, T v) {
+// Replaces a float by what change makes of it. A NaN stays.
+template <class T, class Change> GO_INLINE T atomic_update(char *p, Change change) {
     for (;;) {
-        const T old = atomic_load(p, v), next = Max ? maximum(old, v) : minimum(old, v);
+        const T old = atomic_load(p, T()), next = change(old);
         if (old != old || bits_as<Word<T>>(old) == bits_as<Word<T>>(next) || atomic_cas(p, old, next)) return old;
     }
+}
+
+// A GPU's atomicAdd takes a subnormal float to be 0. Beside a v of 2^-100 or more, such a term is rounded away in any case, and
+// the sum cannot be subnormal.
+GO_INLINE float atomic_add(char *p, float v) {
+    if (on_gpu && fabsf(v) < 0x1p-100f) return atomic_update<float>(p, [v](float old) { return old + v; });
+    return atomicAdd((float *)p, v);
+}
+
+template <bool Max, class T> GO_INLINE T atomic_extreme(char *p, T v) {
+    return atomic_update<T>(p, [v](T old) { return Max ? maximum(old, v) : minimum(old, v); });
 }
 template <class T> GO_INLINE T atomic_min(char *p, T v) { return atomicMin((T *)p, v); }
 template <class T> GO_INLINE T atomic_max(char *p, T v) { return atomicMax((T *)p, v); }
