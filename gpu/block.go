@@ -7,9 +7,6 @@ import (
 	"github.com/unimem/unimem/internal/gokernel"
 )
 
-// maxSharedBytes is the limit to which the translator holds a kernel's calls of Shared.
-const maxSharedBytes = 48 << 10
-
 // runGrid calls body in each thread of a grid, and returns the first panic.
 func runGrid(kernel *gokernel.Kernel, grid engine.Grid, body func(*Thread)) error {
 	if grid.Blocks[0] == 0 {
@@ -53,7 +50,7 @@ type threadBlock struct {
 
 func newThreadBlock(r *run, body func(*Thread), threads int) *threadBlock {
 	// Each piece of shared memory starts at a whole word, which takes some room beyond the limit.
-	const words = maxSharedBytes/8 + 1024
+	const words = gokernel.MostSharedBytes/8 + 1024
 	return &threadBlock{
 		run: r, body: body,
 		threads: make([]Thread, threads), states: make([]threadState, threads), shared: make([]uint64, words),

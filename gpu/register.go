@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/unimem/unimem/internal/gokernel"
 	"github.com/unimem/unimem/internal/translate"
 )
 
@@ -92,7 +93,7 @@ func images() (all [][]byte) {
 	registry.Lock()
 	defer registry.Unlock()
 	for _, r := range registry.sources {
-		files, _ := r.read("*.unimem") // the kernel is then compiled, as with a damaged image
+		files, _ := r.read("*" + gokernel.ImageSuffix) // the kernel is then compiled, as with a damaged image
 		for _, file := range files {
 			all = append(all, file.Text)
 		}

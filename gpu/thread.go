@@ -3,6 +3,8 @@ package gpu
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/unimem/unimem/internal/gokernel"
 )
 
 // A Dim is a size or a position in three dimensions.
@@ -125,7 +127,7 @@ func (s *threadState) takeShared(bytes uintptr) unsafe.Pointer {
 	b, first := s.block, s.sharedWords
 	s.sharedWords += (bytes + 7) / 8
 	if s.sharedWords >= uintptr(len(b.shared)) {
-		panic(fmt.Sprintf("the kernel has more than %d bytes of Shared memory", maxSharedBytes))
+		panic(fmt.Sprintf("the kernel has more than %d bytes of Shared memory", gokernel.MostSharedBytes))
 	}
 	b.sharedWords = max(b.sharedWords, s.sharedWords)
 	return unsafe.Pointer(&b.shared[first])

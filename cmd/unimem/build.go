@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/gokernel"
 	"github.com/unimem/unimem/internal/kernel"
-	"github.com/unimem/unimem/internal/vet"
 )
 
 type buildFlags struct {
@@ -95,7 +95,7 @@ func (f *buildFlags) buildFile(path string, stdout io.Writer) error {
 	}
 	output := f.output
 	if output == "" {
-		output = strings.TrimSuffix(path, filepath.Ext(path)) + vet.ImageSuffix
+		output = strings.TrimSuffix(path, filepath.Ext(path)) + gokernel.ImageSuffix
 	}
 	if sameFile(path, output) {
 		return fmt.Errorf("the image would replace its source, %s; name another file with --output", path)

@@ -13,10 +13,11 @@ import (
 	"strings"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/gokernel"
 	"github.com/unimem/unimem/internal/vet"
 )
 
-const packageImage = "kernels" + vet.ImageSuffix
+const packageImage = "kernels" + gokernel.ImageSuffix
 
 // isPackage tells a folder or an import path from a file of C++, which may have any name, and may be missing.
 func isPackage(argument string) bool {
@@ -35,7 +36,7 @@ func (f *buildFlags) buildPackage(pattern string, stdout, stderr io.Writer) erro
 		return errors.New("--define and --include are for CUDA C++; for a Go package, use constants and --tags")
 	}
 	if strings.HasSuffix(f.output, ".go") {
-		return fmt.Errorf("the image would take the place of Go source, %s; name a file that ends in %s", f.output, vet.ImageSuffix)
+		return fmt.Errorf("the image would take the place of Go source, %s; name a file that ends in %s", f.output, gokernel.ImageSuffix)
 	}
 	// The go command would take cmd/x for an import path.
 	if _, err := os.Stat(pattern); err == nil && !filepath.IsAbs(pattern) && !strings.HasPrefix(pattern, ".") {

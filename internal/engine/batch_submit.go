@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/unimem/unimem/internal/mem"
@@ -52,7 +51,7 @@ func (b *Batch) callError(index int, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("call %d of the Batch: %s: %w", index+1, b.calls[index].operation(), err)
+	return errOfBatchCall(index, b.calls[index].operation(), err)
 }
 
 // checkCalls finds what has been freed or closed since the calls were recorded, and brings their footprints up to date.

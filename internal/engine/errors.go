@@ -50,3 +50,7 @@ func errTooManyStreams(device string) error {
 func errBeforeSubmit(err error) error {
 	return fmt.Errorf("%w; nothing has run. Reset the Batch, and record it anew", err)
 }
+
+func errOfBatchCall(index int, operation string, err error) error {
+	return fmt.Errorf("call %d of the Batch: %s: %w", index+1, operation, err)
+}

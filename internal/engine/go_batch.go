@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -80,7 +79,7 @@ func (b *goBatch) Submit() error {
 func (b *goBatch) forEachCall(f func(*goWork) error) error {
 	for i, w := range b.calls {
 		if err := f(w); err != nil {
-			return fmt.Errorf("call %d of the Batch: %s: %w", i+1, w.operation, err)
+			return errOfBatchCall(i, w.operation, err)
 		}
 	}
 	return nil

@@ -99,8 +99,8 @@ func (l *launch) prepareTranslated(p *packer, s *Stream, k *gokernel.Kernel, g *
 	return nil
 }
 
-// A GPU starts thread blocks more slowly than it runs a short body. So such a For of many blocks gives each thread several
-// indexes, but keeps enough blocks for the work to spread evenly. A longer body would only lose registers by that.
+// A GPU starts thread blocks more slowly than it runs a short At. So a large For of such a kernel gives each thread several
+// indexes, but keeps enough blocks for the work to spread evenly. A longer At would need more registers for that, and be slower.
 const (
 	leastBlocksOfFor    = 1 << 14
 	mostIndexesOfThread = 4

@@ -50,8 +50,8 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 // translatedKernel loads a kernel on all devices, unless that has been done.
 func (rt *Runtime) translatedKernel(k *gokernel.Kernel) (*Kernel, error) {
 	return rt.translated.kernels.get(k, func() (*Kernel, error) {
-		if most := kernel.MaxParamBytes&^7 - 16; valueBytes(k) > most {
-			return nil, fmt.Errorf("the struct has %d bytes, and may have %d; keep large arrays in slices", k.Size, most)
+		if k.Size > gokernel.MostBytes {
+			return nil, fmt.Errorf("the struct has %d bytes, and may have %d; keep large arrays in slices", k.Size, gokernel.MostBytes)
 		}
 		m, unsuited, err := rt.loadFromImages(k)
 		if m == nil && err == nil {

@@ -10,6 +10,18 @@ import (
 	"github.com/unimem/unimem/internal/mem"
 )
 
+const (
+	// MostBytes limits a kernel's struct. CUDA takes 32,764 bytes of parameters, and the struct is followed by two words.
+	MostBytes = 32744
+	// MostSharedBytes limits all of a kernel's calls of gpu.Shared together.
+	MostSharedBytes = 48 << 10
+
+	// SymbolPrefix begins each kernel's Symbol.
+	SymbolPrefix = "go_"
+	// ImageSuffix ends the name of each file that gpu.Register takes for an image.
+	ImageSuffix = ".unimem"
+)
+
 // A Kernel is a struct type with its method At or Run. Nothing changes it once it is made.
 type Kernel struct {
 	Name string // of the type, for errors and traces

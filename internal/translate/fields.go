@@ -21,14 +21,11 @@ type field struct {
 	isSlice bool
 }
 
-// CUDA takes 32,764 bytes of parameters, and the struct is followed by two words.
-const mostStructBytes = 32744
-
 // fieldsOf returns a [source.Refusal] if a device cannot be given values of the type.
 func fieldsOf(t types.Type) (fields []field, err error) {
 	pos := types.Unalias(t).(*types.Named).Obj().Pos()
-	if size := source.Sizes.Sizeof(t); size > mostStructBytes {
-		problem := fmt.Sprintf("%s has %d bytes, and a kernel may have %d", lower.TypeName(t), size, mostStructBytes)
+	if size := source.Sizes.Sizeof(t); size > gokernel.MostBytes {
+		problem := fmt.Sprintf("%s has %d bytes, and a kernel may have %d", lower.TypeName(t), size, gokernel.MostBytes)
 		return nil, &source.Refusal{Pos: pos, Problem: problem, Remedy: "keep large arrays in slices"}
 	}
 	name := ""

@@ -3,6 +3,8 @@ package vet
 import (
 	"go/types"
 	"slices"
+
+	"github.com/unimem/unimem/internal/translate/lower"
 )
 
 // declaredKernels returns the types of the registered files that are not generic, and have a kernel's method. Another
@@ -49,22 +51,9 @@ func looksLikeArguments(t types.Type) (hasSlice bool) {
 		case *types.Pointer:
 			part = outer.Elem()
 		}
-		if !isData(part) && !looksLikeArguments(field.Type()) {
+		if lower.HasPointers(part) && !looksLikeArguments(field.Type()) {
 			return false
 		}
 	}
 	return hasSlice
-}
-
-// isData reports whether shared memory can hold a t.
-func isData(t types.Type) bool {
-	switch t := t.Underlying().(type) {
-	case *types.Basic:
-		return t.Info()&(types.IsNumeric|types.IsBoolean) != 0
-	case *types.Array:
-		return t.Len() == 0 || isData(t.Elem())
-	case *types.Struct:
-		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(f *types.Var) bool { return !isData(f.Type()) })
-	}
-	return false
 }

@@ -8,11 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unimem/unimem/internal/gokernel"
 	"github.com/unimem/unimem/internal/image"
 )
-
-// ImageSuffix ends the name of each file that gpu.Register takes for an image.
-const ImageSuffix = ".unimem"
 
 // A registeredImage is an image of kernels that were written in Go, or a file that should be one.
 type registeredImage struct {
@@ -30,12 +28,12 @@ func (r *registration) readImages() error {
 	for _, p := range r.Patterns {
 		found := false
 		for _, entry := range entries {
-			if strings.HasSuffix(entry.Name(), ImageSuffix) && !entry.IsDir() && p.matches(entry.Name()) {
+			if strings.HasSuffix(entry.Name(), gokernel.ImageSuffix) && !entry.IsDir() && p.matches(entry.Name()) {
 				found = true
 				r.readImage(entry.Name(), p.Place)
 			}
 		}
-		if !found && strings.HasSuffix(p.Text, ImageSuffix) && !strings.Contains(p.Text, "/") {
+		if !found && strings.HasSuffix(p.Text, gokernel.ImageSuffix) && !strings.Contains(p.Text, "/") {
 			r.Images = append(r.Images, registeredImage{Name: p.Text, Place: p.Place, Fault: "there is no such file"})
 		}
 	}
@@ -57,7 +55,7 @@ func (r *registration) readImage(name string, place token.Position) {
 	}
 }
 
-func isTranslated(symbol string) bool { return strings.HasPrefix(symbol, "go_") }
+func isTranslated(symbol string) bool { return strings.HasPrefix(symbol, gokernel.SymbolPrefix) }
 
 // checkImages reports the images of the package itself that unimem build would have to write again. Like a launch, it takes
 // a kernel from the image of any package.

@@ -48,7 +48,7 @@ func Write(k Kernel) (source, symbol string) {
 	w.declare()
 	w.body()
 	digest := sha256.Sum256([]byte(prelude + w.functions("")))
-	symbol = fmt.Sprintf("go_%s_%x", strings.Trim(notInSymbol.ReplaceAllString(k.Name, "_"), "_"), digest[:16])
+	symbol = fmt.Sprintf("%s%s_%x", gokernel.SymbolPrefix, strings.Trim(notInSymbol.ReplaceAllString(k.Name, "_"), "_"), digest[:16])
 	return prelude + w.functions(symbol), symbol
 }
 
@@ -115,7 +115,7 @@ func (w *writer) sharedAlignment() int {
 			padded += (8*v.Local.Words() + 15) &^ 15
 		}
 	}
-	if padded > ir.MostSharedBytes {
+	if padded > gokernel.MostSharedBytes {
 		return 8
 	}
 	return 16

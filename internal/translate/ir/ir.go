@@ -1,5 +1,6 @@
 // Package ir is the form in which a kernel is analysed: one function, with every call inlined, in which each value is a
-// single number or pointer and is assigned once.
+// single number or pointer and is assigned once. Where paths join, a value called a phi takes the value of the path that
+// was followed.
 //
 // Package lower builds it with every variable in memory. [Func.Optimise] then moves variables into values, which shows
 // where each pointer comes from. The analyses rest on that: [Func.TracePointers] finds what the kernel reads and writes, and

@@ -3,13 +3,12 @@ package ir
 import (
 	"fmt"
 	"slices"
+
+	"github.com/unimem/unimem/internal/gokernel"
 )
 
-// The most memory that a thread block may share, and that a thread may have on a GPU.
-const (
-	MostSharedBytes = 48 << 10
-	mostLocalBytes  = 256 << 10
-)
+// The most memory that a thread may have on a GPU.
+const mostLocalBytes = 256 << 10
 
 // Verify returns an [Error] for the first thing that an optimised kernel cannot do with the meaning that it has in Go.
 func (p *Pointers) Verify() error {
@@ -52,8 +51,8 @@ func checkShared(declare *Value, total int64, entry *Block) *Error {
 	switch {
 	case declare.Block != entry:
 		return &Error{Problem: "every thread must call gpu.Shared, and only once", Remedy: "call it at the top of Run, before any if or loop"}
-	case total > MostSharedBytes:
-		return &Error{Problem: fmt.Sprintf("gpu.Shared would take %d bytes in all, and a thread block has %d", total, MostSharedBytes),
+	case total > gokernel.MostSharedBytes:
+		return &Error{Problem: fmt.Sprintf("gpu.Shared would take %d bytes in all, and a thread block has %d", total, gokernel.MostSharedBytes),
 			Remedy: "work on smaller tiles"}
 	}
 	return nil

@@ -196,7 +196,7 @@ func (l *lowerer) loadResults(addresses value, results *types.Tuple) (values []v
 }
 
 var effects = map[string]ir.Effect{
-	"pure": ir.Pure, "reads": ir.Reads, "loads": ir.Reads, "updates": ir.Updates, "publishes": ir.Updates, "cooperates": ir.Cooperates,
+	"pure": ir.Pure, "loads": ir.Reads, "updates": ir.Updates, "publishes": ir.Updates, "cooperates": ir.Cooperates,
 }
 
 // follow emits a function of the library that has a directive.

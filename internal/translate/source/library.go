@@ -39,8 +39,8 @@ func libraryFile(importPath string) (file File, ok bool) {
 //
 //	//cuda:pure __popcll($0)
 //
-// The kinds pure, reads, updates and cooperates are the effects of package ir, and their code is C++ in which $0 is the first
-// argument. The kinds loads and publishes are reads and updates that order other memory. The code of libm names a function
+// The kinds pure, updates and cooperates are effects of package ir, and their code is C++ in which $0 is the first
+// argument. The kinds loads and publishes are atomic reads and updates that order other memory. The code of libm names a function
 // that also exists for float32, with an f at its end. The kinds convert and shared have no code.
 type Directive struct{ Kind, Code string }
 

@@ -1,4 +1,5 @@
-// Package source turns the Go files that a program has registered into typed functions in SSA form.
+// Package source turns the Go files that a program has registered into typed functions of package ssa, in which each
+// value is assigned once.
 //
 // The files are only a part of their packages, and import packages whose source is not at hand. So they are full of type
 // errors, which matter only where a kernel reaches them. A function that has one, or that needs a declaration that has one,
