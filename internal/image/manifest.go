@@ -34,6 +34,8 @@ type (
 
 		Variables []string `json:"pointer_variables,omitzero"`
 		Stateless bool     `json:"stateless,omitempty"`
+
+		StaticSharedBytes uint32 `json:"static_shared_bytes,omitempty"`
 	}
 	storedSkipped struct {
 		Name   string `json:"name"`
@@ -73,6 +75,7 @@ func writeManifest(programs map[Target]*kernel.Program) (text, code []byte, err 
 		code = append(code, p.Code...)
 		for _, info := range p.Kernels {
 			k := storedKernel{Name: info.Name, Symbol: info.Symbol, Variables: info.Signature.Variables, Stateless: info.Stateless}
+			k.StaticSharedBytes = uint32(info.StaticSharedBytes)
 			for _, param := range info.Signature.Params {
 				k.Params = append(k.Params, storeType(param))
 			}
@@ -140,7 +143,10 @@ func (s *storedProgram) program(target Target, code []byte) (*kernel.Program, er
 		if err != nil {
 			return nil, fmt.Errorf("kernel %q: %w", k.Name, err)
 		}
-		p.Kernels = append(p.Kernels, kernel.Info{Name: k.Name, Stateless: k.Stateless, Symbol: k.Symbol, Signature: signature})
+		p.Kernels = append(p.Kernels, kernel.Info{
+			Name: k.Name, Symbol: k.Symbol, Signature: signature,
+			Stateless: k.Stateless, StaticSharedBytes: int(k.StaticSharedBytes),
+		})
 	}
 	for _, skipped := range s.Skipped {
 		p.Skipped = append(p.Skipped, kernel.Skipped{Name: skipped.Name, Reason: skipped.Reason})

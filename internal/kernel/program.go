@@ -29,6 +29,9 @@ type Info struct {
 	// Stateless is set if the kernel is known to use no __device__ variable, print nothing and allocate nothing. Only its
 	// arguments then connect it with other kernels.
 	Stateless bool
+	// StaticSharedBytes is the size of the __shared__ variables that the kernel uses, extern ones aside. It is 0 for an
+	// image of a release that did not record it.
+	StaticSharedBytes int
 }
 
 // Skipped describes a kernel that cannot be launched by its name, such as one that is overloaded.
