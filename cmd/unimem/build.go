@@ -21,6 +21,7 @@ import (
 type buildFlags struct {
 	output, tags                          string
 	targets, defines, includes, instances []string
+	fastMath, fusedMultiplyAdd            bool
 }
 
 func newBuildCommand() *cobra.Command {
@@ -56,6 +57,8 @@ The output is replaced whole or not at all, and the same input and compilers giv
 	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define a macro, as `NAME=VALUE`, or as NAME for 1; may be repeated")
 	flags.StringArrayVarP(&f.includes, "include", "I", nil, "search this `folder` for headers; may be repeated")
 	flags.StringArrayVar(&f.instances, "instance", nil, "also compile the instance with this `name`, such as sum[float32] or scale<float>; may be repeated")
+	flags.BoolVar(&f.fastMath, "fast-math", false, "let a GPU approximate operations on floats, as nvcc's --use_fast_math does")
+	flags.BoolVar(&f.fusedMultiplyAdd, "fused-multiply-add", true, "let a*b+c be computed with one rounding; turn it off with --fused-multiply-add=false")
 	flags.StringVar(&f.tags, "tags", "", "load a Go package with these build `tags`, separated by commas")
 	return cmd
 }
@@ -119,7 +122,9 @@ func writeImage(image []byte, output string, stdout io.Writer) error {
 }
 
 func (f *buildFlags) options(path string) []unimem.CompileOption {
-	options := []unimem.CompileOption{unimem.IncludeDir(filepath.Dir(path))}
+	options := []unimem.CompileOption{
+		unimem.IncludeDir(filepath.Dir(path)), unimem.FastMath(f.fastMath), unimem.FusedMultiplyAdd(f.fusedMultiplyAdd),
+	}
 	for _, dir := range f.includes {
 		options = append(options, unimem.IncludeDir(dir))
 	}

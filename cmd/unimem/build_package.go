@@ -35,6 +35,10 @@ func (f *buildFlags) buildPackage(pattern string, stdout, stderr io.Writer) erro
 	if len(f.defines)+len(f.includes) > 0 {
 		return errors.New("--define and --include are for CUDA C++; for a Go package, use constants and --tags")
 	}
+	if f.fastMath || !f.fusedMultiplyAdd {
+		return errors.New("--fast-math and --fused-multiply-add are for CUDA C++, since a kernel in Go must give the same results " +
+			"without its image; in Go, write float32(x*y) + z to round a product")
+	}
 	if strings.HasSuffix(f.output, ".go") {
 		return fmt.Errorf("the image would take the place of Go source, %s; name a file that ends in %s", f.output, gokernel.ImageSuffix)
 	}

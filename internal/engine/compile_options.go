@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/unimem/unimem/internal/kernel"
+import (
+	"io/fs"
+
+	"github.com/unimem/unimem/internal/kernel"
+)
 
 // A CompileOption changes a source before it is compiled. The zero value changes nothing.
 type CompileOption struct{ apply func(*kernel.Source) }
@@ -13,6 +17,21 @@ func Define(name, value string) CompileOption {
 // IncludeDir adds a folder of headers.
 func IncludeDir(path string) CompileOption {
 	return CompileOption{func(s *kernel.Source) { s.IncludeDirs = append(s.IncludeDirs, path) }}
+}
+
+// IncludeFS adds a file system of headers.
+func IncludeFS(fsys fs.FS) CompileOption {
+	return CompileOption{func(s *kernel.Source) { s.AddIncludeFS(fsys) }}
+}
+
+// FastMath allows or forbids approximate operations on floats.
+func FastMath(on bool) CompileOption {
+	return CompileOption{func(s *kernel.Source) { s.FastMath = on }}
+}
+
+// FusedMultiplyAdd allows or forbids computing a*b+c with one rounding.
+func FusedMultiplyAdd(on bool) CompileOption {
+	return CompileOption{func(s *kernel.Source) { s.Unfused = !on }}
 }
 
 // Instance adds an instance of a template.

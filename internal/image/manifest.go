@@ -26,6 +26,11 @@ type (
 		Variables []storedVariable `json:"variables,omitempty"`
 
 		Layouts *kernel.StoredLayouts `json:"layouts,omitempty"`
+		FMA     *storedCode           `json:"fma,omitempty"`
+	}
+	storedCode struct {
+		Offset uint64 `json:"offset"`
+		Size   uint64 `json:"size"`
 	}
 	storedKernel struct {
 		Name   string       `json:"name"`
@@ -73,6 +78,10 @@ func writeManifest(programs map[Target]*kernel.Program) (text, code []byte, err 
 		p := programs[target]
 		stored := storedProgram{Target: target.String(), Offset: uint64(len(code)), Size: uint64(len(p.Code)), Layouts: p.StoreLayouts()}
 		code = append(code, p.Code...)
+		if p.FMACode != nil {
+			stored.FMA = &storedCode{uint64(len(code)), uint64(len(p.FMACode))}
+			code = append(code, p.FMACode...)
+		}
 		for _, info := range p.Kernels {
 			k := storedKernel{Name: info.Name, Symbol: info.Symbol, Variables: info.Signature.Variables, Stateless: info.Stateless}
 			k.StaticSharedBytes = uint32(info.StaticSharedBytes)
@@ -121,22 +130,33 @@ func readManifest(text, code []byte) (map[string]*kernel.Program, error) {
 			return nil, fmt.Errorf("target %s: %w", target, err)
 		}
 		// Each program has a copy of its code, so targets that overlap could multiply the memory that is needed.
-		if stored.Size > room {
+		size := stored.Size + uint64(len(programs[stored.Target].FMACode))
+		if size > room {
 			return nil, errors.New("its targets have more code than it holds")
 		}
-		room -= stored.Size
+		room -= size
 	}
 	return programs, nil
 }
 
-func (s *storedProgram) program(target Target, code []byte) (*kernel.Program, error) {
-	if s.Size == 0 || !within(s.Offset, s.Size, len(code)) {
+// read returns a checked copy, which starts at an aligned address, as loaders of ELF images expect.
+func (s storedCode) read(target Target, all []byte) ([]byte, error) {
+	if s.Size == 0 || !within(s.Offset, s.Size, len(all)) {
 		return nil, errors.New("its code lies outside the image")
 	}
-	// A copy starts at an aligned address, which loaders of ELF images expect.
-	p := &kernel.Program{Code: bytes.Clone(code[s.Offset:][:s.Size])}
-	if err := checkCode(target, p.Code); err != nil {
+	code := bytes.Clone(all[s.Offset:][:s.Size])
+	return code, checkCode(target, code)
+}
+
+func (s *storedProgram) program(target Target, code []byte) (_ *kernel.Program, err error) {
+	p := new(kernel.Program)
+	if p.Code, err = (storedCode{s.Offset, s.Size}).read(target, code); err != nil {
 		return nil, err
+	}
+	if s.FMA != nil {
+		if p.FMACode, err = s.FMA.read(target, code); err != nil {
+			return nil, err
+		}
 	}
 	for _, k := range s.Kernels {
 		signature, err := k.signature()

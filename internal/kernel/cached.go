@@ -11,7 +11,7 @@ import (
 )
 
 // cacheFormat must change whenever the same compiler output would give another Program, or another encoding of it.
-const cacheFormat = "program 8"
+const cacheFormat = "program 9"
 
 var errHeaderChanged = errors.New("a header changed while the compiler ran")
 
@@ -24,6 +24,7 @@ func (s Source) Cached(key, compilerDirs []string, compile func() (*Program, err
 		return compile()
 	}
 	own := []string{cacheFormat, signatureTemplates, layoutTemplates, s.Text, s.DefinesHeader(), fmt.Sprintf("%q %q %q", s.IncludeDirs, s.Instances, includes)}
+	own = append(own, fmt.Sprint(s.FastMath, s.Unfused))
 	var program *Program
 	data, err := cache.Get(append(own, key...), func() (_ []byte, err error) {
 		if program, err = compile(); err != nil {
@@ -52,7 +53,7 @@ type cachedProgram struct {
 
 // encodeProgram writes one line of JSON and then the code, which is too large to be worth escaping.
 func encodeProgram(p *Program) ([]byte, error) {
-	description, err := json.Marshal(cachedProgram{Program{Kernels: p.Kernels, Skipped: p.Skipped, Variables: p.Variables}, p.StoreLayouts()})
+	description, err := json.Marshal(cachedProgram{Program{FMACode: p.FMACode, Kernels: p.Kernels, Skipped: p.Skipped, Variables: p.Variables}, p.StoreLayouts()})
 	if err != nil {
 		return nil, fmt.Errorf("encode a program for the cache: %w", err)
 	}

@@ -66,3 +66,14 @@ func mergeGroups(groups []int, into, from int) {
 		}
 	}
 }
+
+// BytesReached adds up the sizes of the variables that a symbol leads to.
+func (g CallGraph) BytesReached(symbol string, sizes map[string]int) (bytes int) {
+	if len(sizes) == 0 {
+		return 0
+	}
+	for reached := range g.reachable(symbol) {
+		bytes += sizes[reached]
+	}
+	return bytes
+}

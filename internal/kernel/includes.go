@@ -89,12 +89,14 @@ type includeScan struct {
 	scanned map[string]bool
 	key     []string // each file's path and checksum
 	unsure  bool     // a macro names a file, or one cannot be read
+
+	fsHeader func(path string) (clean, text string, found bool)
 }
 
 // includesKey returns a part of a cache key that changes with the files that s includes, or false
 // if those cannot be told. Headers in the compiler's own folders may include the user's in turn.
 func (s Source) includesKey(compilerDirs []string) ([]string, bool) {
-	scan := includeScan{scanned: map[string]bool{}}
+	scan := includeScan{scanned: map[string]bool{}, fsHeader: s.FSHeader}
 	if len(s.IncludeDirs) > 0 {
 		scan.dirs = append(append(scan.dirs, s.IncludeDirs...), compilerDirs...)
 	}
@@ -120,6 +122,10 @@ func (scan *includeScan) text(text, dir string) {
 }
 
 func (scan *includeScan) file(path string) {
+	if IsInFS(path) {
+		scan.fsFile(path)
+		return
+	}
 	info, err := os.Stat(path)
 	if err != nil || info.IsDir() || scan.unsure {
 		return
@@ -141,4 +147,15 @@ func (scan *includeScan) file(path string) {
 	scan.key = append(scan.key, string(sum[:]))
 	scan.unsure = err != nil
 	scan.text(string(content), dir)
+}
+
+func (scan *includeScan) fsFile(path string) {
+	clean, text, found := scan.fsHeader(path)
+	if !found || scan.scanned[clean] {
+		return
+	}
+	scan.scanned[clean] = true
+	sum := sha256.Sum256([]byte(text))
+	scan.key = append(scan.key, clean, string(sum[:]))
+	scan.text(text, clean[:strings.LastIndexByte(clean, '/')])
 }

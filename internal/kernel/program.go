@@ -15,6 +15,7 @@ const SurveyMacro = "__UNIMEM_SURVEY"
 // A Program is source code compiled for one device.
 type Program struct {
 	Code      []byte
+	FMACode   []byte // in an image's program for cpu, if not nil: the same code for processors with FMA and AVX2
 	Kernels   []Info
 	Skipped   []Skipped
 	Variables []Variable

@@ -3,6 +3,7 @@ package kernel
 import (
 	_ "embed"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +18,13 @@ type Source struct {
 	Library     Library
 	// SuitsAnyCompiler is set for text that unimem has written. Its code may come from the cache, whichever compiler made it.
 	SuitsAnyCompiler bool
+
+	FastMath bool // the compiler may approximate operations on floats, as with nvcc's --use_fast_math
+	Unfused  bool // the compiler may not compute a*b+c with one rounding
+
+	// FSHeaders has the files of [Source.AddIncludeFS] that the source may include, by their clean paths. Checked sets it.
+	FSHeaders   map[string]string
+	fileSystems map[string]fs.FS // by their names in IncludeDirs, until Checked has read them
 }
 
 // A Library is a header that precedes the source and its defines.
@@ -75,6 +83,9 @@ func (s Source) Checked() (Source, error) {
 		}
 	}
 	for _, dir := range s.IncludeDirs {
+		if IsInFS(dir) {
+			continue
+		}
 		info, err := os.Stat(dir)
 		if err != nil {
 			return s, fmt.Errorf("include folder %q: %w", dir, err)
@@ -92,7 +103,7 @@ func (s Source) Checked() (Source, error) {
 	}
 	slices.Sort(instances)
 	s.Instances = slices.Compact(instances)
-	return s, nil
+	return s.withFSHeaders()
 }
 
 func (d Define) check() error {
@@ -109,6 +120,9 @@ func (d Define) check() error {
 // of the user's reaches a compiler's command line. Of two defines with one name, the later holds.
 func (s Source) DefinesHeader() string {
 	var header strings.Builder
+	if s.FastMath {
+		header.WriteString("#ifndef __USE_FAST_MATH__\n#define __USE_FAST_MATH__ 1\n#endif\n") // as NVRTC does by itself
+	}
 	header.WriteString(s.Library.Text)
 	for _, d := range s.Defines {
 		fmt.Fprintf(&header, "#undef %s\n#define %[1]s %s\n", d.Name, d.Value)

@@ -59,7 +59,7 @@ func explainNewerLibrary(err error) error {
 }
 
 func (d *Device) load(program *kernel.Program) (device.Module, error) {
-	loaded, err := d.process.Ask(worker.Load, 0, 0, program.Code)
+	loaded, err := d.process.Ask(worker.Load, 0, 0, hostcc.CodeForThisMachine(program))
 	if err != nil {
 		return nil, err
 	}

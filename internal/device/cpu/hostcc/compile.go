@@ -11,7 +11,7 @@ import (
 
 // generatorVersion must change whenever this package would make another Program from the same
 // source, flags and headers.
-const generatorVersion = "hostcc 4"
+const generatorVersion = "hostcc 5"
 
 // A Flavor is what code is compiled for.
 type Flavor int
@@ -33,15 +33,15 @@ func (c *Compiler) Compile(source kernel.Source, flavor Flavor) (*kernel.Program
 	if err != nil {
 		return nil, err
 	}
-	flags := c.buildFlags(flavor)
-	key := slices.Concat([]string{generatorVersion, c.Path, c.Version, processor()}, languageFlags, quietFlags, flags, files.key())
+	flags := append(c.buildFlags(flavor), arithmeticFlags(source)...)
+	key := slices.Concat([]string{generatorVersion, c.Path, c.Version}, languageFlags, quietFlags, flags, files.key())
 	return source.Cached(key, nil, func() (*kernel.Program, error) {
-		program, err := inWorkspace(c, files, func(w workspace) (*kernel.Program, error) { return w.compile(source, flags) })
+		program, err := inWorkspace(c, files, func(w workspace) (*kernel.Program, error) { return w.compile(source, flavor, flags) })
 		return program, explain(err, source)
 	})
 }
 
-func (w workspace) compile(source kernel.Source, buildFlags []string) (*kernel.Program, error) {
+func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []string) (*kernel.Program, error) {
 	ownHeaders, err := w.compiler.ownHeaderFlags()
 	if err != nil {
 		return nil, err
@@ -56,13 +56,8 @@ func (w workspace) compile(source kernel.Source, buildFlags []string) (*kernel.P
 		text = "#line 1 \"" + file + "\"\n" + text
 		file = "unimem-source.cu"
 	}
-	run := func(appendix string, flags []string) ([]byte, error) {
-		// The blank line ends a last line of the user's that has a backslash and no newline.
-		if err := w.write(file, text+"\n\n"+appendix); err != nil {
-			return nil, err
-		}
-		return w.run(languageFlags, quietFlags, ownHeaders, userFlags, []string{"-xc++", file}, flags)
-	}
+	u := unit{w, file, text, slices.Concat(ownHeaders, userFlags)}
+	run := u.pass
 
 	survey := []string{"-D" + kernel.SurveyMacro}
 	object, err := run(instanceSource(source.Instances), slices.Concat(survey, listFlags, w.compiler.indirectCallFlags()))
@@ -87,7 +82,7 @@ func (w workspace) compile(source kernel.Source, buildFlags []string) (*kernel.P
 	const notNVRTC = "#undef __CUDACC_RTC__"
 	tables := notNVRTC + kernel.SignatureSource(kernel.Names(program.Kernels))
 	program.Variables, err = kernel.WithVariables(listedVariables, func(appendix string) (_ []byte, err error) {
-		program.Code, err = run(tables+appendix+entrySource(program.Kernels, listed.dynamicShared), buildFlags)
+		program.Code, program.FMACode, err = u.build(tables+appendix+entrySource(program.Kernels, listed.dynamicShared), flavor, buildFlags)
 		return program.Code, err
 	}, func(i int, _ string) string { return kernel.AddressSymbol(i) })
 	if err != nil {

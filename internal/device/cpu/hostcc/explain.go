@@ -3,6 +3,7 @@ package hostcc
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,6 +49,7 @@ func explain(err error, source kernel.Source) error {
 		return err
 	}
 	for i, dir := range source.IncludeDirs {
+		dir = strings.TrimPrefix(dir, os.DevNull+"/") // where a file system lies
 		log = diagnostics(strings.ReplaceAll(string(log), includeLink(i)+"/", strings.TrimSuffix(dir, "/")+"/"))
 	}
 	if strings.HasPrefix(firstError.FindString(string(log)), "unimem-instances:") {

@@ -2,10 +2,7 @@ package hostcc
 
 import (
 	"fmt"
-	"os"
-	"slices"
 	"strings"
-	"sync"
 )
 
 // languageFlags decide what a source means, and are the same in all passes.
@@ -49,11 +46,11 @@ func (c *Compiler) buildFlags(flavor Flavor) []string {
 		"-shared", "-fvisibility=hidden", "-Wl,-Bsymbolic", "-Wl,--no-undefined", "-Wl,-z,noexecstack",
 		"-nodefaultlibs", "-lm", "-lc", "-lgcc",
 	}
-	if flavor == Portable {
-		// Some distributions' compilers assume a later processor.
-		flags = append(flags, "-march=x86-64", "-mtune=generic", "-s")
-	} else if processor() != "" {
-		flags = append(flags, "-march=native")
+	flags = append(flags, baselineFlags...)
+	if flavor.isPortable() {
+		flags = append(flags, "-s")
+	} else if hasFMA() {
+		flags = append(flags, fmaFlags...)
 	}
 	if flavor == Checked {
 		flags = append(flags, c.checkFlags()...)
@@ -82,20 +79,3 @@ func (c *Compiler) checkFlags() []string {
 	}
 	return flags
 }
-
-// processor identifies what -march=native builds for, since machines may share a cache. It is empty if unknown.
-var processor = sync.OnceValue(func() string {
-	info, err := os.ReadFile("/proc/cpuinfo")
-	if err != nil {
-		return ""
-	}
-	first, _, _ := strings.Cut(string(info), "\n\n")
-	var identity strings.Builder
-	for line := range strings.Lines(first) {
-		name, _, _ := strings.Cut(line, ":")
-		if slices.Contains([]string{"vendor_id", "cpu family", "model", "flags"}, strings.TrimSpace(name)) {
-			identity.WriteString(line)
-		}
-	}
-	return identity.String()
-})

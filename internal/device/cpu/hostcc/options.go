@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/unimem/unimem/internal/kernel"
 )
@@ -16,14 +17,7 @@ func includeLink(i int) string { return fmt.Sprint("unimem-include-", i) }
 func (w workspace) takeOptions(source kernel.Source) ([]string, error) {
 	flags := []string{"-include", kernel.DefinesName}
 	for i, dir := range source.IncludeDirs {
-		if !filepath.IsAbs(dir) {
-			working, err := os.Getwd()
-			if err != nil {
-				return nil, err
-			}
-			dir = working + "/" + dir // Join would undo a ".." by the letter
-		}
-		if err := os.Symlink(dir, filepath.Join(w.dir, includeLink(i))); err != nil {
+		if err := w.placeFolder(source, dir, includeLink(i)); err != nil {
 			return nil, err
 		}
 		flags = append(flags, "-I"+includeLink(i))
@@ -37,4 +31,26 @@ func (w workspace) takeOptions(source kernel.Source) ([]string, error) {
 		}
 	}
 	return flags, w.write(kernel.DefinesName, source.DefinesHeader())
+}
+
+// placeFolder makes one of the source's include folders appear in the workspace, under a name.
+func (w workspace) placeFolder(source kernel.Source, dir, name string) error {
+	if kernel.IsInFS(dir) {
+		for path, text := range source.FSHeaders {
+			if inside, ok := strings.CutPrefix(path, dir+"/"); ok {
+				if err := w.write(name+"/"+inside, text); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	if !filepath.IsAbs(dir) {
+		working, err := os.Getwd()
+		if err != nil {
+			return err
+		}
+		dir = working + "/" + dir // Join would undo a ".." by the letter
+	}
+	return os.Symlink(dir, filepath.Join(w.dir, name))
 }

@@ -84,8 +84,10 @@ type diagnostics string
 func (d diagnostics) Error() string { return string(d) }
 
 // run runs the compiler and returns the file that it wrote.
-func (w workspace) run(args ...[]string) ([]byte, error) {
-	const output = "unimem.out"
+func (w workspace) run(args ...[]string) ([]byte, error) { return w.runInto("unimem.out", args...) }
+
+// runInto is run with a name for that file, so that several compilers can run at once.
+func (w workspace) runInto(output string, args ...[]string) ([]byte, error) {
 	cmd := exec.Command(w.compiler.Path, append(slices.Concat(args...), "-o", output)...)
 	cmd.Dir = w.dir
 	w.cleaner.adopt(cmd)

@@ -16,6 +16,7 @@ var (
 // callGraph takes any mention for a call, which also follows pointers to functions.
 func callGraph(ptx []byte) kernel.CallGraph {
 	graph := kernel.CallGraph{}
+	ptx = ptxShared.ReplaceAll(ptx, nil) // a declaration is no use by the function before it
 	starts := ptxDefinition.FindAllSubmatchIndex(ptx, -1)
 	for i, start := range starts {
 		end := len(ptx)

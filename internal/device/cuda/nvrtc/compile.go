@@ -65,6 +65,12 @@ func (c *Compiler) options(source kernel.Source, target image.Target) []string {
 		// The log is shown only on failure, where warnings would bury the errors.
 		"--disable-warnings",
 	}
+	if source.FastMath {
+		options = append(options, "--use_fast_math")
+	}
+	if source.Unfused {
+		options = append(options, "--fmad=false")
+	}
 	for _, dir := range slices.Concat(source.IncludeDirs, c.includeDirs) {
 		options = append(options, "--include-path="+includePath(dir))
 	}
@@ -146,6 +152,10 @@ func (c *Compiler) compile(source kernel.Source, target image.Target) (*kernel.P
 		program.Kernels[i].Signature = signature
 	}
 	graph := callGraph(final.ptx)
+	shared := sharedSizes(final.ptx)
+	for i, k := range program.Kernels {
+		program.Kernels[i].StaticSharedBytes = graph.BytesReached(k.Symbol, shared)
+	}
 	if variables := program.PointerVariables(program.Variables); len(variables) > 0 || source.Library.Text != "" {
 		graph.Describe(program.Kernels, kernel.Symbols(program.Kernels), variables, ptxIndirectCall)
 	}

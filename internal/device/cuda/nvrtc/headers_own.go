@@ -1,6 +1,7 @@
 package nvrtc
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 // in any folder. So a user's "limits.h" would lose to the built-in one. An ownHeaders prevents that: it copies the
 // user's headers into memory, under their paths, and makes each #include of one spell that path.
 type ownHeaders struct {
+	source  kernel.Source
 	dirs    []string          // the user's own, as NVRTC is given them
 	builtin []string          // the names that a path must replace
 	paths   map[string]string // the first path to each file, so that #pragma once sees one name, by its real path
@@ -27,13 +29,14 @@ func inMemory(source kernel.Source) (string, headerSet) {
 		names:    slices.Concat([]string{kernel.DefinesName}, builtinHeaders().names, source.Library.Names),
 		contents: slices.Concat([]string{source.DefinesHeader()}, builtinHeaders().contents, make([]string, len(source.Library.Names))),
 	}
-	own := ownHeaders{builtin: append(slices.Clip(set.names), kernel.FileName), paths: map[string]string{}}
+	own := ownHeaders{source: source, builtin: append(slices.Clip(set.names), kernel.FileName), paths: map[string]string{}}
 	for _, dir := range source.IncludeDirs {
 		if !kernel.IsSystemDir(dir) {
 			own.dirs = append(own.dirs, includePath(dir))
 		}
 	}
 	text := own.rewrite(source.Text, nowhere)
+	own.addFSNames()
 	if !own.needed {
 		return source.Text, set
 	}
@@ -73,6 +76,12 @@ func (h *ownHeaders) find(spelled, beside string) string {
 		candidates = append(candidates, strings.TrimSuffix(dir, "/")+"/"+name)
 	}
 	for _, candidate := range candidates {
+		if kernel.IsInFS(candidate) {
+			if name := h.copyFromFS(candidate); name != "" {
+				return name
+			}
+			continue
+		}
 		if info, err := os.Stat(candidate); err == nil && info.Mode().IsRegular() && info.Size() <= kernel.MaxSourceBytes {
 			h.needed = h.needed || isBuiltin
 			return h.copy(candidate)
@@ -94,10 +103,43 @@ func (h *ownHeaders) copy(path string) string {
 	if err != nil {
 		return ""
 	}
+	return h.add(path, resolved, string(content))
+}
+
+// copyFromFS is copy for a path in one of the source's file systems. It returns "" if there is no such file.
+func (h *ownHeaders) copyFromFS(path string) string {
+	clean, text, found := h.source.FSHeader(path)
+	if !found || h.paths[clean] != "" {
+		return h.paths[clean]
+	}
+	h.needed = true
+	return h.add(clean, clean, text)
+}
+
+// addFSNames serves what rewrite cannot see, such as __has_include or an #include of a macro. It gives NVRTC each
+// header of the file systems under its plain name too, as a header that includes the first file of that name.
+func (h *ownHeaders) addFSNames() {
+	for _, dir := range h.dirs {
+		for _, path := range slices.Sorted(maps.Keys(h.source.FSHeaders)) {
+			name, inside := strings.CutPrefix(path, dir+"/")
+			if !inside || !kernel.IsInFS(dir) || slices.Contains(h.copies.names, name) {
+				continue
+			}
+			h.copyFromFS(path)
+			if first := h.find("<"+name+">", ""); kernel.IsInFS(first) {
+				h.copies.names = append(h.copies.names, name)
+				h.copies.contents = append(h.copies.contents, `#include "`+first+"\"\n")
+			}
+		}
+	}
+}
+
+// add gives NVRTC a file's content, and returns its name.
+func (h *ownHeaders) add(path, resolved, content string) string {
 	// An #include has no way to spell these characters.
 	name := strings.NewReplacer(`"`, "'", "\n", " ", "\r", " ").Replace(path)
 	h.paths[resolved] = name
-	text, marked := strings.CutPrefix(string(content), "\ufeff") // NVRTC takes a byte order mark for code
+	text, marked := strings.CutPrefix(content, "\ufeff") // NVRTC takes a byte order mark for code
 	h.needed = h.needed || marked
 	text = h.rewrite(text, path[:strings.LastIndexByte(path, '/')+1])
 	h.copies.names = append(h.copies.names, name)
