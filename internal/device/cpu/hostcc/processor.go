@@ -46,7 +46,8 @@ func CodeForThisMachine(program *kernel.Program) []byte {
 // change doubles, reorder sums or remove tests for NaN, and a GPU does none of that.
 func arithmeticFlags(source kernel.Source) []string {
 	if source.Unfused {
-		return []string{"-ffp-contract=off"}
+		// GCC 12 fuses the products of complex numbers if it has the instruction at all.
+		return []string{"-ffp-contract=off", "-mno-fma"}
 	}
 	return nil
 }
