@@ -19,6 +19,9 @@ type DeviceInfo struct {
 	Kind   string // "cuda", "cpu", "sim", "go" or "wasm32"
 	Memory int64  // in bytes; the host's for cpu, sim and go, and the window's for wasm32
 	Free   int64  // how much of Memory no program uses now
+
+	Multiprocessors int    // a GPU's streaming multiprocessors, and the cores of any other device
+	Arch            string // the device's target for [Build], such as "sm_90", or "cpu" for cpu and sim; else its Kind
 }
 
 // Info describes the device as it is now. It does not count as a use of a GPU, and makes no context.

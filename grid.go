@@ -4,6 +4,10 @@ package unimem
 type Grid struct {
 	Blocks, Threads [3]int // CUDA's gridDim and blockDim
 	SharedBytes     int    // for each block: its extern __shared__ memory, or on wasm32 its scratchpad
+
+	// Cooperative runs all blocks at once, so that they can wait for each other. A kernel that calls
+	// cooperative_groups::this_grid().sync() needs it. The grid may have at most [Kernel.Occupancy] blocks.
+	Cooperative bool
 }
 
 // Over returns a grid of at least n threads in x. The kernel must ignore those from n on.

@@ -15,6 +15,13 @@ type Kernel engine.Kernel
 
 func (k *Kernel) engine() *engine.Kernel { return (*engine.Kernel)(k) }
 
+// Occupancy returns how many blocks of the kernel d runs at once, if each has that many threads and that
+// [Grid.SharedBytes]. It is a multiple of [DeviceInfo.Multiprocessors], and the most that a [Grid.Cooperative]
+// launch may have. A block that the kernel cannot be launched with is an error.
+func (k *Kernel) Occupancy(d *Device, threads, sharedBytes int) (int, error) {
+	return k.engine().Occupancy(d.engine(), threads, sharedBytes)
+}
+
 // Compile compiles CUDA C++ for every device, or finds it in the cache on disk. An error carries the
 // compiler's messages, which call the source kernel.cu. On the go device it is [ErrNoCompiler].
 func (rt *Runtime) Compile(source string, options ...CompileOption) (*Module, error) {
@@ -50,6 +57,16 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 // If the value holds a [Ptr] or a [Ptr32], later launches of the module's kernels use all of the allocation that it
 // points into, until the variable is set again or the allocation is freed. They only read it through a pointer to const.
 func (m *Module) SetGlobal(name string, value any) error { return m.engine().SetGlobal(name, value) }
+
+// Global reads a __device__ or __constant__ variable into what a pointer points at, or into a slice. Either may be
+// in Go memory or shared. It first waits for the module's unfinished kernels on the device that it reads from.
+//
+// The destination must have a type that [Module.SetGlobal] would take for the variable. So an *int takes any integer
+// that an int can hold, and a *float64 also takes a float.
+//
+// Each device has its own copy of the variable. Global reads that of the device on which one of the module's kernels
+// was last launched, and before any launch that of the first device.
+func (m *Module) Global(name string, into any) error { return m.engine().Global(name, into) }
 
 // Close waits for the module's kernels that have been launched, and unloads it. On a GPU the driver
 // also waits for all other kernels. Any later use of the module or of its kernels is [ErrClosed].

@@ -2,6 +2,7 @@ package unimem
 
 import (
 	"context"
+	"time"
 
 	"github.com/unimem/unimem/internal/engine"
 )
@@ -45,6 +46,13 @@ func (s *Stream) Sync() error { return s.engine().Calls().Sync() }
 // A server should Wait before it touches the result of a long kernel: a goroutine that waits in a
 // page fault keeps its processor busy, and inside copy it also holds up the garbage collector.
 func (s *Stream) Wait(ctx context.Context) error { return s.engine().Calls().Wait(ctx) }
+
+// Time calls f, waits for the stream as Sync does, and returns how long the device took for the work that was queued
+// on the stream while f ran. That includes moving the data which the work needs, and waiting for conflicting work of
+// other streams. It leaves out the stream's earlier work, and the time in which f kept the stream idle.
+//
+// If f fails, Time returns f's error without waiting. Calls of Time may nest.
+func (s *Stream) Time(f func() error) (time.Duration, error) { return s.engine().Time(f) }
 
 // Close ends the use of the stream without waiting: the work on it still runs, and [Runtime.Sync]
 // waits for it. Closing again does nothing. A default stream cannot be closed.

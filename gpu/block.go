@@ -14,7 +14,11 @@ func runGrid(kernel *gokernel.Kernel, grid engine.Grid, body func(*Thread)) erro
 	}
 	r := startRun(kernel)
 	gridDim, blockDim := dimOf(grid.Blocks), dimOf(grid.Threads)
-	inParallel(gridDim.volume(), func() func(from, to int) {
+	spread := inParallel
+	if grid.Cooperative {
+		spread = allAtOnce
+	}
+	spread(gridDim.volume(), func() func(from, to int) {
 		var b *threadBlock
 		return func(from, to int) {
 			for i := from; i < to; i++ {

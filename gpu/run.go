@@ -70,3 +70,12 @@ func inParallel(n int, newWorker func() func(from, to int)) {
 	work()
 	others.Wait()
 }
+
+// allAtOnce is inParallel with a goroutine for each number, so that they can wait for each other.
+func allAtOnce(n int, newWorker func() func(from, to int)) {
+	var all sync.WaitGroup
+	for i := range n {
+		all.Go(func() { newWorker()(i, i+1) })
+	}
+	all.Wait()
+}

@@ -53,6 +53,8 @@ func (pe *PE) checkCapacity(work engine.Work) error {
 	case work.Traits&kernel.Waits != 0:
 	case forwards:
 		reason = "reaches PEs on other machines"
+	case work.Cooperative && pe.capacity.sharers > 1: // it would not start while another PE's kernel waits for it
+		reason = "is cooperative and shares its GPU with other PEs"
 	default:
 		return nil
 	}

@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/unimem/unimem"
-	"github.com/unimem/unimem/internal/bytesize"
 	"github.com/unimem/unimem/internal/device/cuda"
 	_ "github.com/unimem/unimem/wasm" // the device
 )
@@ -40,7 +39,7 @@ func checkDevice(name string) finding {
 	if err := errors.Join(roundTrip(rt), rt.Close()); err != nil {
 		return found(topic, statusFailed, "%s: %v", info.Name, err)
 	}
-	return found(topic, statusOK, "%s, %s free of %s; a kernel's results were right", info.Name, bytesize.Format(info.Free), bytesize.Format(info.Memory))
+	return found(topic, statusOK, "%s; a kernel's results were right", describeDevice(info))
 }
 
 // loadDoctor returns the module for a Runtime's only device, and how to make memory that the device sees.

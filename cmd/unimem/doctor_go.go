@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/bytesize"
 )
@@ -15,5 +17,13 @@ func checkGoDevice() finding {
 	if err := rt.Close(); err != nil {
 		return found(topic, statusFailed, "%s: %v", info.Name, err)
 	}
-	return found(topic, statusOK, "%s, %s free of %s", info.Name, bytesize.Format(info.Free), bytesize.Format(info.Memory))
+	return found(topic, statusOK, "%s", describeDevice(info))
+}
+
+func describeDevice(info unimem.DeviceInfo) string {
+	name := info.Name
+	if info.Kind == "cuda" { // the name of any other has its cores
+		name = fmt.Sprintf("%s, %d multiprocessors", name, info.Multiprocessors)
+	}
+	return fmt.Sprintf("%s, architecture %s, %s free of %s", name, info.Arch, bytesize.Format(info.Free), bytesize.Format(info.Memory))
 }

@@ -10,6 +10,9 @@ type Capabilities struct {
 	// IsGPU is set if kernels are compiled for a GPU, and not for the host's cores.
 	IsGPU bool
 
+	// Cooperative is set if the device can promise to run all thread blocks of a grid at once.
+	Cooperative bool
+
 	// Discrete is set if the device has memory of its own, to which data is copied. A device without it
 	// uses all of the host's memory in place.
 	Discrete bool

@@ -28,6 +28,9 @@ type Info struct {
 	Name         string // the hardware's
 	Kind         string // the back end's, such as "cuda"
 	Memory, Free int64
+
+	Multiprocessors int
+	Arch            string
 }
 
 // Memory is the host's side of a Runtime: a file that is mapped whole at Base, for the user, and
@@ -65,6 +68,8 @@ type Device interface {
 	Compile(kernel.Source) (Module, error)
 	// Load loads the code of an image that suits the device best. It needs no compiler.
 	Load(*image.Image) (Module, error)
+	// Occupancy returns how many thread blocks of f run at once. A block of this size is within f's limits.
+	Occupancy(f *Function, threads, sharedBytes int) (int, error)
 	// Checker returns nil unless the device checks its kernels.
 	Checker() Checker
 	// Refusal explains a negative status of the table's launch.
@@ -108,6 +113,8 @@ type Module interface {
 	Variable(name string) (Variable, error)
 	// Set fills a variable before it returns. None of the module's kernels may be unfinished.
 	Set(v Variable, data []byte) error
+	// Get is the reverse of Set.
+	Get(v Variable, data []byte) error
 	// Unload comes last, once the module's kernels have finished or the device is lost.
 	Unload() error
 }
@@ -134,4 +141,7 @@ type Function struct {
 	Prints         bool // its module may call printf, whose text the device keeps until the table's flush
 	Uncounted      bool // it stands for a copy, a fill or a graph, and does not count as a launch
 	Stateless      bool // see kernel.Info
+
+	StaticSharedBytes int    // see kernel.Info; only for the device's own Occupancy
+	SharedRemedy      string // if not empty, how to get more than MaxSharedBytes
 }

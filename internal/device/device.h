@@ -36,6 +36,7 @@ struct um_kernel {
 
 struct um_grid {
     uint32_t blocks[3], threads[3], shared_bytes;
+    bool cooperative; // all its thread blocks run at once
 };
 
 // A queue runs its work in order, on its own. Addresses are the same as in this process.
@@ -82,6 +83,12 @@ struct um_device {
 
     // has_output is false if a flush by another thread would write nothing, or would wait for this one.
     bool (*has_output)(struct um_device *);
+
+    // Each queue has a stopwatch. set_stopwatch starts or stops it behind the work queued so far. read_stopwatch tells
+    // for how many nanoseconds it has run, up to the last set_stopwatch that the queue has got to. The pager makes both
+    // calls under its lock on the queue.
+    int (*set_stopwatch)(struct um_device *, void *queue, bool running);
+    int (*read_stopwatch)(struct um_device *, void *queue, int64_t *total);
 
     // The pager then makes fewer fences, not every seq, and may make one while another thread queues work.
     bool costly_fences;

@@ -28,7 +28,7 @@ type Graph interface {
 	// Finish comes after the last node. It may wait for all work on the device, above all if the nodes are no chain.
 	Finish() (params []byte, err error)
 	// Update gives the kernel at an index, counted from 0, another grid and other parameters. The launches of the graph
-	// that are queued already keep the old ones.
+	// that are queued already keep the old ones. Whether the grid is cooperative cannot change.
 	Update(index int, launch Launch) error
 	// Close lets the queued launches finish. It may wait for all work on the device. The device's Close also closes its graphs.
 	Close()

@@ -59,10 +59,10 @@ func (c *call) operation() string {
 	return "launch " + c.launch.kernel.name
 }
 
-// resembles reports whether two calls differ only in their grids and in the values that they pass.
+// resembles reports whether two calls differ only in the sizes of their grids and in the values that they pass.
 func (c *call) resembles(other *call) bool {
 	f, g := c.footprint(), other.footprint()
-	return c.external == other.external && c.launch.kernel == other.launch.kernel && f.Zones == g.Zones &&
+	return c.work() == other.work() && f.Zones == g.Zones &&
 		f.OnlyReadsZones == g.OnlyReadsZones && f.Relocatable == g.Relocatable && slices.Equal(f.Named, g.Named) && slices.Equal(f.Listed, g.Listed)
 }
 

@@ -155,6 +155,7 @@ func (s *Stream) noteGraph(g *group, calls []*call) {
 	s.graphs.add(fence, len(calls))
 	for _, m := range g.modules {
 		m.noteGraph(s.queue, fence)
+		m.noteLaunchOn(s.device)
 	}
 	s.device.rt.heap.CountCalls(s.device.index, len(calls), func(i int) *heap.Footprint { return &calls[i].footprint().Footprint })
 }

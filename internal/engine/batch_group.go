@@ -36,13 +36,19 @@ type group struct {
 	graphFits bool
 }
 
-// A work is what a node of a graph runs, which cannot change once the graph is built. It has one of its fields.
+// A work is what a node of a graph runs, which cannot change once the graph is built. It has a kernel or a Do.
 type work struct {
-	kernel   *Kernel
-	external *externalWork
+	kernel      *Kernel
+	cooperative bool
+	external    *externalWork
 }
 
-func (c *call) work() work { return work{c.launch.kernel, c.external} }
+func (c *call) work() work {
+	if c.external != nil {
+		return work{external: c.external}
+	}
+	return work{kernel: c.launch.kernel, cooperative: c.launch.grid.Cooperative}
+}
 
 // assign makes the group stand for some calls.
 func (g *group) assign(all []*call, first, end int, h *heap.Heap) {
@@ -77,8 +83,9 @@ func (g *group) takeFootprints(calls []*call, h *heap.Heap) {
 	g.steps = g.steps[:0]
 	for _, c := range calls {
 		f := c.footprint()
-		// A library may keep a workspace, and a kernel may use variables, of which no argument tells.
-		alone := c.external != nil || !c.launch.function.Stateless || f.Implies()
+		// A library may keep a workspace, and a kernel may use variables, of which no argument tells. A cooperative
+		// kernel may need the whole device.
+		alone := c.external != nil || c.launch.grid.Cooperative || !c.launch.function.Stateless || f.Implies()
 		g.steps = append(g.steps, schedule.Step{Accesses: f.Named, Alone: alone})
 		all.Zones |= f.Zones
 		all.OnlyReadsZones = all.OnlyReadsZones && (f.Zones == 0 || f.OnlyReadsZones)

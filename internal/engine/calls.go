@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/unimem/unimem/internal/godevice"
@@ -47,6 +49,14 @@ type StreamCalls interface {
 	Wait(ctx context.Context) error
 	NewBatch() *Batch
 	Close() error
+
+	// sync is Sync, with an error that does not name the call yet.
+	sync() error
+	// timers counts the calls of Time that are under way. While it is not 0, the stream's stopwatch adds up the
+	// time of all new work. It may be asked for once readStopwatch has succeeded.
+	timers() *atomic.Int32
+	// readStopwatch first waits for the work that the stopwatch has yet to add.
+	readStopwatch() (time.Duration, error)
 }
 
 // BatchCalls are those of a Batch.

@@ -72,7 +72,7 @@ func (b *goBatch) Submit() error {
 	if err := b.forEachCall((*goWork).check); err != nil {
 		return Failed("submit", errBeforeSubmit(err))
 	}
-	return Failed("submit", b.forEachCall((*goWork).run))
+	return Failed("submit", b.forEachCall(b.stream.run))
 }
 
 // forEachCall stops at the first error.

@@ -1,17 +1,23 @@
 package engine
 
 import (
+	"runtime"
 	"unsafe"
 
 	"github.com/unimem/unimem/internal/godevice"
 	"github.com/unimem/unimem/internal/gokernel"
+	"github.com/unimem/unimem/internal/kernel"
 )
 
-// The go device has the limits of cpu and sim.
-const (
-	goMostThreads     = 1024
-	goMostSharedBytes = 48 << 10
-)
+// checkInGo checks a grid against the limits of cpu and sim, which the go device has too.
+func (g *Grid) checkInGo(d *goDevice) error {
+	const mostThreads = 1024
+	checked, err := g.checkWithin(mostThreads, kernel.HostSharedBytes)
+	if err != nil || !g.Cooperative || g.Blocks[0] == 0 {
+		return err
+	}
+	return checkRunsAtOnce(&checked, d, kernel.HostOccupancy(runtime.GOMAXPROCS(0), checked.BlockSize(), g.SharedBytes))
+}
 
 // RunsGo reports whether the target's device is go. If so, kernels go to RunGo, and otherwise to LaunchTranslated.
 func (t Target) RunsGo() bool {
@@ -46,7 +52,7 @@ func (t Target) RunGo(k *gokernel.Kernel, g *Grid, n int, value unsafe.Pointer, 
 
 // prepareLaunch checks a launch. It returns no work for an empty grid.
 func (s *goStream) prepareLaunch(k *gokernel.Kernel, g *Grid, n int, value unsafe.Pointer, run func() error) (*goWork, error) {
-	if _, err := g.checkWithin(goMostThreads, goMostSharedBytes); err != nil {
+	if err := g.checkInGo(&s.rt.device); err != nil {
 		return nil, err
 	}
 	w := &goWork{rt: s.rt, operation: "launch " + k.Name, subjects: make([]subject, 0, len(k.Fields))}

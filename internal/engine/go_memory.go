@@ -141,7 +141,7 @@ func (goMemory) Discard(span mem.Span, st *Stream) error {
 			return nil
 		}}
 		w.addUse(a, mem.Access{Span: span, Mode: mem.Writes}, theSlice)
-		return w.run()
+		return w.runOn(st)
 	})
 }
 
@@ -205,5 +205,5 @@ func copyInGo(to, from mem.Span, st *Stream, copyAll func() error) error {
 	if w.rt == nil {
 		return copyAll()
 	}
-	return w.run()
+	return w.runOn(st)
 }

@@ -145,7 +145,10 @@ func (d *goDevice) Info() DeviceInfo {
 		return DeviceInfo{}
 	}
 	total, spare := godevice.Memory()
-	return DeviceInfo{Name: fmt.Sprintf("goroutines, %d cores", runtime.GOMAXPROCS(0)), Kind: goName, Memory: total, Free: spare}
+	return DeviceInfo{
+		Name: fmt.Sprintf("goroutines, %d cores", runtime.GOMAXPROCS(0)), Kind: goName, Memory: total, Free: spare,
+		Multiprocessors: runtime.GOMAXPROCS(0), Arch: goName,
+	}
 }
 
 func (d *goDevice) String() string {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A goStream orders nothing, since each call's work has ended before the next call of its goroutine. It only says
@@ -14,6 +15,9 @@ type goStream struct {
 	rt     *goRuntime
 	handle *Stream
 	closed atomic.Bool
+
+	timing    atomic.Int32 // see StreamCalls.timers
+	stopwatch atomic.Int64 // a time.Duration
 }
 
 // enter begins a call, which must end with the Runtime's leave.
@@ -37,23 +41,49 @@ func (s *goStream) perform(prepare func(*goStream) (*goWork, error)) error {
 	if w == nil {
 		return err
 	}
+	return s.run(w)
+}
+
+// run runs some work of the stream, and adds its time to the stopwatch.
+func (s *goStream) run(w *goWork) error {
+	if s.timing.Load() > 0 {
+		defer func(start time.Time) { s.stopwatch.Add(int64(time.Since(start))) }(time.Now())
+	}
 	return w.run()
+}
+
+// runOn is for the calls whose stream may be nil.
+func (w *goWork) runOn(st *Stream) error {
+	if st == nil || st.inGo == nil {
+		return w.run()
+	}
+	return st.inGo.run(w)
+}
+
+func (s *goStream) timers() *atomic.Int32 { return &s.timing }
+
+func (s *goStream) readStopwatch() (time.Duration, error) {
+	if err := s.enter(); err != nil {
+		return 0, err
+	}
+	defer s.rt.leave()
+	return time.Duration(s.stopwatch.Load()), nil
 }
 
 func (s *goStream) Do(f func(Native) error, args []any) error {
 	return Failed("do", s.perform(func(s *goStream) (*goWork, error) { return s.prepareDo(f, args) }))
 }
 
-func (s *goStream) Sync() error { return Failed("sync", s.wait()) }
+func (s *goStream) Sync() error { return Failed("sync", s.sync()) }
 
 func (s *goStream) Wait(ctx context.Context) error {
 	if ctx == nil {
 		return Failed("wait", errNoContext)
 	}
-	return Failed("wait", s.wait())
+	return Failed("wait", s.sync())
 }
 
-func (s *goStream) wait() error {
+func (s *goStream) sync() error {
 	if err := s.enter(); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 type Grid struct {
 	Blocks, Threads [3]int
 	SharedBytes     int
+	Cooperative     bool
 }
 
 // CUDA's limits hold on every device, so that a program which runs on one runs on all.
@@ -35,8 +36,23 @@ func (g *Grid) checkWithin(mostThreads, mostSharedBytes int) (checked mem.Grid, 
 		return checked, fmt.Errorf("the grid has %d threads in a block, and this kernel may have %d", threads, mostThreads)
 	}
 	if g.SharedBytes < 0 || g.SharedBytes > mostSharedBytes {
-		return checked, fmt.Errorf("the grid has %d shared bytes, and this kernel may have 0 to %d", g.SharedBytes, mostSharedBytes)
+		return checked, sharedBytesError{g.SharedBytes, mostSharedBytes}
 	}
-	checked.SharedBytes = uint32(g.SharedBytes)
+	checked.SharedBytes, checked.Cooperative = uint32(g.SharedBytes), g.Cooperative
 	return checked, nil
+}
+
+type sharedBytesError struct{ given, most int }
+
+func (e sharedBytesError) Error() string {
+	return fmt.Sprintf("the grid has %d shared bytes, and this kernel may have 0 to %d", e.given, e.most)
+}
+
+// checkRunsAtOnce checks a cooperative grid against the most blocks that a device runs at once.
+func checkRunsAtOnce(g *mem.Grid, device fmt.Stringer, most int) error {
+	if g.BlockCount() <= int64(most) {
+		return nil
+	}
+	return fmt.Errorf("the cooperative grid has %d blocks, and %s runs only %d of this size at once; "+
+		"launch at most that many, and loop in the kernel", g.BlockCount(), device, most)
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/errs"
-	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/pager"
 )
 
@@ -88,8 +87,4 @@ func (m *Module) kernelCalled(name, shown string) (*Kernel, error) {
 	}
 	m.kernels[name] = k
 	return k, nil
-}
-
-func (g *Grid) check(f *device.Function) (mem.Grid, error) {
-	return g.checkWithin(f.MaxThreads, f.MaxSharedBytes)
 }

@@ -100,7 +100,7 @@ func (l *launch) prepare(p *packer, k *Kernel, g *Grid, args []any, raw *RawArgs
 	if f.Handle == 0 { // the device was lost before the kernel could be loaded
 		return d.rt.reported(d.rt.heap.Space.Loss(d.index))
 	}
-	if l.grid, err = g.check(&f.Function); err != nil {
+	if l.grid, err = g.check(d, &f.Function); err != nil {
 		return err
 	}
 	if raw != nil {
@@ -152,7 +152,7 @@ func (s *Stream) submitLaunchWithHooks(l *launch, w *workspace) error {
 	work := l.footprint.work()
 	work.Kernel = l.kernel.name
 	work.Traits = l.function.Traits
-	work.Blocks = l.grid.BlockCount()
+	work.Blocks, work.Cooperative = l.grid.BlockCount(), l.grid.Cooperative
 	return s.hooks.Submit(work, func() error { return s.placeAndLaunch(l, w) })
 }
 
@@ -162,6 +162,9 @@ func (s *Stream) placeAndLaunch(l *launch, w *workspace) error {
 		err = s.queue.Launch(l.function.description, &l.grid, w.paramsFor(l, s.device), w.claim.Named(), w.claim.Implied())
 		return err == nil, err
 	})
+	if err == nil {
+		l.kernel.module.noteLaunchOn(s.device)
+	}
 	return s.explain(err, &l.footprint)
 }
 

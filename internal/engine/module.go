@@ -35,6 +35,8 @@ type Module struct {
 	// targetsVersion rises, with use write-locked, when the targets change and when the module closes.
 	targetsVersion atomic.Uint64
 
+	lastDevice atomic.Pointer[Device] // of the last launch of its kernels; nil before the first
+
 	mu      invariant.Mutex[invariant.ModuleMu]
 	kernels map[string]*Kernel           // guarded by mu
 	graphs  map[*pager.Queue]pager.Fence // guarded by mu: the last on each queue that has any of its kernels

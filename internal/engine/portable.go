@@ -88,10 +88,13 @@ func (*Runtime) Launch(*Kernel, *Grid, []any) error { return Failed("launch", er
 func (*Stream) Launch(*Kernel, *Grid, []any) error  { return Failed("launch", errNoKernel) }
 func (*Batch) Launch(*Kernel, *Grid, []any) error   { return Failed("launch", errNoKernel) }
 
+func (*Kernel) Occupancy(*Device, int, int) (int, error) { return 0, Failed("occupancy", errNoKernel) }
+
 func (*Module) Kernel(name string) (*Kernel, error) {
 	return nil, Failed(fmt.Sprintf("kernel %q", name), errNoModule)
 }
 func (*Module) SetGlobal(name string, _ any) error { return Failed("set "+name, errNoModule) }
+func (*Module) Global(name string, _ any) error    { return Failed("read "+name, errNoModule) }
 func (*Module) Close() error                       { return Failed("close module", errNoModule) }
 
 func OffsetOf(*Window, mem.Span) (kernel.Offset, error) { return 0, errNoWindow }

@@ -18,6 +18,7 @@ type Stream struct {
 	hooks  StreamHooks // nil but for a PE's stream
 	graphs streamGraphs
 	panics streamAlarm
+	timing atomic.Int32 // see StreamCalls.timers
 }
 
 // enter begins a call that may queue work. It must end with the Runtime's leave.

@@ -32,6 +32,8 @@ type Work struct {
 	Kernel string // empty for a Do
 	Traits kernel.Traits
 	Blocks int64 // thread blocks
+	// Cooperative says that the kernel starts only when the device has room for all its thread blocks.
+	Cooperative bool
 	// Ordered is the Runtime's memory that the work is given, but for that marked Concurrent.
 	Ordered []mem.Access
 	// Everything says that it may also use all of the Runtime's other memory.

@@ -65,6 +65,10 @@ func (s *Stream) submitOnce(c *heap.Claim, request heap.Request, queue queueFunc
 			return err
 		}
 	}
+	if s.timing.Load() > 0 {
+		s.queue.StartStopwatch()
+		defer s.queue.StopStopwatch()
+	}
 	launched, err = queue()
 	return err
 }

@@ -126,7 +126,7 @@ func (l *launch) chooseTranslated(d *Device, k *gokernel.Kernel, g *Grid) (err e
 		}
 		l.function = &l.kernel.functions[d.index]
 	}
-	l.grid, err = grid.check(&l.function.Function)
+	l.grid, err = grid.check(d, &l.function.Function)
 	return err
 }
 

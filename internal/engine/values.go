@@ -4,8 +4,10 @@ package engine
 
 // DeviceInfo converts to package unimem's.
 type DeviceInfo struct {
-	Name, Kind   string
-	Memory, Free int64
+	Name, Kind      string
+	Memory, Free    int64
+	Multiprocessors int
+	Arch            string
 }
 
 // Stats convert to package unimem's, which says what each field counts.

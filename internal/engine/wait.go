@@ -12,7 +12,9 @@ import (
 )
 
 // Sync waits for the work that is on the stream now.
-func (s *Stream) Sync() error { return Failed("sync", s.wait(context.Background())) }
+func (s *Stream) Sync() error { return Failed("sync", s.sync()) }
+
+func (s *Stream) sync() error { return s.wait(context.Background()) }
 
 // Wait is Sync, but gives up when ctx ends.
 func (s *Stream) Wait(ctx context.Context) error {

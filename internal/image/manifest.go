@@ -27,6 +27,8 @@ type (
 
 		Layouts *kernel.StoredLayouts `json:"layouts,omitempty"`
 		FMA     *storedCode           `json:"fma,omitempty"`
+		// Code for the host that lacks this has room for only kernel.SmallSharedBytes.
+		LargeShared bool `json:"large_shared,omitempty"`
 	}
 	storedCode struct {
 		Offset uint64 `json:"offset"`
@@ -39,6 +41,7 @@ type (
 
 		Variables []string `json:"pointer_variables,omitzero"`
 		Stateless bool     `json:"stateless,omitempty"`
+		SyncsGrid bool     `json:"syncs_grid,omitempty"`
 
 		StaticSharedBytes uint32 `json:"static_shared_bytes,omitempty"`
 	}
@@ -77,6 +80,7 @@ func writeManifest(programs map[Target]*kernel.Program) (text, code []byte, err 
 	for _, target := range slices.SortedFunc(maps.Keys(programs), byName) {
 		p := programs[target]
 		stored := storedProgram{Target: target.String(), Offset: uint64(len(code)), Size: uint64(len(p.Code)), Layouts: p.StoreLayouts()}
+		stored.LargeShared = target.Arch == 0 && !p.SmallShared
 		code = append(code, p.Code...)
 		if p.FMACode != nil {
 			stored.FMA = &storedCode{uint64(len(code)), uint64(len(p.FMACode))}
@@ -85,6 +89,7 @@ func writeManifest(programs map[Target]*kernel.Program) (text, code []byte, err 
 		for _, info := range p.Kernels {
 			k := storedKernel{Name: info.Name, Symbol: info.Symbol, Variables: info.Signature.Variables, Stateless: info.Stateless}
 			k.StaticSharedBytes = uint32(info.StaticSharedBytes)
+			k.SyncsGrid = info.Traits&kernel.SyncsGrid != 0
 			for _, param := range info.Signature.Params {
 				k.Params = append(k.Params, storeType(param))
 			}
@@ -149,7 +154,7 @@ func (s storedCode) read(target Target, all []byte) ([]byte, error) {
 }
 
 func (s *storedProgram) program(target Target, code []byte) (_ *kernel.Program, err error) {
-	p := new(kernel.Program)
+	p := &kernel.Program{SmallShared: target.Arch == 0 && !s.LargeShared}
 	if p.Code, err = (storedCode{s.Offset, s.Size}).read(target, code); err != nil {
 		return nil, err
 	}
@@ -165,7 +170,7 @@ func (s *storedProgram) program(target Target, code []byte) (_ *kernel.Program, 
 		}
 		p.Kernels = append(p.Kernels, kernel.Info{
 			Name: k.Name, Symbol: k.Symbol, Signature: signature,
-			Stateless: k.Stateless, StaticSharedBytes: int(k.StaticSharedBytes),
+			Stateless: k.Stateless, StaticSharedBytes: int(k.StaticSharedBytes), Traits: k.traits(),
 		})
 	}
 	for _, skipped := range s.Skipped {
@@ -185,6 +190,14 @@ func (s *storedProgram) program(target Target, code []byte) (_ *kernel.Program, 
 		return nil, err
 	}
 	return p, nil
+}
+
+// traits are all that a kernel can have without a library, which an image never has.
+func (k *storedKernel) traits() kernel.Traits {
+	if k.SyncsGrid {
+		return kernel.SyncsGrid
+	}
+	return 0
 }
 
 // signature checks that the parameters are in order, and do not overlap.

@@ -17,6 +17,11 @@ type Plain struct {
 	Code   []byte
 }
 
+const ptxFormat = "PTX file"
+
+// IsPTX reports whether Code is text.
+func (p *Plain) IsPTX() bool { return p.Format == ptxFormat }
+
 func readPlain(data []byte) (*Plain, error) {
 	text := bytes.TrimRight(bytes.TrimPrefix(data, []byte("\ufeff")), "\x00")
 	switch {
@@ -25,9 +30,9 @@ func readPlain(data []byte) (*Plain, error) {
 	case bytes.HasPrefix(data, []byte(fatbinMagic)):
 		return &Plain{"fatbin", bytes.Clone(data)}, checkFatbin(data)
 	case isPTX(text) && bytes.IndexByte(text, 0) >= 0:
-		return nil, corrupt("PTX file", "it has a NUL byte")
+		return nil, corrupt(ptxFormat, "it has a NUL byte")
 	case isPTX(text):
-		return &Plain{"PTX file", slices.Concat(text, []byte{0})}, RefuseManagedPTX(text)
+		return &Plain{ptxFormat, slices.Concat(text, []byte{0})}, RefuseManagedPTX(text)
 	case isText(text) && wasmText.Match(text):
 		return nil, errors.New("this is WebAssembly's text format; assemble it first, as with wat2wasm")
 	case isText(text):

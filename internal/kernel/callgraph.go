@@ -25,7 +25,7 @@ func (g CallGraph) ReachesAny(symbol string, others []string) bool {
 	return slices.ContainsFunc(others, func(other string) bool { return reachable[other] })
 }
 
-// Describe sets each kernel's Traits, and the Variables of its Signature. symbols has each kernel's symbol in the
+// Describe sets the Variables of each kernel's Signature. symbols has each kernel's symbol in the
 // graph. variables are the program's [Program.PointerVariables]. indirect has the symbols that mark a call through
 // a pointer, after which a kernel may use any variable.
 func (g CallGraph) Describe(kernels []Info, symbols []string, variables []Variable, indirect []string) {
@@ -38,7 +38,6 @@ func (g CallGraph) Describe(kernels []Info, symbols []string, variables []Variab
 	used := make([][]int, len(kernels))
 	for k, symbol := range symbols {
 		reachable := g.reachable(symbol)
-		kernels[k].Traits = traitsOf(reachable)
 		callsAnything := slices.ContainsFunc(indirect, func(symbol string) bool { return reachable[symbol] })
 		for i, v := range variables {
 			if callsAnything || reachable[v.Symbol] {

@@ -19,6 +19,9 @@ type Program struct {
 	Kernels   []Info
 	Skipped   []Skipped
 	Variables []Variable
+	// SmallShared marks the cpu code of an image from an earlier release, which has room for only
+	// [SmallSharedBytes] of dynamic shared memory.
+	SmallShared bool
 }
 
 // Info describes a kernel that can be launched.

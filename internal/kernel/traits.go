@@ -1,6 +1,6 @@
 package kernel
 
-// Traits say what a kernel may do in the symmetric heap. Only a [Library] gives a kernel any.
+// Traits say what a kernel may wait for, which limits how it may be launched. The first two come from a [Library].
 type Traits uint8
 
 const (
@@ -8,17 +8,24 @@ const (
 	Waits Traits = 1 << iota
 	// Forwards means that the kernel may wait for the host, to reach a PE on another machine.
 	Forwards
+	// SyncsGrid means that the kernel may wait at the barrier of its whole grid, which only a cooperative launch has.
+	SyncsGrid
 )
 
 // A kernel has a trait if it can reach the function with this symbol.
-var traitSymbols = map[string]Traits{"unimem_shmem_waits": Waits, "unimem_shmem_forwards": Forwards}
+var traitSymbols = map[string]Traits{"unimem_shmem_waits": Waits, "unimem_shmem_forwards": Forwards, "unimem_syncs_grid": SyncsGrid}
 
 // Traits returns the traits of the function with this symbol.
-func (g CallGraph) Traits(symbol string) Traits { return traitsOf(g.reachable(symbol)) }
-
-func traitsOf(symbols map[string]bool) (traits Traits) {
-	for symbol := range symbols {
-		traits |= traitSymbols[symbol]
+func (g CallGraph) Traits(symbol string) (traits Traits) {
+	for reached := range g.reachable(symbol) {
+		traits |= traitSymbols[reached]
 	}
 	return traits
+}
+
+// SetTraits sets the Traits of each kernel. symbols has each kernel's symbol in the graph.
+func (g CallGraph) SetTraits(kernels []Info, symbols []string) {
+	for i, symbol := range symbols {
+		kernels[i].Traits = g.Traits(symbol)
+	}
 }

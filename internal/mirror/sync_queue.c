@@ -38,7 +38,7 @@ struct params {
 
 static int run(struct um_sync_queue *sq, const struct um_kernel *kernel, uint32_t blocks, uint32_t threads,
                struct params params) {
-    UM_TRY(um_launch(sq->queue, NULL, 0, NULL, kernel, &(struct um_grid){{blocks, 1, 1}, {threads, 1, 1}, 0},
+    UM_TRY(um_launch(sq->queue, NULL, 0, NULL, kernel, &(struct um_grid){{blocks, 1, 1}, {threads, 1, 1}, 0, false},
                      (const char *)&params));
     UM_TRY(um_fence_wait((struct um_fence){sq->queue, sq->queue->submitted}, UM_NEVER));
     return sq->queue->dev->lost ? um_lost_status(sq->queue->dev) : UM_OK;

@@ -262,6 +262,12 @@ bool um_unpinning_waits(struct um_space *); // for work on some device
 void um_probe(struct um_space *, int device);
 const char *um_device_loss(struct um_space *, int device); // NULL while it works
 
+// stopwatch.c
+void um_start_stopwatch(struct um_queue *);
+void um_stop_stopwatch(struct um_queue *);
+uint64_t um_stopwatch_fence(struct um_queue *);
+int um_read_stopwatch(struct um_queue *, int64_t *total);
+
 // park.c
 bool um_queue_park(struct um_queue *);
 int um_queue_unpark(struct um_queue *);

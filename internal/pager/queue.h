@@ -62,6 +62,9 @@ struct um_queue {
 
     struct um_repeat *repeats; // guarded by lock; the newest first
 
+    uint32_t stopwatch_users; // guarded by lock: the calls that have started the stopwatch, and not stopped it
+    uint64_t stopwatch_fence; // guarded by lock: the first fence behind its last start or stop. It may be yet to come
+
     struct um_lock times_lock;
     _Atomic uint64_t times_collected; // the last fence whose times are in the trace; written under times_lock
 

@@ -20,6 +20,7 @@ import (
 	"github.com/unimem/unimem/internal/device/cpu/hostcc"
 	"github.com/unimem/unimem/internal/device/worker"
 	"github.com/unimem/unimem/internal/errs"
+	"github.com/unimem/unimem/internal/image"
 	"github.com/unimem/unimem/internal/sysmem"
 )
 
@@ -50,6 +51,7 @@ func Open(discrete bool) (*Device, error) {
 func (d *Device) Info() device.Info {
 	memory := sysmem.Read()
 	info := device.Info{Name: fmt.Sprintf("host CPU, %d cores", runtime.NumCPU()), Kind: "cpu", Memory: memory.Total, Free: memory.Available}
+	info.Multiprocessors, info.Arch = runtime.NumCPU(), image.CPU.String()
 	if d.discrete {
 		info.Name = fmt.Sprintf("simulated GPU, %d cores", runtime.NumCPU())
 		info.Kind = "sim"
@@ -62,9 +64,9 @@ const memcpySpeed = 4e9
 
 func (d *Device) Capabilities() device.Capabilities {
 	if !d.discrete {
-		return device.Capabilities{Code: device.CUDACpp}
+		return device.Capabilities{Code: device.CUDACpp, Cooperative: true}
 	}
-	return device.Capabilities{Code: device.CUDACpp, Discrete: true, MemoryFromHost: true, LinkSpeed: memcpySpeed}
+	return device.Capabilities{Code: device.CUDACpp, Cooperative: true, Discrete: true, MemoryFromHost: true, LinkSpeed: memcpySpeed}
 }
 
 // workerSource is the C++ of the worker process. It is compiled when it is first needed, and then cached.

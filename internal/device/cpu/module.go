@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"runtime"
 
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/device/cpu/hostcc"
@@ -68,14 +69,26 @@ func (d *Device) load(program *kernel.Program) (device.Module, error) {
 
 func (m *module) Function(name string) (device.Function, error) { return m.FunctionCalled(name, "") }
 
-// The limits are those that every GPU has.
+// The limits are those of an H100.
 func (m *module) FunctionCalled(name, shown string) (device.Function, error) {
 	info, err := m.program.Find(name)
 	if err != nil {
 		return device.Function{}, err
 	}
 	handle, err := m.process.Ask(worker.Function, m.loaded, int64(info.Traits&kernel.Waits), []byte(info.Symbol+"\x00"+cmp.Or(shown, info.Name)))
-	return device.Function{Handle: handle, Signature: info.Signature, Traits: info.Traits, MaxThreads: 1024, MaxSharedBytes: 48 << 10, Prints: true}, err
+	f := device.Function{
+		Handle: handle, Signature: info.Signature, Traits: info.Traits, Prints: true, MaxThreads: 1024,
+		StaticSharedBytes: info.StaticSharedBytes, MaxSharedBytes: max(kernel.HostSharedBytes-info.StaticSharedBytes, 0),
+	}
+	if m.program.SmallShared {
+		f.MaxSharedBytes = kernel.SmallSharedBytes
+		f.SharedRemedy = "its image is from an earlier release, so build that again"
+	}
+	return f, err
+}
+
+func (d *Device) Occupancy(f *device.Function, threads, sharedBytes int) (int, error) {
+	return kernel.HostOccupancy(runtime.NumCPU(), threads, f.StaticSharedBytes+sharedBytes), nil
 }
 
 func (m *module) Variable(name string) (device.Variable, error) {
@@ -91,6 +104,8 @@ func (m *module) Set(v device.Variable, data []byte) error {
 	_, err := m.process.Ask(worker.Set, v.Addr, 0, data)
 	return err
 }
+
+func (m *module) Get(v device.Variable, data []byte) error { return m.process.Get(v.Addr, data) }
 
 func (m *module) Unload() error {
 	_, err := m.process.Ask(worker.Unload, m.loaded, 0, nil)

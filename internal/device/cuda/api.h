@@ -19,6 +19,7 @@ typedef struct CUgraphExec_st *cu_exec;
 typedef struct CUgraphNode_st *cu_node;
 struct CUDA_KERNEL_NODE_PARAMS_v2_st;
 struct CUgraphEdgeData_st;
+union CUlaunchAttributeValue_union;
 struct CUmemAllocationProp_st;
 struct CUmemAccessDesc_st;
 struct CUkern_st;
@@ -71,6 +72,12 @@ struct cu_kernel_node {
     void *kern, *ctx;
 };
 
+// The one member that unimem sets of a union of CUDA's, and the rest of its size.
+struct cu_launch_attribute {
+    _Alignas(8) int cooperative;
+    char rest[60];
+};
+
 // Ours are cuda.h's names with UM_ in front.
 #define UM_CUDA_CONSTANTS(X)                                                 \
     X(CUDA_ERROR_INVALID_VALUE, 1)                                           \
@@ -101,6 +108,7 @@ struct cu_kernel_node {
     X(CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, 3)                    \
     X(CU_COMPUTEMODE_PROHIBITED, 2)                                          \
     X(CU_COMPUTEMODE_EXCLUSIVE_PROCESS, 3)                                   \
+    X(CU_KERNEL_NODE_ATTRIBUTE_COOPERATIVE, 2)                               \
     X(CU_LIMIT_STACK_SIZE, 0)                                                \
     X(CU_JIT_ERROR_LOG_BUFFER, 5)                                            \
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                 \
@@ -219,18 +227,22 @@ static inline bool um_cuda_is_sticky(cu_result result) {
     X(cuModuleGetFunction, "", (cu_function *, cu_module, const char *))                                       \
     X(cuFuncGetAttribute, "", (int *, unsigned, cu_function))                                                  \
     X(cuFuncSetAttribute, "", (cu_function, unsigned, int))                                                    \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, "", (int *, cu_function, int, size_t))                      \
     X(cuStreamBeginCapture, "_v2", (cu_stream, unsigned))                                                      \
     X(cuStreamEndCapture, "", (cu_stream, cu_graph *))                                                         \
     X(cuGraphCreate, "", (cu_graph *, unsigned))                                                               \
     X(cuGraphDestroy, "", (cu_graph))                                                                          \
     X(cuGraphAddKernelNode, "_v2",                                                                             \
       (cu_node *, cu_graph, const cu_node *, size_t, const struct CUDA_KERNEL_NODE_PARAMS_v2_st *))            \
+    X(cuGraphKernelNodeSetAttribute, "", (cu_node, unsigned, const union CUlaunchAttributeValue_union *))      \
     X(cuGraphAddMemcpyNode, "",                                                                                \
       (cu_node *, cu_graph, const cu_node *, size_t, const struct CUDA_MEMCPY3D_st *, cu_context))             \
     X(cuGraphInstantiateWithFlags, "", (cu_exec *, cu_graph, unsigned long long))                              \
     X(cuGraphExecKernelNodeSetParams, "_v2", (cu_exec, cu_node, const struct CUDA_KERNEL_NODE_PARAMS_v2_st *)) \
     X(cuGraphExecDestroy, "", (cu_exec))                                                                       \
     X(cuGraphLaunch, "", (cu_exec, cu_stream))                                                                 \
+    X(cuLaunchCooperativeKernel, "",                                                                           \
+      (cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cu_stream, void **)) \
     X(cuLaunchKernel, "",                                                                                      \
       (cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cu_stream, void **,  \
        void **))

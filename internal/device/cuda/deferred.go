@@ -58,14 +58,20 @@ func (m *deferredModule) loadLocked() error {
 }
 
 func set(m device.Module, name string, value []byte) error {
-	v, err := m.Variable(name)
+	v, err := sizedVariable(m, name, len(value))
 	if err != nil {
 		return err
 	}
-	if v.Type.Size != len(value) {
-		return fmt.Errorf("%s has %d bytes on this GPU, but was set to %d; give it one type for all architectures", name, v.Type.Size, len(value))
-	}
 	return m.Set(v, value)
+}
+
+// sizedVariable finds a variable in the loaded code, whose size was taken from other code.
+func sizedVariable(m device.Module, name string, size int) (device.Variable, error) {
+	v, err := m.Variable(name)
+	if err == nil && v.Type.Size != size {
+		err = fmt.Errorf("%s has %d bytes on this GPU, but was set to %d; give it one type for all architectures", name, v.Type.Size, size)
+	}
+	return v, err
 }
 
 // Function gives no handle before the GPU's start.
@@ -145,6 +151,19 @@ func (m *deferredModule) Set(v device.Variable, data []byte) error {
 	}
 	m.values[name] = slices.Clone(data)
 	return nil
+}
+
+func (m *deferredModule) Get(v device.Variable, data []byte) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.loadLocked(); err != nil {
+		return err
+	}
+	loaded, err := sizedVariable(m.loaded, m.names[v.Addr], len(data))
+	if err != nil {
+		return err
+	}
+	return m.loaded.Get(loaded, data)
 }
 
 func (m *deferredModule) Unload() error {

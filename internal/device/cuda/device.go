@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/image"
 )
 
 // A Device is one Runtime's use of a GPU.
@@ -43,7 +44,7 @@ func Open(ordinal int) (*Device, error) {
 
 // Info makes no context. It reports no memory once the GPU is lost.
 func (d *Device) Info() device.Info {
-	info := device.Info{Name: d.name, Kind: "cuda"}
+	info := device.Info{Name: d.name, Kind: "cuda", Multiprocessors: d.multiprocessors, Arch: image.Target{Arch: d.arch}.String()}
 	if !d.Started() {
 		info.Memory = d.memory
 		info.Free = d.use().free
@@ -65,7 +66,7 @@ const pcieSpeed = 25e9
 
 func (d *Device) Capabilities() device.Capabilities {
 	return device.Capabilities{
-		Code: device.CUDACpp, IsGPU: true, Discrete: true, PinsHostMemory: true, LinkSpeed: pcieSpeed, Driver: sharedDriver,
+		Code: device.CUDACpp, IsGPU: true, Cooperative: true, Discrete: true, PinsHostMemory: true, LinkSpeed: pcieSpeed, Driver: sharedDriver,
 	}
 }
 

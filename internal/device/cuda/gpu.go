@@ -22,6 +22,8 @@ type gpu struct {
 	table  *C.struct_um_device
 	gather sync.Once // loads unimem's own kernel
 
+	multiprocessors int
+
 	starting sync.Mutex
 	started  atomic.Bool
 	context  C.cu_context // guarded by starting until started
@@ -85,6 +87,7 @@ func findGPU(ordinal int) (*gpu, error) {
 	}
 	g.arch = int(10*C.um_cuda_attribute(handle, C.UM_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
 		C.um_cuda_attribute(handle, C.UM_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))
+	g.multiprocessors = int(C.um_cuda_attribute(handle, C.UM_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT))
 	g.table = C.um_cuda_table()
 	if g.table == nil {
 		return nil, errs.ErrOutOfMemory

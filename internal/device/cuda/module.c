@@ -30,6 +30,13 @@ cu_result um_cuda_function(cu_context context, int device, cu_module module, con
     return um_cu.cuFuncGetAttribute(max_threads, UM_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function);
 }
 
+cu_result um_cuda_occupancy(cu_context context, uintptr_t function, int threads, size_t shared_bytes,
+                            int *per_multiprocessor) {
+    UM_IN_CONTEXT(context);
+    return um_cu.cuOccupancyMaxActiveBlocksPerMultiprocessor(per_multiprocessor, (cu_function)function, threads,
+                                                             shared_bytes);
+}
+
 bool um_cuda_describes_kernels(void) {
     return um_cu.cuModuleGetFunctionCount && um_cu.cuModuleEnumerateFunctions && um_cu.cuFuncGetName &&
            um_cu.cuFuncGetParamInfo;
@@ -61,12 +68,21 @@ cu_result um_cuda_variable(cu_context context, cu_module module, const char *sym
 
 // The default stream would wait for the blocking streams of other libraries, and a copy from pageable
 // memory may return before it has arrived.
-cu_result um_cuda_set(cu_context context, cu_address addr, const void *data, size_t bytes) {
+static cu_result copy_variable(cu_context context, cu_address addr, void *data, size_t bytes, bool sets) {
     UM_IN_CONTEXT(context);
     cu_stream stream;
     TRY(um_cu.cuStreamCreate(&stream, UM_CU_STREAM_NON_BLOCKING));
-    cu_result result = um_cu.cuMemcpyHtoDAsync(addr, data, bytes, stream);
+    cu_result result =
+        sets ? um_cu.cuMemcpyHtoDAsync(addr, data, bytes, stream) : um_cu.cuMemcpyDtoHAsync(data, addr, bytes, stream);
     if (!result) result = um_cu.cuStreamSynchronize(stream);
     um_cu.cuStreamDestroy(stream);
     return result;
+}
+
+cu_result um_cuda_set(cu_context context, cu_address addr, const void *data, size_t bytes) {
+    return copy_variable(context, addr, (void *)data, bytes, true);
+}
+
+cu_result um_cuda_get(cu_context context, cu_address addr, void *data, size_t bytes) {
+    return copy_variable(context, addr, data, bytes, false);
 }

@@ -133,6 +133,12 @@ func (m *module) function(name string) (device.Function, error) {
 	return device.Function{Handle: uintptr(handle), MaxThreads: int(maxThreads), MaxSharedBytes: int(maxSharedBytes), Prints: m.prints}, err
 }
 
+func (d *Device) Occupancy(f *device.Function, threads, sharedBytes int) (int, error) {
+	var each C.int
+	err := check("ask how many blocks run at once", C.um_cuda_occupancy(d.context, C.uintptr_t(f.Handle), C.int(threads), C.size_t(sharedBytes), &each))
+	return int(each) * d.multiprocessors, err
+}
+
 func (m *module) Variable(name string) (device.Variable, error) {
 	described, err := m.program.FindVariable(name)
 	if err != nil {
@@ -163,6 +169,10 @@ func (m *module) variable(name string) (device.Variable, error) {
 
 func (m *module) Set(v device.Variable, data []byte) error {
 	return check("set the variable", C.um_cuda_set(m.context, C.cu_address(v.Addr), unsafe.Pointer(unsafe.SliceData(data)), C.size_t(len(data))))
+}
+
+func (m *module) Get(v device.Variable, data []byte) error {
+	return check("read the variable", C.um_cuda_get(m.context, C.cu_address(v.Addr), unsafe.Pointer(unsafe.SliceData(data)), C.size_t(len(data))))
 }
 
 func (m *module) Unload() error {

@@ -10,6 +10,8 @@ cu_result um_cuda_function(cu_context, int device, cu_module, const char *symbol
                            int *max_shared_bytes);
 cu_result um_cuda_variable(cu_context, cu_module, const char *symbol, cu_address *, size_t *bytes);
 cu_result um_cuda_set(cu_context, cu_address, const void *data, size_t bytes);
+cu_result um_cuda_get(cu_context, cu_address, void *data, size_t bytes);
+cu_result um_cuda_occupancy(cu_context, uintptr_t function, int threads, size_t shared_bytes, int *per_multiprocessor);
 
 // The three calls after this one need it to be true, as it is from CUDA 12.4 on.
 bool um_cuda_describes_kernels(void);

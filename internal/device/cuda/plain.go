@@ -6,8 +6,10 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/device/cuda/nvrtc"
 	"github.com/unimem/unimem/internal/image"
 	"github.com/unimem/unimem/internal/kernel"
 )
@@ -16,6 +18,7 @@ import (
 type plainModule struct {
 	*module
 	symbols []string // of the kernels
+	syncers []string // of those that are known to synchronise their grid, which only PTX shows
 }
 
 func (d *Device) loadPlain(plain *image.Plain) (device.Module, error) {
@@ -30,6 +33,9 @@ func (d *Device) loadPlain(plain *image.Plain) (device.Module, error) {
 	}
 	loaded.prints = loaded.prints || plain.Format == "fatbin" // whose code may be compressed
 	m := &plainModule{module: loaded}
+	if plain.IsPTX() {
+		m.syncers = nvrtc.GridSyncers(plain.Code)
+	}
 	if err := m.listKernels(); err != nil {
 		return nil, errors.Join(err, m.Unload())
 	}
@@ -60,6 +66,9 @@ func (m *plainModule) Function(name string) (device.Function, error) {
 	f, err := m.function(symbol)
 	if err != nil {
 		return device.Function{}, err
+	}
+	if slices.Contains(m.syncers, symbol) {
+		f.Traits = kernel.SyncsGrid
 	}
 	var sizes []int
 	for {

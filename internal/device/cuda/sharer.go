@@ -65,7 +65,7 @@ func (d *Device) ReleaseHost(addr uintptr, bytes int64) error { return d.UnmapIn
 func (d *Device) Capacity() device.Capacity {
 	return device.Capacity{
 		Hardware: uintptr(unsafe.Pointer(d.table)),
-		Blocks:   int(C.um_cuda_attribute(d.handle, C.UM_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)) - 1,
+		Blocks:   d.multiprocessors - 1,
 		Streams:  connections - 3,
 	}
 }

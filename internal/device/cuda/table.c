@@ -44,6 +44,7 @@ static void free_queue(struct gpu *gpu, struct queue *q) {
         if (q->events[i]) um_cu.cuEventDestroy(q->events[i]);
     um_cuda_free_adoptions(q);
     um_cuda_stop_timing(q);
+    um_cuda_free_stopwatch(&q->stopwatch);
     if (q->stream) um_cu.cuStreamDestroy(q->stream);
     free(q);
 }
@@ -115,6 +116,10 @@ static cu_result launch_own(struct gpu *gpu, struct queue *q, const struct um_ke
     if (kernel->handle == UM_GRAPH_KERNEL) return um_cu.cuGraphLaunch(*(const cu_exec *)params, stream);
     void *pointers[kernel->param_count + 1];
     for (uint32_t i = 0; i < kernel->param_count; i++) pointers[i] = (char *)params + kernel->param_offsets[i];
+    if (grid->cooperative)
+        return um_cu.cuLaunchCooperativeKernel((cu_function)kernel->handle, grid->blocks[0], grid->blocks[1],
+                                               grid->blocks[2], grid->threads[0], grid->threads[1], grid->threads[2],
+                                               grid->shared_bytes, stream, pointers);
     return um_cu.cuLaunchKernel((cu_function)kernel->handle, grid->blocks[0], grid->blocks[1], grid->blocks[2],
                                 grid->threads[0], grid->threads[1], grid->threads[2], grid->shared_bytes, stream,
                                 pointers, NULL);
@@ -184,6 +189,19 @@ static int reach(struct um_device *device, void *queue, uint64_t seq, int64_t de
         gpu->spinners--;
     }
     return result == UM_CUDA_ERROR_NOT_READY ? UM_PENDING : check(gpu, result);
+}
+
+static int set_stopwatch(struct um_device *device, void *queue, bool running) {
+    struct gpu *gpu = (struct gpu *)device;
+    struct queue *q = queue;
+    UM_IN_CONTEXT(gpu->context);
+    return check(gpu, um_cuda_set_stopwatch(&q->stopwatch, q->stream, running));
+}
+
+static int read_stopwatch(struct um_device *device, void *queue, int64_t *total) {
+    struct gpu *gpu = (struct gpu *)device;
+    UM_IN_CONTEXT(gpu->context);
+    return check(gpu, um_cuda_read_stopwatch(&((struct queue *)queue)->stopwatch, total));
 }
 
 // A fault can interrupt the thread's own printf of a string in shared memory. The lock of stdout lets that thread
@@ -256,6 +274,8 @@ struct um_device *um_cuda_table(void) {
         .explain = explain,
         .gather = gather,
         .has_output = has_output,
+        .set_stopwatch = set_stopwatch,
+        .read_stopwatch = read_stopwatch,
         .costly_fences = true,
     };
     pthread_mutex_init(&gpu->lock, NULL);

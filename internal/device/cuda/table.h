@@ -44,10 +44,18 @@ struct timing {
     struct start starts[UM_FENCE_RING];
 };
 
+// A queue's stopwatch. The pager's lock on the queue guards it.
+struct stopwatch {
+    int64_t total;            // up to the first lap
+    struct lap *first, *last; // those that are not in the total yet, from the oldest on
+    struct lap *spare;
+};
+
 struct queue {
     cu_stream stream;
     bool timed;
     struct timing *timing; // NULL unless timed and started
+    struct stopwatch stopwatch;
     LIST_ENTRY(queue) link;
     int borrowers;                         // guarded by the GPU's lock: calls of Stream.Do that have the stream now
     _Atomic(struct adoptions *) adoptions; // NULL until it has had intercepted work
@@ -68,6 +76,11 @@ void um_cuda_free_adoptions(struct queue *);
 
 // waits.c. It expects UM_IN_CONTEXT.
 cu_result um_cuda_await_queues(struct gpu *);
+
+// stopwatch.c. All expect UM_IN_CONTEXT.
+cu_result um_cuda_set_stopwatch(struct stopwatch *, cu_stream, bool running);
+cu_result um_cuda_read_stopwatch(struct stopwatch *, int64_t *total);
+void um_cuda_free_stopwatch(struct stopwatch *);
 
 // timing.c. All but the last expect the context to be current.
 bool um_cuda_start_timing(struct gpu *, struct queue *);

@@ -46,12 +46,16 @@ func (d *Device) Info() device.Info {
 	return device.Info{
 		Name: fmt.Sprintf("WebAssembly on wazero, %d cores", runtime.NumCPU()), Kind: "wasm32",
 		Memory: capacity, Free: min(capacity, sysmem.Read().Available),
+		Multiprocessors: runtime.NumCPU(), Arch: "wasm32",
 	}
 }
 
 func (d *Device) Capabilities() device.Capabilities {
 	return device.Capabilities{Code: device.WebAssembly}
 }
+
+// Occupancy is one block for each core, since a core runs a block to its end.
+func (d *Device) Occupancy(*device.Function, int, int) (int, error) { return runtime.NumCPU(), nil }
 
 func (d *Device) Attach(memory device.Memory) (err error) {
 	d.memory = memory

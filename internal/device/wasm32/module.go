@@ -65,10 +65,11 @@ func (m *module) find(name string) (kernel.Info, error) {
 	return kernel.Info{}, fmt.Errorf("no kernel is named %q: the module exports %s", name, printable.Text(strings.Join(kernel.Names(kernels), ", ")))
 }
 
-var errNoVariables = errors.New("each instance of a WebAssembly module has variables of its own, which cannot be set; pass the value as an argument")
+var errNoVariables = errors.New("each instance of a WebAssembly module has variables of its own, which cannot be set or read; pass the value as an argument")
 
 func (m *module) Variable(string) (device.Variable, error) { return device.Variable{}, errNoVariables }
 func (m *module) Set(device.Variable, []byte) error        { return errNoVariables }
+func (m *module) Get(device.Variable, []byte) error        { return errNoVariables }
 
 func (m *module) Unload() error {
 	_, err := m.process.Ask(worker.Unload, m.loaded, 0, nil)

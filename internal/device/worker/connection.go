@@ -105,6 +105,15 @@ func (c *Connection) SetTimes(queue int, seq uint64, start, end int64) {
 	}
 }
 
+// SetStopwatch starts or stops the stopwatch of a queue.
+func (c *Connection) SetStopwatch(queue int, running bool) {
+	var flag C.int
+	if running {
+		flag = 1
+	}
+	C.um_set_stopwatch(&c.status.queues[queue], flag)
+}
+
 // CountDMA adds to the totals of [Process.DMABytes].
 func (c *Connection) CountDMA(got, put int64) {
 	atomic.AddInt64((*int64)(&c.status.dma_get_bytes), got)

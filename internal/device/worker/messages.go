@@ -58,6 +58,9 @@ const (
 	Fence      WorkKind = C.UM_FENCE
 	Follow     WorkKind = C.UM_FOLLOW
 	CloseQueue WorkKind = C.UM_CLOSE_QUEUE
+
+	StartStopwatch WorkKind = C.UM_START_STOPWATCH
+	StopStopwatch  WorkKind = C.UM_STOP_STOPWATCH
 )
 
 // Work is an um_work.

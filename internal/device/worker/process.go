@@ -46,6 +46,19 @@ func (p *Process) Ask(request Request, addr uintptr, bytes int64, text []byte) (
 	return p.exchangeLocked(encodeRequest(request, addr, bytes, text))
 }
 
+// Get fills data from an address in the worker.
+func (p *Process) Get(addr uintptr, data []byte) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, err := p.exchangeLocked(encodeRequest(C.UM_GET, addr, int64(len(data)), nil)); err != nil {
+		return err
+	}
+	if _, err := io.ReadFull(p.control, data); err != nil {
+		return errWorkerGone
+	}
+	return nil
+}
+
 // AskWithFile is Ask for a request that passes the worker a file.
 func (p *Process) AskWithFile(request Request, addr uintptr, bytes int64, file int) (uintptr, error) {
 	message := encodeRequest(request, addr, bytes, nil)

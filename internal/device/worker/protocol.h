@@ -52,9 +52,11 @@ enum um_request_kind {
     UM_FREED_AT, // addr: an allocation; the text is the time
     UM_IMPORT,   // addr and bytes: where to map the descriptor that comes with the request
     UM_RELEASE,
+    UM_GET, // addr and bytes: a variable; answers with its contents
 };
 
-// text_bytes of text follow each of these. A reply's text is an error.
+// text_bytes of text follow each of these. A reply's text is an error. The contents that UM_GET asks for follow a reply
+// that has none.
 struct um_request {
     uint64_t kind, addr, bytes, text_bytes;
 };
@@ -65,7 +67,17 @@ struct um_reply {
 
 // A worker makes a queue when the first work with its number arrives. After UM_CLOSE_QUEUE that queue finishes the
 // work that it has and ends, and further work with the same number makes a new one.
-enum um_work_kind { UM_COPY, UM_ZERO, UM_LAUNCH, UM_FENCE, UM_FOLLOW, UM_GRANT, UM_CLOSE_QUEUE };
+enum um_work_kind {
+    UM_COPY,
+    UM_ZERO,
+    UM_LAUNCH,
+    UM_FENCE,
+    UM_FOLLOW,
+    UM_GRANT,
+    UM_CLOSE_QUEUE,
+    UM_START_STOPWATCH,
+    UM_STOP_STOPWATCH
+};
 
 #define UM_MAX_PARAM_BYTES 32768
 #define UM_MAX_QUEUES 4096
@@ -78,6 +90,7 @@ struct um_work {
     uint64_t other, seq;
     uint64_t kernel;
     uint32_t blocks[3], threads[3], shared_bytes;
+    uint32_t cooperative; // all blocks of the launch must run at once
 };
 
 // What the queue's next launch may touch follows an UM_GRANT, whose bytes is the size of that list
@@ -95,6 +108,8 @@ struct um_progress {
     uint64_t reached; // the last fence
     uint32_t changes; // a futex
     uint32_t waiters;
+    int64_t stopwatch;     // for how long it has run, up to its last start or stop
+    int64_t running_since; // 0 while the stopwatch stands
 } __attribute__((aligned(64)));
 
 struct um_times {
@@ -129,6 +144,15 @@ static inline void um_announce(struct um_progress *p, uint64_t seq) {
     __atomic_store_n(&p->reached, seq, __ATOMIC_SEQ_CST);
     __atomic_add_fetch(&p->changes, 1, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&p->waiters, __ATOMIC_SEQ_CST)) syscall(SYS_futex, &p->changes, FUTEX_WAKE, INT_MAX, 0, 0, 0);
+}
+
+// A worker calls this for UM_START_STOPWATCH and UM_STOP_STOPWATCH.
+static inline void um_set_stopwatch(struct um_progress *p, int running) {
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    int64_t now = t.tv_sec * 1000000000LL + t.tv_nsec;
+    if (p->running_since) __atomic_add_fetch(&p->stopwatch, now - p->running_since, __ATOMIC_SEQ_CST);
+    p->running_since = running ? now : 0;
 }
 
 // May return early. A null timeout is none.

@@ -128,6 +128,7 @@ static int launch(struct um_device *device, void *queue, const struct um_kernel 
         if (status != UM_OK) return status;
     }
     struct um_work work = {.kind = UM_LAUNCH, .kernel = kernel->handle, .shared_bytes = grid->shared_bytes};
+    work.cooperative = grid->cooperative;
     memcpy(work.blocks, grid->blocks, sizeof work.blocks);
     memcpy(work.threads, grid->threads, sizeof work.threads);
     return post(device, queue, work, params, kernel->param_bytes);
@@ -169,6 +170,15 @@ static void times(struct um_device *device, void *queue, uint64_t seq, int64_t *
     struct um_times t = w->shared_status->times[index_of(w, queue)][sent_seq(queue, seq) % UM_TIMES_RING];
     *start = t.start;
     *end = t.end;
+}
+
+static int set_stopwatch(struct um_device *device, void *queue, bool running) {
+    return post(device, queue, (struct um_work){.kind = running ? UM_START_STOPWATCH : UM_STOP_STOPWATCH}, NULL, 0);
+}
+
+static int read_stopwatch(struct um_device *device, void *queue, int64_t *total) {
+    *total = __atomic_load_n(&progress_of((struct worker *)device, queue)->stopwatch, __ATOMIC_SEQ_CST);
+    return UM_OK;
 }
 
 // Kernels print into a file. Were it the program's output, that could be a full pipe which a goroutine
@@ -226,6 +236,8 @@ struct um_device *um_worker_table(int work_socket, int status_file, int output_f
         .explain = explain,
         .gather = um_gather_by_copies,
         .has_output = has_output,
+        .set_stopwatch = set_stopwatch,
+        .read_stopwatch = read_stopwatch,
     };
     pthread_mutex_init(&w->output_lock, NULL);
     pthread_mutex_init(&w->queues_lock, NULL);

@@ -201,4 +201,6 @@ func (m module) Set(v device.Variable, data []byte) error {
 	return m.inner.Set(v, data)
 }
 
+func (m module) Get(v device.Variable, data []byte) error { return m.inner.Get(v, data) }
+
 func (m module) Unload() error { return cmp.Or(m.inner.Unload(), m.device.fate("Unload")) }

@@ -140,6 +140,16 @@ static void times(struct um_device *device, void *queue, uint64_t seq, int64_t *
     f->inner->times(f->inner, queue, seq, start, end);
 }
 
+static int set_stopwatch(struct um_device *device, void *queue, bool running) {
+    SELF;
+    return f->inner->set_stopwatch(f->inner, queue, running);
+}
+
+static int read_stopwatch(struct um_device *device, void *queue, int64_t *total) {
+    SELF;
+    return f->inner->read_stopwatch(f->inner, queue, total);
+}
+
 static void flush(struct um_device *device, void *queue, uint64_t seq) {
     SELF;
     if (seq <= find(f, queue)->fenced) f->inner->flush(f->inner, queue, seq);
@@ -179,7 +189,7 @@ static void explain(struct um_device *device, const char *suspects, char *text, 
         f->inner->explain(f->inner, suspects, text, size);
 }
 
-_Static_assert(sizeof(struct um_device) == 17 * sizeof(void *), "a new function of the table must be passed on here");
+_Static_assert(sizeof(struct um_device) == 19 * sizeof(void *), "a new function of the table must be passed on here");
 
 struct um_device *um_faulty_table(struct um_plan *plan) {
     struct faulty *f = calloc(1, sizeof *f);
@@ -200,6 +210,8 @@ struct um_device *um_faulty_table(struct um_plan *plan) {
         .busy = busy,
         .explain = explain,
         .has_output = has_output,
+        .set_stopwatch = set_stopwatch,
+        .read_stopwatch = read_stopwatch,
         .gather = um_gather_by_copies,
     };
     f->plan = plan;

@@ -99,11 +99,12 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 		}
 		program.Kernels[i].Signature = signature
 	}
-	if variables := program.PointerVariables(listedVariables); len(variables) > 0 || source.Library.Text != "" {
-		graph, err := callGraph(object)
-		if err != nil {
-			return nil, err
-		}
+	graph, err := callGraph(object)
+	if err != nil {
+		return nil, err
+	}
+	graph.SetTraits(program.Kernels, listedKernels)
+	if variables := program.PointerVariables(listedVariables); len(variables) > 0 {
 		graph.Describe(program.Kernels, listedKernels, variables, []string{indirectCall})
 	}
 	return program, program.AddLayouts(func(appendix string) (kernel.DebugInfo, error) {

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "grants.h"
@@ -37,6 +38,7 @@ public:
             reply.text_bytes = error.size();
             error.insert(0, (char *)&reply, sizeof reply);
             if (!write_all(UM_FD_CONTROL, error)) _exit(0);
+            if (request.kind == UM_GET && !write_all(UM_FD_CONTROL, {(char *)request.addr, request.bytes})) _exit(0);
         }
     }
 
@@ -57,7 +59,7 @@ private:
         }
     }
 
-    static bool write_all(int fd, const std::string &text) {
+    static bool write_all(int fd, std::string_view text) {
         for (size_t done = 0; done < text.size();) {
             ssize_t n = write(fd, text.data() + done, text.size() - done);
             if (n >= 0)
@@ -108,6 +110,7 @@ private:
             return (uint64_t)((Module *)r.addr)->kernel(text.c_str(), text.substr(text.find('\0') + 1), r.bytes);
         case UM_VARIABLE: return *(uint64_t *)((Module *)r.addr)->find(text.c_str());
         case UM_SET: memcpy((void *)r.addr, text.data(), text.size()); return 0;
+        case UM_GET: return 0; // the contents follow the reply
         case UM_UNLOAD: delete (Module *)r.addr; return 0;
         case UM_MADE:
             allocations.add({r.addr, r.bytes, time_in(text), Allocation::never, text.substr(sizeof(uint64_t))});

@@ -74,6 +74,8 @@ private:
     }
 
     void perform(const um_work &w, const void *params) {
+        if (w.kind == UM_START_STOPWATCH || w.kind == UM_STOP_STOPWATCH)
+            return um_set_stopwatch(&shared_status->queues[w.queue], w.kind == UM_START_STOPWATCH);
         if (w.timed) time(w);
         switch (w.kind) {
         case UM_COPY: copy(w); break;

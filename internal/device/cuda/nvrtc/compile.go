@@ -155,8 +155,9 @@ func (c *Compiler) compile(source kernel.Source, target image.Target) (*kernel.P
 	shared := sharedSizes(final.ptx)
 	for i, k := range program.Kernels {
 		program.Kernels[i].StaticSharedBytes = graph.BytesReached(k.Symbol, shared)
+		program.Kernels[i].Traits = traitsIn(graph, k.Symbol)
 	}
-	if variables := program.PointerVariables(program.Variables); len(variables) > 0 || source.Library.Text != "" {
+	if variables := program.PointerVariables(program.Variables); len(variables) > 0 {
 		graph.Describe(program.Kernels, kernel.Symbols(program.Kernels), variables, ptxIndirectCall)
 	}
 	if source.Library.Text == "" { // or the kernels signal each other through the symmetric heap

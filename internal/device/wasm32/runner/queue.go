@@ -78,6 +78,10 @@ func (q *queue) serve() {
 }
 
 func (q *queue) perform(w *worker.Work, params []byte) {
+	if w.Kind == worker.StartStopwatch || w.Kind == worker.StopStopwatch {
+		q.runner.program.SetStopwatch(w.Queue, w.Kind == worker.StartStopwatch)
+		return
+	}
 	if w.Timed {
 		q.time(w)
 	}

@@ -107,7 +107,7 @@ static CUresult copy(Lock &lock, CUdeviceptr to, CUdeviceptr from, size_t bytes,
     return enqueue(stream, [=](Lock &lock) { return copy_mapped(lock, to, from, bytes); });
 }
 
-// Only the runner has a module's variables. No other copy than this one reaches them.
+// Only the runner has a module's variables. No other copies than these two reach them.
 static CUresult set_variable(Lock &lock, CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
     TRY(find_stream(&stream));
     REQUIRE(bytes <= current->variables[to]);
@@ -117,6 +117,18 @@ static CUresult set_variable(Lock &lock, CUdeviceptr to, CUdeviceptr from, size_
             ask(context, {Request::WRITE, to + at}, staged->substr(at, most_text));
         return context->sticky;
     });
+}
+
+static CUresult get_variable(Lock &lock, CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    TRY(find_stream(&stream));
+    REQUIRE(bytes <= current->variables[from] && is_pageable(to));
+    TRY(await(lock, end_of(stream)));
+    for (size_t at = 0; at < bytes; at += sizeof(uint64_t)) {
+        size_t part = std::min(bytes - at, sizeof(uint64_t));
+        uint64_t word = ask(current, {Request::READ, from + at, part});
+        memcpy((char *)to + at, &word, part);
+    }
+    return current->sticky;
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
@@ -131,7 +143,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstr
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
     ENTER(CONTEXT);
-    return copy(lock, (CUdeviceptr)to, from, bytes, stream);
+    return (current->variables.count(from) ? get_variable : copy)(lock, (CUdeviceptr)to, from, bytes, stream);
 }
 
 static CUresult copy_and_wait(Lock &lock, CUdeviceptr to, CUdeviceptr from, size_t bytes) {

@@ -44,6 +44,7 @@ struct CUgraphNode_st {
     size_t index;
     std::vector<size_t> after;
     Work work;
+    std::shared_ptr<bool> cooperative = {}; // null unless it is a kernel
 };
 
 struct CUgraph_st {
@@ -160,4 +161,4 @@ CUresult invalidate(Capture &, CUresult cause = CUDA_ERROR_STREAM_CAPTURE_UNSUPP
 CUgraphNode add_node(CUgraph, const CUgraphNode *after, size_t count, Work);
 
 // modules.cpp
-CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS &, Work *);
+CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS &, std::shared_ptr<bool> cooperative, Work *);

@@ -22,8 +22,18 @@ CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
     ENTER(CONTEXT | CAPTURE_SAFE);
     REQUIRE(std::set(after, after + count).size() == count);
     Work work;
-    TRY(kernel_work(*kernel, &work));
+    auto cooperative = std::make_shared<bool>(false);
+    TRY(kernel_work(*kernel, cooperative, &work));
     *node = add_node(graph, after, count, work);
+    (*node)->cooperative = cooperative;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID attribute,
+                                       const CUkernelNodeAttrValue *value) {
+    ENTER(CAPTURE_SAFE);
+    REQUIRE(node->cooperative && attribute == CU_KERNEL_NODE_ATTRIBUTE_COOPERATIVE);
+    *node->cooperative = value->cooperative;
     return CUDA_SUCCESS;
 }
 
@@ -47,7 +57,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned 
 
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *kernel) {
     ENTER(CONTEXT);
-    return kernel_work(*kernel, &exec->nodes.at(node->index).work);
+    return kernel_work(*kernel, node->cooperative, &exec->nodes.at(node->index).work);
 }
 
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream) {

@@ -7,6 +7,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -191,12 +192,27 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
     ENTER_WITH(function->module, 0);
-    REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 && value <= 48 << 10);
+    REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 && value <= most_shared_bytes);
     function->dynamic_shared_bytes = value;
     return CUDA_SUCCESS;
 }
 
-CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS &k, Work *work) {
+// A multiprocessor has room for 1024 threads in 4 blocks, and for the shared memory of one largest block.
+static int blocks_per_multiprocessor(int threads, size_t shared_bytes) {
+    return std::min({4, 1024 / threads, int(most_shared_bytes / std::max<size_t>(shared_bytes, 1))});
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads,
+                                                     size_t shared_bytes) {
+    ENTER_WITH(function->module, 0);
+    REQUIRE(threads > 0);
+    *blocks =
+        shared_bytes > size_t(function->dynamic_shared_bytes) ? 0 : blocks_per_multiprocessor(threads, shared_bytes);
+    return CUDA_SUCCESS;
+}
+
+// A graph's node becomes cooperative after its work is made, so the work looks at the flag when it runs.
+CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS &k, std::shared_ptr<bool> cooperative, Work *work) {
     if (!driver.modules.count(k.func->module) || k.func->module->context != current) return CUDA_ERROR_INVALID_HANDLE;
     uint64_t threads = uint64_t(k.blockDimX) * k.blockDimY * k.blockDimZ;
     REQUIRE(k.gridDimX && k.gridDimY && k.gridDimZ && k.gridDimX < 1u << 31 && k.gridDimY < 1 << 16 &&
@@ -216,7 +232,11 @@ CUresult kernel_work(const CUDA_KERNEL_NODE_PARAMS &k, Work *work) {
                       {k.gridDimX, k.gridDimY, k.gridDimZ},
                       {k.blockDimX, k.blockDimY, k.blockDimZ},
                       k.sharedMemBytes};
-    *work = [=, context = current](Lock &lock) {
+    bool fits = uint64_t(k.gridDimX) * k.gridDimY * k.gridDimZ <=
+                multiprocessors * blocks_per_multiprocessor(threads, k.sharedMemBytes);
+    if (*cooperative && !fits) return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+    *work = [=, context = current](Lock &lock) mutable {
+        launch.cooperative = *cooperative;
         ask(context, launch, params, -1, &lock);
         return context->sticky;
     };
@@ -231,7 +251,19 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_
     Work work;
     TRY(kernel_work({function, blocks_x, blocks_y, blocks_z, threads_x, threads_y, threads_z, shared_bytes, values,
                      extra, nullptr, nullptr},
-                    &work));
+                    std::make_shared<bool>(false), &work));
+    return enqueue(stream, work);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+                                   unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+                                   CUstream stream, void **values) {
+    ENTER(CONTEXT | CAPTURE_SAFE);
+    TRY(find_stream(&stream));
+    Work work;
+    TRY(kernel_work({function, blocks_x, blocks_y, blocks_z, threads_x, threads_y, threads_z, shared_bytes, values,
+                     nullptr, nullptr, nullptr},
+                    std::make_shared<bool>(true), &work));
     return enqueue(stream, work);
 }
 

@@ -25,7 +25,7 @@ static void fail(const char *cause) {
     _exit(1);
 }
 
-// Blocks run at once if each can have a multiprocessor, so they may wait for each other.
+// Blocks run at once if the launch is cooperative or each can have a multiprocessor, so they may wait for each other.
 static void run_kernel(Request r, std::string text, int pipe) {
     alignas(64) char params[most_text];
     text.copy(params, sizeof params);
@@ -38,7 +38,7 @@ static void run_kernel(Request r, std::string text, int pipe) {
     auto entry = (unimem_entry *)r.addr;
     uint64_t blocks = uint64_t(r.blocks[0]) * r.blocks[1] * r.blocks[2];
     std::vector<std::thread> others;
-    while (blocks > 1 && blocks <= multiprocessors) {
+    while (blocks > 1 && (r.cooperative || blocks <= multiprocessors)) {
         blocks--;
         others.emplace_back(entry, &launch, blocks, blocks + 1);
     }
@@ -60,6 +60,11 @@ static uint64_t serve(const Request &r, const std::string &text, int file) {
     case Request::FIND: return (uint64_t)dlsym(addr, text.c_str());
     case Request::ADDRESS: return *(uint64_t *)addr;
     case Request::WRITE: return text.copy((char *)addr, text.size());
+    case Request::READ: {
+        uint64_t word = 0;
+        memcpy(&word, addr, r.bytes);
+        return word;
+    }
     default: return 0;
     }
 }
