@@ -12,7 +12,7 @@ func TestCachedKeepsTheWholeProgram(t *testing.T) {
 	signature.add(Param{Size: 8, Type: "const Mode*", Pointer: true, Const: true, Value: Value{4, 4, kindSigned, 4, true, nil}}, 8)
 	want := &Program{
 		Code:      []byte("\n\x00\xffcode\n"),
-		Kernels:   []Info{{"ns::add", "_ZN2ns3addEPf", signature, Waits, true}},
+		Kernels:   []Info{{"ns::add", "_ZN2ns3addEPf", signature, Waits, true, 64}},
 		Skipped:   []Skipped{{"odd\nname", reasonUnnamed}},
 		Variables: []Variable{{"gain", "gain", signature.Params[0]}},
 	}

@@ -5,8 +5,8 @@ import "slices"
 // A CallGraph lists the symbols that each function or variable of a module mentions.
 type CallGraph map[string][]string
 
-// reachable returns a symbol and all that it leads to.
-func (g CallGraph) reachable(symbol string) map[string]bool {
+// Reachable returns a symbol and all that it leads to.
+func (g CallGraph) Reachable(symbol string) map[string]bool {
 	seen := map[string]bool{symbol: true}
 	for queue := []string{symbol}; len(queue) > 0; queue = queue[1:] {
 		for _, next := range g[queue[0]] {
@@ -21,7 +21,7 @@ func (g CallGraph) reachable(symbol string) map[string]bool {
 
 // ReachesAny reports whether a symbol leads to any of some others.
 func (g CallGraph) ReachesAny(symbol string, others []string) bool {
-	reachable := g.reachable(symbol)
+	reachable := g.Reachable(symbol)
 	return slices.ContainsFunc(others, func(other string) bool { return reachable[other] })
 }
 
@@ -37,7 +37,7 @@ func (g CallGraph) Describe(kernels []Info, symbols []string, variables []Variab
 	}
 	used := make([][]int, len(kernels))
 	for k, symbol := range symbols {
-		reachable := g.reachable(symbol)
+		reachable := g.Reachable(symbol)
 		callsAnything := slices.ContainsFunc(indirect, func(symbol string) bool { return reachable[symbol] })
 		for i, v := range variables {
 			if callsAnything || reachable[v.Symbol] {
@@ -71,7 +71,7 @@ func (g CallGraph) BytesReached(symbol string, sizes map[string]int) (bytes int)
 	if len(sizes) == 0 {
 		return 0
 	}
-	for reached := range g.reachable(symbol) {
+	for reached := range g.Reachable(symbol) {
 		bytes += sizes[reached]
 	}
 	return bytes

@@ -17,7 +17,7 @@ var traitSymbols = map[string]Traits{"unimem_shmem_waits": Waits, "unimem_shmem_
 
 // Traits returns the traits of the function with this symbol.
 func (g CallGraph) Traits(symbol string) (traits Traits) {
-	for reached := range g.reachable(symbol) {
+	for reached := range g.Reachable(symbol) {
 		traits |= traitSymbols[reached]
 	}
 	return traits

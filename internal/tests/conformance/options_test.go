@@ -29,11 +29,16 @@ func forEachCompiler(t *testing.T, test func(t *testing.T, targets []string)) {
 	t.Helper()
 	t.Run("cpu", func(t *testing.T) { test(t, []string{"cpu"}) })
 	t.Run("sm_90", func(t *testing.T) {
-		if _, err := nvrtc.Load(); err != nil {
-			testneed.Missing(t, "nvrtc", err)
-		}
+		needNVRTC(t)
 		test(t, []string{"sm_90"})
 	})
+}
+
+func needNVRTC(t *testing.T) {
+	t.Helper()
+	if _, err := nvrtc.Load(); err != nil {
+		testneed.Missing(t, "nvrtc", err)
+	}
 }
 
 func fixtureWith(t *testing.T, device, source string, options ...unimem.CompileOption) *fixture {

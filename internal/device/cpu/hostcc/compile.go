@@ -11,7 +11,7 @@ import (
 
 // generatorVersion must change whenever this package would make another Program from the same
 // source, flags and headers.
-const generatorVersion = "hostcc 5"
+const generatorVersion = "hostcc 6"
 
 // A Flavor is what code is compiled for.
 type Flavor int
@@ -57,10 +57,9 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 		file = "unimem-source.cu"
 	}
 	u := unit{w, file, text, slices.Concat(ownHeaders, userFlags)}
-	run := u.pass
 
-	survey := []string{"-D" + kernel.SurveyMacro}
-	object, err := run(instanceSource(source.Instances), slices.Concat(survey, listFlags, w.compiler.indirectCallFlags()))
+	instances := instanceSource(source.Instances)
+	object, err := u.firstPass(instances)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +73,13 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 		program.Kernels = append(program.Kernels, kernel.Info{Name: name, Symbol: instanceSymbol(i)})
 	}
 	listedKernels, listedVariables := kernel.Symbols(program.Kernels), kernel.VariableNames(listed.variables)
+	graph, err := callGraph(object)
+	if err != nil {
+		return nil, err
+	}
+	if err := (survey{unit: u, listing: listed, appendix: instances, graph: graph}).refuse(program.Kernels, listedKernels); err != nil {
+		return nil, err
+	}
 	for i := range program.Kernels {
 		program.Kernels[i].Symbol = fmt.Sprint("unimem_entry_", i)
 	}
@@ -82,7 +88,7 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 	const notNVRTC = "#undef __CUDACC_RTC__"
 	tables := notNVRTC + kernel.SignatureSource(kernel.Names(program.Kernels))
 	program.Variables, err = kernel.WithVariables(listedVariables, func(appendix string) (_ []byte, err error) {
-		program.Code, program.FMACode, err = u.build(tables+appendix+entrySource(program.Kernels, listed.dynamicShared), flavor, buildFlags)
+		program.Code, program.FMACode, err = u.secondPass(tables+appendix+entrySource(program.Kernels, listed.dynamicShared), listed, flavor, buildFlags)
 		return program.Code, err
 	}, func(i int, _ string) string { return kernel.AddressSymbol(i) })
 	if err != nil {
@@ -99,16 +105,12 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 		}
 		program.Kernels[i].Signature = signature
 	}
-	graph, err := callGraph(object)
-	if err != nil {
-		return nil, err
-	}
 	graph.SetTraits(program.Kernels, listedKernels)
 	if variables := program.PointerVariables(listedVariables); len(variables) > 0 {
 		graph.Describe(program.Kernels, listedKernels, variables, []string{indirectCall})
 	}
 	return program, program.AddLayouts(func(appendix string) (kernel.DebugInfo, error) {
-		object, err := run(notNVRTC+appendix, slices.Concat(survey, w.compiler.debugFlags()))
+		object, err := u.pass(notNVRTC+appendix, slices.Concat(surveyFlags, w.compiler.debugFlags()))
 		if _, rejected := errors.AsType[diagnostics](err); rejected {
 			return kernel.DebugInfo{}, nil // the program does without layouts
 		}
@@ -122,7 +124,7 @@ func instanceSymbol(i int) string { return fmt.Sprint("unimem_instance_", i) }
 func instanceSource(instances []string) string {
 	var source strings.Builder
 	for i, name := range instances {
-		fmt.Fprintf(&source, "#line 1 \"unimem-instances\"\nauto %s = __unimem::kernel_among(&::%s);\n", instanceSymbol(i), name)
+		fmt.Fprintf(&source, "#line 1 \"unimem-instances\"\n__attribute__((used)) auto %s = __unimem::kernel_among(&::%s);\n", instanceSymbol(i), name)
 	}
 	return source.String()
 }

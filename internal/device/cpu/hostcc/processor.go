@@ -1,7 +1,6 @@
 package hostcc
 
 import (
-	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -50,24 +49,6 @@ func arithmeticFlags(source kernel.Source) []string {
 		return []string{"-ffp-contract=off", "-mno-fma"}
 	}
 	return nil
-}
-
-// link runs the second pass on a file. For an image it runs twice, side by side, and also returns the code for FMA.
-func (w workspace) link(flavor Flavor, args []string) (code, fmaCode []byte, err error) {
-	var (
-		both   sync.WaitGroup
-		fmaErr error
-	)
-	if flavor.isPortable() {
-		both.Go(func() { fmaCode, fmaErr = w.runInto("unimem-fma.out", args, fmaFlags) })
-	}
-	code, err = w.run(args)
-	both.Wait()
-	// A source that insists on a plain x86-64 gets only that code.
-	if _, rejected := errors.AsType[diagnostics](fmaErr); err == nil && !rejected {
-		err = fmaErr
-	}
-	return code, fmaCode, err
 }
 
 // isPortable reports whether the code is for an image.

@@ -1,6 +1,11 @@
 package hostcc
 
-import "slices"
+import (
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+)
 
 // A unit is the user's source in a workspace. Each pass compiles it with an appendix and flags of its own.
 type unit struct {
@@ -9,27 +14,87 @@ type unit struct {
 	includes   []string // the flags that find its headers
 }
 
-// args writes the source with an appendix, and returns the arguments that compile it.
-func (u unit) args(appendix string, flags []string) ([]string, error) {
+// writeWith writes the source with an appendix.
+func (u unit) writeWith(appendix string) error {
 	// The blank line ends a last line of the user's that has a backslash and no newline.
-	err := u.write(u.file, u.text+"\n\n"+appendix)
-	return slices.Concat(languageFlags, quietFlags, u.includes, []string{"-xc++", u.file}, flags), err
+	return u.write(u.file, u.text+"\n\n"+appendix)
+}
+
+// compileWritten compiles what writeWith wrote last, and returns the output.
+func (u unit) compileWritten(output string, flags ...[]string) ([]byte, error) {
+	return u.runInto(output, languageFlags, quietFlags, u.includes, []string{"-xc++", u.file}, slices.Concat(flags...))
 }
 
 // pass runs the compiler, and returns its output.
 func (u unit) pass(appendix string, flags []string) ([]byte, error) {
-	args, err := u.args(appendix, flags)
+	if err := u.writeWith(appendix); err != nil {
+		return nil, err
+	}
+	return u.compileWritten("unimem.out", flags)
+}
+
+// preprocess reads what writeWith wrote last.
+func (u unit) preprocess(output string, flags []string) (*preprocessed, error) {
+	text, err := u.compileWritten(output, flags, []string{"-E"})
+	return readPreprocessed(text), err
+}
+
+// firstPass returns an object file for [list] and [callGraph].
+func (u unit) firstPass(appendix string) ([]byte, error) {
+	flags := slices.Concat(surveyFlags, listFlags, markFlags, probeFlags, u.compiler.indirectCallFlags())
+	object, err := u.pass(appendix, flags)
+	if log, rejected := errors.AsType[diagnostics](err); rejected && strings.Contains(string(log), "align") {
+		// In int *__constant__ rows[2], the mark goes to the elements. Such a source's constants stay unchecked.
+		return u.pass(appendix, append(flags, "-U__constant__"))
+	}
+	return object, err
+}
+
+// secondPass returns the module's code. For an image it compiles twice, side by side, and also returns the code for FMA.
+func (u unit) secondPass(appendix string, listed listing, flavor Flavor, flags []string) (code, fmaCode []byte, err error) {
+	protect, err := u.constantsFlags(listed.constants)
+	if err = errors.Join(err, u.writeWith(appendix)); err != nil {
+		return nil, nil, err
+	}
+	link := func(output string, flags []string) ([]byte, error) {
+		code, err := u.link(output, listed.convertsReals, slices.Concat(flags, protect))
+		if log, rejected := errors.AsType[diagnostics](err); rejected && strings.Contains(string(log), constantsScript) {
+			return u.link(output, listed.convertsReals, flags) // gold and mold cannot read the script
+		}
+		return code, err
+	}
+	var (
+		both   sync.WaitGroup
+		fmaErr error
+	)
+	if flavor.isPortable() {
+		both.Go(func() { fmaCode, fmaErr = link("unimem-fma.out", slices.Concat(flags, fmaFlags)) })
+	}
+	code, err = link("unimem.out", flags)
+	both.Wait()
+	// A source that insists on a plain x86-64 gets only that code.
+	if _, rejected := errors.AsType[diagnostics](fmaErr); err == nil && !rejected {
+		err = fmaErr
+	}
+	return code, fmaCode, err
+}
+
+// link makes a shared object of what writeWith wrote last.
+func (u unit) link(output string, convertsReals bool, flags []string) ([]byte, error) {
+	if !convertsReals {
+		return u.compileWritten(output, flags)
+	}
+	p, err := u.preprocess(output, flags)
 	if err != nil {
 		return nil, err
 	}
-	return u.run(args)
-}
-
-// build runs the second pass.
-func (u unit) build(appendix string, flavor Flavor, flags []string) (code, fmaCode []byte, err error) {
-	args, err := u.args(appendix, flags)
+	edits, err := u.castEdits(output, p, flags)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return u.link(flavor, args)
+	code, err := u.compileEdited(output, p, edits, flags)
+	if errors.Is(err, errNoEditHolds) {
+		return u.compileWritten(output, flags)
+	}
+	return code, err
 }

@@ -83,6 +83,8 @@ type diagnostics string
 
 func (d diagnostics) Error() string { return string(d) }
 
+var errNoOutput = errors.New("wrote no output")
+
 // run runs the compiler and returns the file that it wrote.
 func (w workspace) run(args ...[]string) ([]byte, error) { return w.runInto("unimem.out", args...) }
 
@@ -108,7 +110,7 @@ func (w workspace) runInto(output string, args ...[]string) ([]byte, error) {
 	case err != nil && !statusIsGone(err):
 		return nil, fmt.Errorf("run %s: %w", w.compiler.Path, err)
 	case errors.Is(unread, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s wrote no output; set UNIMEM_CXX to g++ or clang++", w.compiler.Path)
+		return nil, fmt.Errorf("%s %w; set UNIMEM_CXX to g++ or clang++", w.compiler.Path, errNoOutput)
 	}
 	return code, unread
 }

@@ -109,7 +109,7 @@ private:
         case UM_FUNCTION:
             return (uint64_t)((Module *)r.addr)->kernel(text.c_str(), text.substr(text.find('\0') + 1), r.bytes);
         case UM_VARIABLE: return *(uint64_t *)((Module *)r.addr)->find(text.c_str());
-        case UM_SET: memcpy((void *)r.addr, text.data(), text.size()); return 0;
+        case UM_SET: Constants::set((void *)r.addr, text.data(), text.size()); return 0;
         case UM_GET: return 0; // the contents follow the reply
         case UM_UNLOAD: delete (Module *)r.addr; return 0;
         case UM_MADE:

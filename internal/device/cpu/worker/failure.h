@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "../../worker/protocol.h"
+#include "constants.h"
 #include "printable.h"
 
 inline um_shared_status *shared_status;
@@ -27,6 +28,7 @@ inline thread_local const char *running_kernel;
 }
 
 inline void on_crash(int signal, siginfo_t *info, void *) {
+    if (signal == SIGSEGV && Constants::holds(info->si_addr)) fail("it stored to __constant__ memory");
     char cause[64];
     snprintf(cause, sizeof cause, "illegal memory access at %p", info->si_addr);
     fail(signal == SIGSEGV || signal == SIGBUS ? cause

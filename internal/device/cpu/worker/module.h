@@ -7,18 +7,23 @@
 #include <stdexcept>
 #include <string>
 
+#include "constants.h"
 #include "cores.h"
 
 class Module {
 public:
     // Takes the file, and keeps it open: the loader would take a module with the same path for this one.
     explicit Module(int file) : file(file), library(dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL)) {
-        if (library) return;
+        if (library) {
+            Constants::of(library).watch();
+            return;
+        }
         close(file);
         throw std::runtime_error(dlerror());
     }
 
     ~Module() {
+        Constants::of(library).forget();
         dlclose(library);
         // The loader never drops an object that exports a unique symbol, and then its path stays taken.
         if (!dlopen(path().c_str(), RTLD_NOW | RTLD_NOLOAD)) close(file);

@@ -24,10 +24,16 @@
 
 #define __device__
 #define __host__
-#define __constant__
 #define __grid_constant__
 // A host thread runs one block at a time, and all of that block's threads.
-#define __shared__ thread_local
+#define __shared__ thread_local __UNIMEM_SHARED_MARK
+// The first pass defines these two as alignments, which mark variables as __global__ marks kernels.
+#ifndef __UNIMEM_SHARED_MARK
+#define __UNIMEM_SHARED_MARK
+#endif
+#ifndef __constant__
+#define __constant__
+#endif
 
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_align__(n) __align__(n)

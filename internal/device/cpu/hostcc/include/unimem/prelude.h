@@ -14,7 +14,9 @@
 
 #include "atomics.h"
 #include "barriers.h"
+#include "casts.h"
 #include "clock.h"
+#include "constants.h"
 #include "entry.h"
 #include "float_intrinsics.h"
 #include "integer_intrinsics.h"
