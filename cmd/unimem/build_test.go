@@ -42,6 +42,18 @@ func TestBuild(t *testing.T) {
 	}
 }
 
+func TestBuildTakesFlagsForArithmetic(t *testing.T) {
+	const source = "#ifndef __USE_FAST_MATH__\n#error\n#endif\n__global__ void k(float *x) { x[0] = x[1] * x[2] + x[3]; }"
+	want, err := unimem.Build(source, []string{"cpu"}, unimem.FastMath(true), unimem.FusedMultiplyAdd(false))
+	if err != nil {
+		t.Fatal(err)
+	}
+	o := shell(t, "printf %s '"+source+"' >k.cu; unimem build -t cpu --fast-math --fused-multiply-add=false -o - k.cu")
+	if o.stdout != string(want) {
+		t.Errorf("the image is not that of Build with those options; status %d and %q", o.status, o.stderr)
+	}
+}
+
 func TestBuildReplacesItsOutputWhole(t *testing.T) {
 	shell(t, project+`umask 022; mkdir out; echo old >out/real; ln -s real out/link; ln out/real before
 unimem build -t cpu -o out/link src/k.cu; echo "after a failure: $(cat out/real)"
@@ -64,6 +76,7 @@ func TestBuildRefuses(t *testing.T) {
 		"-t cpu -o nowhere/image a.cu": "write nowhere/image: no such file",
 		"-t cpu --tags x a.cu":         "--tags is for a Go package",
 		"-t cpu -D X .":                "--define and --include are for CUDA C",
+		"-t cpu --fast-math .":         "--fast-math and --fused-multiply-add are for CUDA C",
 		"-t cpu -o kernels.go .":       "would take the place of Go source",
 		"-t cpu -o . a.cu":             "is a directory",
 	} {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/device/cuda/nvrtc"
+	"github.com/unimem/unimem/internal/image"
+	"github.com/unimem/unimem/internal/kernel"
 	"github.com/unimem/unimem/internal/testkit/must"
 	"github.com/unimem/unimem/internal/testkit/testneed"
 )
@@ -105,10 +107,10 @@ func TestFastMathWithoutFusing(t *testing.T) {
 
 func TestCompileAndBuildFuseAlike(t *testing.T) {
 	compiled := fixtureWith(t, "cpu", arithmeticSource)
-	image, err := unimem.Build(arithmeticSource, []string{"cpu"})
+	data, err := unimem.Build(arithmeticSource, []string{"cpu"})
 	must.Succeed(t, err)
 	loaded := *compiled
-	loaded.module, err = compiled.rt.Load(image)
+	loaded.module, err = compiled.rt.Load(data)
 	must.Succeed(t, err)
 
 	const n = 203
@@ -119,6 +121,18 @@ func TestCompileAndBuildFuseAlike(t *testing.T) {
 		return slices.Clone(out)
 	}
 	expect(compiled, results(&loaded), results(compiled)...)
+
+	// A processor without FMA gets the image's other code.
+	read, err := image.Read(data)
+	must.Succeed(t, err)
+	program := read.Programs["cpu"]
+	must.Equal(t, "the image has code for FMA", program.FMACode != nil, true)
+	program.FMACode = nil
+	data, err = image.Write(map[image.Target]*kernel.Program{image.CPU: program})
+	must.Succeed(t, err)
+	loaded.module, err = compiled.rt.Load(data)
+	must.Succeed(t, err)
+	expect(compiled, results(&loaded)[:2], 0, 0x1p-24)
 }
 
 func headerFS(files map[string]string) fstest.MapFS {

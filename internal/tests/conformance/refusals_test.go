@@ -133,3 +133,8 @@ func TestAStoreThroughAPointerToAConstantFailsTheKernel(t *testing.T) {
 		must.Fail(t, f.try("write", grid(1, 1), 1), unimem.ErrDeviceLost, "it stored to __constant__ memory")
 	})
 }
+
+func TestAConstantMayBeDeclaredAfterAStar(t *testing.T) {
+	_, err := open(t, "cpu").Compile("int *__constant__ rows[2];")
+	must.Succeed(t, err)
+}

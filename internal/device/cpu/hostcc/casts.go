@@ -60,10 +60,10 @@ func (p *preprocessed) implicitConversion(w warning) edit {
 		for p.tokens[first].partner > w.caret {
 			first++ // the assignment is in parentheses
 		}
-		return edit{first, w.caret - 1, "::__unimem::updated(", ")"}
+		return edit{first, w.caret - 1, "::__unimem::casts::updated(", ")"}
 	}
 	first, last := p.wholeConditional(w.first, w.last)
-	return edit{first, last, "::__unimem::converted((", "))"}
+	return edit{first, last, "::__unimem::casts::converted((", "))"}
 }
 
 // wholeConditional widens a branch of c ? a : b, which is what clang warns of, to the expression that is converted.
@@ -88,7 +88,7 @@ func (p *preprocessed) wholeConditional(first, last int) (int, int) {
 // cast returns the edit for a cast, given the tokens of its type and of its operand. It returns none if the type is
 // plainly no integer.
 func (p *preprocessed) cast(typeFirst, typeLast, first, last int) []edit {
-	if typeFirst > typeLast || first > last {
+	if typeFirst > typeLast || first > last || first == last && p.is(first, "0", "__null") { // a call would make an int of a null pointer
 		return nil
 	}
 	for i := typeFirst; i <= typeLast; i++ {
@@ -96,7 +96,7 @@ func (p *preprocessed) cast(typeFirst, typeLast, first, last int) []edit {
 			return nil
 		}
 	}
-	return []edit{{first, last, "::__unimem::cast_operand<" + p.spell(typeFirst, typeLast) + " >((", "))"}}
+	return []edit{{first, last, "::__unimem::casts::cast_operand<" + p.spell(typeFirst, typeLast) + " >((", "))"}}
 }
 
 // castEndingAt returns the parenthesis that opens a cast in C's style, given its operand's last token, and how many other
@@ -109,11 +109,34 @@ func (p *preprocessed) castEndingAt(last, inner int) (open int, ok bool) {
 			continue
 		}
 		if inner == 0 {
-			return open, true
+			return open, p.isOneOperand(i+1, last)
 		}
 		inner--
 	}
 	return 0, false
+}
+
+// isOneOperand reports whether some tokens have no binary operator between them. If castEndingAt took an earlier cast for
+// the right one, the edit would compile, and convert the result of that operator.
+func (p *preprocessed) isOneOperand(first, last int) bool {
+	for first < last && p.is(first, "(", "+", "-", "*", "&", "!", "~", "++", "--") {
+		first = p.next(first)
+	}
+	if first > last {
+		return true
+	}
+	angles := 0 // around a template's arguments
+	for i := p.next(first); i <= last; i = p.next(i) {
+		switch {
+		case p.is(i, "<"):
+			angles++
+		case angles > 0 && p.is(i, ">", ">>"):
+			angles -= len(p.at(i))
+		case angles == 0 && !p.is(i, "(", "[", "{", ".", "->", "::", "++", "--") && !p.is(i-1, ".", "->", "::", "template"):
+			return false
+		}
+	}
+	return angles == 0
 }
 
 // namedCasts returns the edits for casts such as static_cast<int>(x) and int(x), of which compilers do not warn.

@@ -2,6 +2,10 @@
 //
 // The headers under include/unimem stand in for CUDA's built-ins, so the source needs no
 // translation. A module becomes a shared object with the entry points of include/unimem_abi.h.
+//
+// A first pass lists what the source declares (listing.go), and a second makes the code (unit.go). Where the first
+// shows a need, further passes refuse what no GPU runs (refusals.go, constants.go), and find the conversions that must
+// saturate (casts.go). Those work on the preprocessed source (tokens.go), and leave the types to the compiler.
 package hostcc
 
 import (

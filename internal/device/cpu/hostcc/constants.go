@@ -50,7 +50,7 @@ func (s survey) storesToConstants() (problems []string, err error) {
 		// The name may also be that of a local variable.
 		var isConstant []string
 		for _, name := range names[t.text] {
-			isConstant = append(isConstant, fmt.Sprintf("::__unimem::is_same_object(%s, ::%s)", s.p.spell(s.p.startOfName(i), i), name))
+			isConstant = append(isConstant, fmt.Sprintf("::__unimem::constants::is_same_object(%s, ::%s)", s.p.spell(s.p.startOfName(i), i), name))
 		}
 		call := fmt.Sprintf("({ void %s(); if (%s && (%s)) %[1]s(); }), ", suspectSymbol(start), condition, strings.Join(isConstant, " || "))
 		edits = append(edits, edit{start, i, call, ""})
@@ -76,7 +76,7 @@ func (p *preprocessed) assignmentTo(name int) (start int, condition string, ok b
 	start, end, condition := first, name+1, "true"
 	for {
 		if p.is(end, "[") {
-			condition += " && ::__unimem::is_array<decltype((" + p.spell(first, end-1) + "))>"
+			condition += " && ::__unimem::constants::is_array<decltype((" + p.spell(first, end-1) + "))>"
 			end = p.next(end)
 		} else if p.is(end, ".") {
 			end += 2
@@ -95,7 +95,7 @@ func (p *preprocessed) assignmentTo(name int) (start int, condition string, ok b
 	if p.is(end, "=") {
 		condition += " && __is_trivially_assignable(" + target + ", " + target + ")"
 	} else {
-		condition += " && ::__unimem::Scalar<" + target + ">::value"
+		condition += " && ::__unimem::casts::is_scalar<" + target + ">"
 	}
 	followsHead := p.is(start-1, ")") && p.is(p.tokens[start-1].partner-1, "if", "for", "while")
 	return start, condition, followsHead || p.is(start-1, ";", "{", "}", ":", "else", "do")

@@ -35,8 +35,10 @@ struct Bits {
     static const int constant = 3;
     __device__ explicit operator int() const { return low; }
 };
+template <class T> __device__ T same(const float &x) { return static_cast<T>(x); }
 __device__ int first(int (*rows)[2], int (&pair)[2]) { return rows[0][0] + pair[0]; }
 __device__ int others(const void *p) {
+    if (&same<const float &>(*(const float *)p) != p) return -1;
     Bits bits{1};
     constexpr int local = 2;
     int array[(int)2.5f] = {(int)bits.low, (int)Bits::constant};
@@ -67,7 +69,7 @@ extern "C" __global__ void of_floats(long long *out, const float *in) {
         (unsigned)(unsigned long long)(unsigned)-(-x),
         (unsigned)*(const float *)(p + (int)0.5f),
         (unsigned)(p)[0],
-        (unsigned)fmaf(x, 1, 0),
+        (unsigned)::fmaf(x, 1, 0),
         (word)implicit<float, float>(x),
         returned(x),
         passed(x),

@@ -1,23 +1,20 @@
 // Converts floats to integers as a GPU does. Package hostcc puts calls of these into the user's code; see casts.go.
 #pragma once
 
-namespace __unimem {
+#include "language.h"
+
+namespace __unimem::casts {
 
 template <bool condition, class Yes, class No> struct Choice { using Type = Yes; };
 template <class Yes, class No> struct Choice<false, Yes, No> { using Type = No; };
 
-template <class T>
-constexpr bool is_real = __is_same_as(const volatile T, const volatile float) ||
-                         __is_same_as(const volatile T, const volatile double);
-
 template <class T, class... Others>
 constexpr bool is_one_of = (__is_same_as(const volatile T, const volatile Others) || ...);
 
+template <class T> constexpr bool is_real = is_one_of<T, float, double>;
 template <class T>
 constexpr bool is_whole = is_one_of<T, char, signed char, unsigned char, short, unsigned short, int, unsigned, long,
                                     unsigned long, long long, unsigned long long>;
-
-template <class T> constexpr bool is_object_of_class = __is_class(T) || __is_union(T);
 
 // A GPU converts to 32 bits or to 64, so a shorter type gets the low bits of the former. NaN gives 0, or the top bit
 // alone where either type has 64 bits.
@@ -33,39 +30,41 @@ template <class To, class From> __attribute__((always_inline)) constexpr To satu
     return x != x ? of_nan : x > 0 ? most : least;
 }
 
-// An operand that is no class is passed by value, since it may be a bit field, or a constant that has no address.
-template <class T> struct Scalar { static constexpr bool value = !is_object_of_class<T>; };
-template <class T> struct Scalar<T &> : Scalar<T> {};
+template <class T> constexpr bool is_scalar = !__is_class(T) && !__is_union(T);
+template <class T> constexpr bool is_scalar<T &> = is_scalar<T>;
+
 template <bool condition> struct Provided {};
 template <> struct Provided<true> { using Type = int; };
+template <bool condition> using If = typename Provided<condition>::Type;
 
-// Stands around the operand of a cast to To.
-template <class To, class From, typename Provided<Scalar<From>::value>::Type = 0>
+// Stands around the operand of a cast to To. Where To is an integer, a scalar is passed by value, since it may be a bit
+// field, or a constant that has no address. Anything else stays the same object, since To may keep a reference to it.
+template <class To, class From, If<is_whole<To> && is_scalar<From>> = 0>
 __attribute__((always_inline)) constexpr auto cast_operand(From x) {
-    if constexpr (is_real<From> && is_whole<To>)
+    if constexpr (is_real<From>)
         return saturated<To>(x);
     else
         return x;
 }
-template <class To, class From, typename Provided<!Scalar<From>::value>::Type = 0>
+template <class To, class From, If<!is_whole<To> || !is_scalar<From>> = 0>
 __attribute__((always_inline)) constexpr From &&cast_operand(From &&x) {
     return static_cast<From &&>(x);
 }
 
 template <class From> struct Converted {
     From x;
-    template <class To, typename Provided<Scalar<To>::value>::Type = 0>
-    __attribute__((always_inline)) constexpr operator To() const {
+    template <class To, If<is_scalar<To>> = 0> __attribute__((always_inline)) constexpr operator To() const {
         return cast_operand<To>(x);
     }
 };
 
 // Stands around an expression that is converted implicitly. In a template it may be a float in only some instances.
-template <class From> __attribute__((always_inline)) constexpr auto converted(From x) {
-    if constexpr (is_real<From>)
-        return Converted<From>{x};
-    else
-        return x;
+template <class From, If<is_real<From>> = 0> __attribute__((always_inline)) constexpr auto converted(From x) {
+    return Converted<From>{x};
+}
+template <class From, If<!is_real<Value<From>>> = 0>
+__attribute__((always_inline)) constexpr From &&converted(From &&x) {
+    return static_cast<From &&>(x);
 }
 
 template <class T> struct Updated {
@@ -89,4 +88,4 @@ template <class T> __attribute__((always_inline)) constexpr decltype(auto) updat
         return left;
 }
 
-} // namespace __unimem
+} // namespace __unimem::casts

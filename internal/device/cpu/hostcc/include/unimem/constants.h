@@ -2,7 +2,7 @@
 // constants.go.
 #pragma once
 
-namespace __unimem {
+namespace __unimem::constants {
 
 template <class T> constexpr bool is_array = false;
 template <class T, unsigned long n> constexpr bool is_array<T (&)[n]> = true;
@@ -13,4 +13,4 @@ template <class A, class B> __attribute__((always_inline)) inline bool is_same_o
     return __builtin_constant_p(same) && same;
 }
 
-} // namespace __unimem
+} // namespace __unimem::constants
