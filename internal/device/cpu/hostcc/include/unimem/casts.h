@@ -27,7 +27,7 @@ template <class To, class From> __attribute__((always_inline)) constexpr To satu
     constexpr Word of_nan = sizeof(Word) == 8 || sizeof(From) == 8 ? top_bit : 0;
     constexpr From beyond = static_cast<From>(most / 2 + 1) * 2;
     if (__builtin_expect(x > static_cast<From>(least) && x < beyond, true)) return static_cast<Word>(x);
-    return x != x ? of_nan : x > 0 ? most : least;
+    return static_cast<To>(x != x ? of_nan : x > 0 ? most : least);
 }
 
 template <class T> constexpr bool is_scalar = !__is_class(T) && !__is_union(T);
