@@ -146,8 +146,11 @@ func (p *preprocessed) namedCasts() (edits []edit) {
 		typeFirst, typeLast, open := p.startOfName(i), i, i+1
 		switch {
 		case p.is(i, "static_cast") && p.is(i+1, "<"):
-			for open < len(p.tokens) && !(p.is(open, "(") && p.is(open-1, ">")) && !p.is(open, ";") {
+			for open < len(p.tokens) && (!p.is(open, "(") || !p.is(open-1, ">", ">>")) && !p.is(open, ";") {
 				open = p.next(open)
+			}
+			if !p.is(open-1, ">") {
+				continue // the type ends in a template's arguments
 			}
 			typeFirst, typeLast = i+2, open-2
 		case !p.is(open, "(") || !isIntegerName(p.at(i)) && !types[p.at(i)] || !p.isFunctionalCast(typeFirst, open, types):

@@ -87,7 +87,7 @@ func (p *preprocessed) assignmentTo(name int) (start int, condition string, ok b
 	switch {
 	case p.is(first-1, "++", "--") && p.is(end, ";"):
 		start--
-	case !p.is(end, "=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=") && !(p.is(end, "++", "--") && p.is(end+1, ";")):
+	case !p.is(end, "=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=") && (!p.is(end, "++", "--") || !p.is(end+1, ";")):
 		return 0, "", false
 	}
 	// A class's own operator may store elsewhere.
