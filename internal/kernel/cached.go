@@ -11,7 +11,7 @@ import (
 )
 
 // cacheFormat must change whenever the same compiler output would give another Program, or another encoding of it.
-const cacheFormat = "program 10"
+const cacheFormat = "program 11"
 
 var errHeaderChanged = errors.New("a header changed while the compiler ran")
 

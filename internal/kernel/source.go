@@ -44,11 +44,11 @@ const DefinesName = "unimem_defines.h"
 //go:embed cuda.cuh
 var CUDAHeader string
 
-// IsSystemDir reports whether an include folder is that of the CUDA toolkit, NVSHMEM or the C library.
+// IsSystemDir reports whether an include folder is that of the CUDA toolkit, its libcu++, NVSHMEM or the C library.
 // unimem's built-in headers stand in for the headers of those, and so are searched before such a folder.
 // For a name in quotes, any other folder is searched before the built-in headers.
 func IsSystemDir(dir string) bool {
-	return slices.ContainsFunc([]string{"driver_types.h", "nvshmemx.h", "stdc-predef.h"}, func(name string) bool {
+	return slices.ContainsFunc([]string{"driver_types.h", "nvshmemx.h", "stdc-predef.h", "nv/target"}, func(name string) bool {
 		_, err := os.Stat(dir + "/" + name)
 		return err == nil
 	})

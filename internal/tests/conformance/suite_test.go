@@ -50,6 +50,7 @@ var modules = []module{
 	{"warps", source("warps"), warpChecks},
 	{"atomics", source("atomics"), atomicChecks},
 	{"language", source("language"), languageChecks},
+	{"stdlib", stdlibSource(), stdlibChecks},
 	expressionModule("math", "", mathExpressions()),
 	expressionModule("intrinsics", "", intrinsicExpressions()),
 	expressionModule("narrow", source("narrow"), narrowExpressions(), check{"storage", checkNarrowStorage}, check{"wait", checkNarrowWait}),

@@ -29,15 +29,17 @@ func (c *Compiler) Compile(source kernel.Source, flavor Flavor) (*kernel.Program
 	if err != nil {
 		return nil, err
 	}
-	files, err := headers()
+	files, err := headersFor(source)
 	if err != nil {
 		return nil, err
 	}
 	flags := append(c.buildFlags(flavor), arithmeticFlags(source)...)
 	key := slices.Concat([]string{generatorVersion, c.Path, c.Version}, languageFlags, quietFlags, flags, files.key())
 	return source.Cached(key, nil, func() (*kernel.Program, error) {
-		program, err := inWorkspace(c, files, func(w workspace) (*kernel.Program, error) { return w.compile(source, flavor, flags) })
-		return program, explain(err, source)
+		return source.CompileAsPasted(files.isBuiltIn, func(s kernel.Source) (*kernel.Program, error) {
+			program, err := inWorkspace(c, files, func(w workspace) (*kernel.Program, error) { return w.compile(s, flavor, flags) })
+			return program, explain(err, source)
+		})
 	})
 }
 

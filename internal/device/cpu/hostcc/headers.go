@@ -2,9 +2,11 @@ package hostcc
 
 import (
 	"embed"
+	"maps"
 	"sync"
 
 	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/kernel/stdlib"
 )
 
 //go:embed include
@@ -32,3 +34,20 @@ var headers = sync.OnceValues(func() (tree, error) {
 	files["include/"+kernel.WindowHeaderName] = kernel.WindowHeader
 	return files, nil
 })
+
+// headersFor returns [headers] with the C++ library.
+func headersFor(source kernel.Source) (tree, error) {
+	own, err := headers()
+	files := tree{}
+	for name, text := range source.Unshadowed(stdlib.Headers(), stdlib.CUDAHeaders()) {
+		files["include/"+name] = text
+	}
+	maps.Copy(files, own)
+	return files, err
+}
+
+// isBuiltIn reports whether a name in angle brackets finds one of these headers, or of the compiler's own.
+func (t tree) isBuiltIn(name string) bool {
+	_, ok := t["include/"+name]
+	return ok || name == "float.h" || name == "stddef.h"
+}

@@ -110,19 +110,19 @@ func (l *library) passFirstCompilation() {
 	signalsMu.Lock()
 	defer signalsMu.Unlock()
 	defer signals.Keep(syscall.SIGINT, syscall.SIGTERM, syscall.SIGXFSZ)()
-	_, _ = l.runProgram(kernel.Source{Text: "#error"}, "", []string{"--diag-error=999999"})
+	_, _ = l.runProgram(kernel.Source{Text: "#error"}, headerSet{}, "", []string{"--diag-error=999999"})
 }
 
 // signalsMu keeps one NVRTC's handlers from being taken for the program's, and put back after another's first compilation.
 var signalsMu sync.Mutex
 
-func (l *library) run(source kernel.Source, appendix string, options []string) (output, error) {
-	l.firstCompilation.Do(l.passFirstCompilation)
-	return l.runProgram(source, appendix, options)
+func (c *Compiler) run(source kernel.Source, appendix string, options []string) (output, error) {
+	c.firstCompilation.Do(c.passFirstCompilation)
+	return c.runProgram(source, c.headers(source), appendix, options)
 }
 
-func (l *library) runProgram(source kernel.Source, appendix string, options []string) (output, error) {
-	body, headers := inMemory(source)
+func (l *library) runProgram(source kernel.Source, builtin headerSet, appendix string, options []string) (output, error) {
+	body, headers := inMemory(source, builtin)
 	text, free := cStrings([]string{"#line 1 \"" + kernel.FileName + "\"\n" + body + appendix, nowhere + kernel.FileName})
 	defer free()
 	names, free := cStrings(headers.names)

@@ -37,9 +37,12 @@ func (c *Compiler) Build(source kernel.Source, target image.Target) (*kernel.Pro
 	if target.Specific && target.Arch < firstSpecificArch {
 		return nil, fmt.Errorf("only architectures from %d on have targets that end in a; leave it out", firstSpecificArch)
 	}
-	headers := builtinHeaders()
+	headers := c.headers(source)
 	key := slices.Concat([]string{c.identity, target.String()}, c.options(source, target), headers.names, headers.contents)
-	return source.Cached(key, c.includeDirs, func() (*kernel.Program, error) { return c.compile(source, target) })
+	isBuiltIn := func(name string) bool { return slices.Contains(headers.names, name) }
+	return source.Cached(key, c.includeDirs, func() (*kernel.Program, error) {
+		return source.CompileAsPasted(isBuiltIn, func(s kernel.Source) (*kernel.Program, error) { return c.compile(s, target) })
+	})
 }
 
 // target returns the newest architecture that this NVRTC knows and whose PTX runs on arch.

@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -81,7 +82,7 @@ func TestErrors(t *testing.T) {
 	managed := "__" + "managed" + "__"
 	for source, want := range map[string]string{
 		"\n\n__global__ void k() { oops(); }":                            `kernel.cu(3): error: identifier "oops" is undefined`,
-		"#include <cstdint>\n#include <vector>":                          "kernel.cu(2)",
+		"#include <cstdint>\n#include <absent>":                          "kernel.cu(2)",
 		"\n__global__ void k() {}\x00 oops":                              "kernel.cu:2: the source has a NUL byte",
 		`namespace n { extern "C" __global__ void k() {} }`:              `keep extern "C" kernels out of namespaces`,
 		`__global__ void k() { asm("oops;"); }`:                          "oops",
@@ -112,7 +113,7 @@ __global__ void k(float *p, ptrdiff_t i) {
 	must.Succeed(t, err)
 
 	var includes strings.Builder
-	for _, name := range slices.Concat(builtinHeaders().names, builtinHeaders().names) {
+	for _, name := range slices.Repeat(slices.Sorted(maps.Keys(builtinHeaders())), 2) {
 		fmt.Fprintf(&includes, "#include <%s>\n", name)
 	}
 	_, err = c.Compile(kernel.Source{Text: includes.String() + withoutIncludes + `

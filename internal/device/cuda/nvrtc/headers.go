@@ -3,13 +3,15 @@ package nvrtc
 import (
 	_ "embed"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 
 	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/kernel/stdlib"
 )
 
-// NVRTC has no standard library. These headers hold the parts of it that kernels commonly use.
+// NVRTC has no standard library. These headers hold the parts of the C library that kernels commonly use.
 var (
 	//go:embed include/prelude.h
 	preludeHeader string
@@ -23,6 +25,8 @@ var (
 	floatHeader string
 	//go:embed include/math.h
 	mathHeader string
+	//go:embed include/cub.cuh
+	cubHeader string
 )
 
 // preludeName is included before every source.
@@ -30,7 +34,7 @@ const preludeName = "unimem_prelude.h"
 
 type headerSet struct{ names, contents []string }
 
-var builtinHeaders = sync.OnceValue(func() headerSet {
+var builtinHeaders = sync.OnceValue(func() map[string]string {
 	// NVRTC itself declares what a kernel can use from the empty ones.
 	byName := map[string]string{preludeName: preludeHeader, kernel.WindowHeaderName: kernel.WindowHeader, "cuda.h": kernel.CUDAHeader}
 	for _, name := range []string{"cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h"} {
@@ -50,9 +54,26 @@ var builtinHeaders = sync.OnceValue(func() headerSet {
 		byName[name+".h"] = content
 		byName["c"+name] = "#include <" + name + ".h>\n"
 	}
+	return byName
+})
+
+// headers returns those that unimem gives NVRTC for a source. Where the toolkit has libcu++, that is left to serve
+// cuda::std, since CUB and the cooperative groups are built on it.
+func (c *Compiler) headers(source kernel.Source) headerSet {
+	forCUDA := stdlib.CUDAHeaders()
+	if slices.ContainsFunc(slices.Concat(source.IncludeDirs, c.includeDirs), hasLibcudacxx) {
+		forCUDA = map[string]string{"cub/cub.cuh": cubHeader}
+	}
+	byName := source.Unshadowed(stdlib.Headers(), forCUDA)
+	maps.Copy(byName, builtinHeaders())
 	set := headerSet{names: slices.Sorted(maps.Keys(byName))}
 	for _, name := range set.names {
 		set.contents = append(set.contents, byName[name])
 	}
 	return set
-})
+}
+
+func hasLibcudacxx(dir string) bool {
+	_, err := os.Stat(dir + "/cuda/std/type_traits")
+	return err == nil
+}

@@ -24,10 +24,10 @@ type ownHeaders struct {
 }
 
 // inMemory returns the text to compile for a source, and the headers that NVRTC must take from memory.
-func inMemory(source kernel.Source) (string, headerSet) {
+func inMemory(source kernel.Source, builtin headerSet) (string, headerSet) {
 	set := headerSet{
-		names:    slices.Concat([]string{kernel.DefinesName}, builtinHeaders().names, source.Library.Names),
-		contents: slices.Concat([]string{source.DefinesHeader()}, builtinHeaders().contents, make([]string, len(source.Library.Names))),
+		names:    slices.Concat([]string{kernel.DefinesName}, builtin.names, source.Library.Names),
+		contents: slices.Concat([]string{source.DefinesHeader()}, builtin.contents, make([]string, len(source.Library.Names))),
 	}
 	own := ownHeaders{source: source, builtin: append(slices.Clip(set.names), kernel.FileName), paths: map[string]string{}}
 	for _, dir := range source.IncludeDirs {

@@ -1,0 +1,107 @@
+package hostcode
+
+import (
+	"fmt"
+	"strings"
+)
+
+// An Input is a source with all that decides its meaning.
+type Input struct {
+	Name, Text string
+	Defines    string   // the directives that precede the text
+	Instances  []string // the kernel templates that are asked for
+	MaxBytes   int      // of the text with its headers
+	// Find returns the user's header that an #include in the file from names, with its quotes or angle brackets.
+	Find func(spelled, from string) (path, text string, found bool)
+}
+
+// An Adapted is a source that has been rewritten for the device alone.
+type Adapted struct {
+	// Text includes none of the user's headers, since it holds them. It is empty if there was nothing to change.
+	Text string
+
+	uses    []use          // of host names, by the code that is left
+	emptied []*declaration // the functions that have lost their bodies
+}
+
+// Adapt rewrites a source.
+func Adapt(in Input) Adapted {
+	r := read(in)
+	switch paired := pairBrackets(r.tokens); {
+	case r.tooLarge, !paired && !r.hostOnlyHeader:
+		return Adapted{}
+	case !paired: // let the compiler get as far as the bracket
+		return Adapted{Text: r.text()}
+	}
+	p := newProgram(r)
+	p.markHostCode()
+
+	var adapted Adapted
+	// Without a sign of host code, a declaration that nothing uses is more likely a mistake, and should be reported.
+	hasHostCode := p.hasHostCode()
+	if hasHostCode {
+		adapted.emptied = p.removeHostCode()
+		p.removeUnreached(in.Instances)
+	}
+	for _, d := range p.declarations {
+		adapted.uses = append(adapted.uses, p.hostUses(d, d.tokens)...)
+	}
+	if names := p.unaskedNames(in.Instances); hasHostCode || names != "" {
+		adapted.Text = systemMacros + names + r.text()
+	}
+	return adapted
+}
+
+const (
+	remedy       = "do that work in Go, and pass the result to the kernel"
+	launchRemedy = "launch each kernel from Go"
+)
+
+// Explain returns a line for each name of the host's that a compiler's log complains of.
+func (a Adapted) Explain(log string) []string {
+	var lines []string
+	explained := map[string]bool{}
+	explain := func(u use) {
+		if !explained[u.name] {
+			explained[u.name] = true
+			lines = append(lines, u.explanation())
+		}
+	}
+	var errorLines, undefined strings.Builder
+	for line := range strings.Lines(log) {
+		if strings.Contains(line, "error") || strings.Contains(line, "in expansion of macro") {
+			errorLines.WriteString("\n" + line)
+		}
+		if strings.Contains(line, "never defined") || strings.Contains(line, "not defined") || strings.Contains(line, "Unresolved extern") {
+			undefined.WriteString(line)
+		}
+	}
+	for _, u := range a.uses {
+		// The first form is that of the host's compilers, and the second is NVRTC's.
+		if strings.Contains(errorLines.String(), u.at.String()+":") || strings.Contains(errorLines.String(), fmt.Sprintf("%s(%d)", u.at.file, u.at.line)) {
+			explain(u)
+		}
+	}
+	for _, d := range a.emptied {
+		if len(d.names) > 0 && strings.Contains(undefined.String(), d.names[0]) {
+			explain(use{d.names[0], d.tokens[0].at, d.host})
+		}
+	}
+	return lines
+}
+
+func (u use) explanation() string {
+	why, cause := "", &u
+	for cause.because != nil {
+		cause = cause.because
+		why = fmt.Sprintf(", since it needs %s at %s", cause.name, cause.at)
+	}
+	advice := remedy
+	switch cause.name {
+	case launch:
+		advice = launchRemedy
+	case hostMark:
+		advice = "mark it __device__ as well"
+	}
+	return fmt.Sprintf("%s: %s is for the host only%s; %s", u.at, u.name, why, advice)
+}

@@ -1,0 +1,8 @@
+// <cstdarg>
+#pragma once
+
+#include <stdarg.h>
+
+namespace STD {
+using ::va_list;
+}
