@@ -33,7 +33,8 @@ func TestWhatIsLeftOut(t *testing.T) {
 			float twice(float x) { return 2 * x; }
 			__global__ void k(Points p) { p[Tile].x = twice(p->x); }
 			«void launch(Points p) { k<<<1, 1>>>(p); }
-			GLuint unknown(const char *s = "}") { return '{' + R"x(")")x"; } // }
+			GLuint unknown(const char *s = "}") { return '{' + R"x(")")x"; }» // }
+			«
 			int main() { launch(0); }»`,
 		"an overload keeps its signature": `
 			float f(float x) ‹{ return rand(); }› __device__ double f(double);

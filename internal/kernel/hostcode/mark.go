@@ -221,6 +221,9 @@ var expressionWords = wordSet(`return else do case new delete throw sizeof const
 func localNames(ts tokens) map[string]bool {
 	names := map[string]bool{}
 	for i := range ts {
+		if !isName(ts[i].text) || ts.is(i, hostMark, "throw", "try") {
+			continue
+		}
 		afterType := isName(ts.word(i-1)) && (!expressionWords[ts.word(i-1)] || ts.is(i+1, "=", ",", ")"))
 		if afterType || ts.is(i-1, "*", "&", ">") && ts.is(i+1, "=", ",", ")", ";", "[") && isTypeEnd(ts, i-1) {
 			names[ts[i].text] = true
