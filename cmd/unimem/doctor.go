@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/unimem/unimem/internal/checkenv"
 )
 
 type status string
@@ -49,7 +51,9 @@ A build that has only the go device checks that device, and fails only if that d
 // printFindings prints each one at once, so that a check which hangs is the one after the last line.
 func printFindings(w io.Writer, checks ...func() finding) error {
 	for _, check := range checks {
-		if _, err := fmt.Fprintln(w, check()); err != nil {
+		var f finding
+		checkenv.Collect(func() { f = check() }) // the checks open each device in turn, and checkChecker has the warning that counts
+		if _, err := fmt.Fprintln(w, f); err != nil {
 			return err
 		}
 	}

@@ -31,6 +31,10 @@ func TestDoctorWithoutGPU(t *testing.T) {
 		"^ok +system calls")
 }
 
+func TestDoctorSaysWhereTheCheckerHasNoEffect(t *testing.T) {
+	shell(t, noDriver+"UNIMEM_CHECK=1 UNIMEM_DEVICES=cpu unimem doctor").expect(t, 0, "^warning +checker .*checks nothing on cpu; .*UNIMEM_DEVICES=sim")
+}
+
 func TestDoctorWithGPU(t *testing.T) {
 	if _, err := cuda.Load(); err != nil {
 		testneed.Missing(t, "cuda", err)

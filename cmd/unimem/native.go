@@ -34,7 +34,7 @@ func doctor(w io.Writer) error {
 			return f
 		})
 	}
-	if err := printFindings(w, append(checks, checkGoDevice, checkDefaultDevices, checkSystemCalls)...); err != nil {
+	if err := printFindings(w, append(checks, checkGoDevice, checkDefaultDevices, checkChecker, checkSystemCalls)...); err != nil {
 		return err
 	}
 	if working == 0 {

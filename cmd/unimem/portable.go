@@ -39,7 +39,7 @@ func doctor(w io.Writer) error {
 	err := printFindings(w, checkOtherDevices, func() finding {
 		device = checkGoDevice()
 		return device
-	}, checkDefaultDevices)
+	}, checkDefaultDevices, checkChecker)
 	if err == nil && device.status != statusOK {
 		return errors.New("no device runs kernels")
 	}

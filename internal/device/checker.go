@@ -11,6 +11,8 @@ type Checker interface {
 	Made(addr uintptr, bytes int64, name string, time uint64)
 	// Freed may come after Made for the next allocation at addr, which then has a later time.
 	Freed(addr uintptr, time uint64)
+	// UseShadow comes before the first launch. The file is the record of unwritten elements that worker/shadow.h describes.
+	UseShadow(file int, bytes int64) error
 }
 
 // A Grant is some bytes of one allocation that a kernel may read.
@@ -19,4 +21,8 @@ type Grant struct {
 	Bytes    int64
 	Shift    uintptr // the kernel finds them at Addr+Shift
 	Writable bool
+	// If these are not 0, nothing is granted. The bytes are elements of that size, which are undefined until something
+	// writes them. Launch is the number that the shadow has given the launch.
+	ElementBytes int64
+	Launch       uint64
 }

@@ -141,6 +141,7 @@ type Function struct {
 	Prints         bool // its module may call printf, whose text the device keeps until the table's flush
 	Uncounted      bool // it stands for a copy, a fill or a graph, and does not count as a launch
 	Stateless      bool // see kernel.Info
+	Checked        bool // the device's Checker sees each of its accesses
 
 	StaticSharedBytes int    // see kernel.Info; only for the device's own Occupancy
 	SharedRemedy      string // if not empty, how to get more than MaxSharedBytes

@@ -3,9 +3,12 @@
 package engine
 
 import (
+	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/unimem/unimem/internal/device"
+	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/mem"
 )
 
@@ -15,6 +18,8 @@ type checks struct {
 	time     atomic.Uint64
 }
 
+func (c *checks) on() bool { return len(c.checkers) > 0 }
+
 // addDevice returns nil if d does not check.
 func (c *checks) addDevice(d device.Device) device.Checker {
 	checker := d.Checker()
@@ -22,6 +27,23 @@ func (c *checks) addDevice(d device.Device) device.Checker {
 		c.checkers = append(c.checkers, checker)
 	}
 	return checker
+}
+
+// start comes once all devices have been added.
+func (c *checks) start(h *heap.Heap) error {
+	if !c.on() {
+		return nil
+	}
+	err := h.StartChecking(func(file int, bytes int64) (err error) {
+		for _, checker := range c.checkers {
+			err = errors.Join(err, checker.UseShadow(file, bytes))
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("start the checker: %w", err)
+	}
+	return nil
 }
 
 func (c *checks) made(addr uintptr, bytes int64, name string) {
@@ -40,7 +62,8 @@ func (c *checks) freed(addr uintptr, time uint64) {
 }
 
 // appendGrants appends to a launch's parameters all that the claim lets the kernel touch.
-func (w *workspace) appendGrants(params []byte, f *footprint, d *Device) []byte {
+func (w *workspace) appendGrants(params []byte, l *launch, d *Device) []byte {
+	f := &l.footprint
 	w.grants = w.grants[:0]
 	if f.ofTranslated {
 		page := d.rt.heap.AlarmPage(d.index)
@@ -50,6 +73,9 @@ func (w *workspace) appendGrants(params []byte, f *footprint, d *Device) []byte 
 		for _, a := range accesses {
 			w.grants = append(w.grants, device.Grant{Addr: a.Addr, Bytes: a.Bytes, Shift: a.Shift, Writable: a.Mode&mem.Writes != 0})
 		}
+	}
+	if l.function.Checked {
+		w.grants = appendOutputs(w.grants, f, w.claim.Implied().Accesses, d.rt.heap.Space)
 	}
 	return d.checker.AppendGrants(params, w.grants, d.rt.checks.time.Load())
 }

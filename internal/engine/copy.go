@@ -26,7 +26,11 @@ func copyNatively[T any](dst, src []T, st *Stream) error {
 		copy(dst, src) // typed, since Go memory may hold pointers
 		return nil
 	}
-	return copyBytes(mem.BytesOf(dst), mem.BytesOf(src), st)
+	err := copyBytes(mem.BytesOf(dst), mem.BytesOf(src), st)
+	if finished := st == nil || runtimeAt(to.Addr) == nil; finished && err == nil {
+		return checkCopied(from)
+	}
+	return err
 }
 
 // borrowFor returns the zero loan for Go memory.

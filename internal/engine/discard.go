@@ -13,6 +13,9 @@ import (
 // Discard makes a span read as zeros. Whole blocks are dropped, and the parts of blocks at its ends are cleared.
 func Discard(span mem.Span, st *Stream) error {
 	return withLoan("discard", span, st, func(l loan) error {
+		if l.rt.checks.on() {
+			l.rt.heap.Space.Forgive(span)
+		}
 		whole := l.allocation.WholeBlocks(l.Span)
 		b := mem.BytesAt(span)
 		for addr := l.Addr; addr < l.End(); {

@@ -100,7 +100,7 @@ func (b *footprintBuilder) addDoArgs(args []any) (addresses []uintptr, err error
 			err = argumentError(i, errZeroArg)
 		default:
 			access := arg.unchecked()
-			err = b.addSlice(arg.elem, access, origin{i, len(addresses)})
+			err = b.addSlice(arg.elem, access, origin{position: i, addressAt: len(addresses)})
 			addresses = append(addresses, access.Addr)
 		}
 		if err != nil {

@@ -30,6 +30,7 @@ type origin struct {
 	// addressAt is where the work takes the access's address: the offset of a kernel's parameter, or an index in Native.Args.
 	// It is inReaches if the work takes none.
 	addressAt int
+	elemBytes int64 // for the checker; it may be 0 unless the argument is marked Out
 }
 
 const inReaches = -1
@@ -77,6 +78,7 @@ func (b *footprintBuilder) add(access mem.Access, from origin) error {
 // addSlice is add for a slice, whose elements may hold stored pointers.
 func (b *footprintBuilder) addSlice(elem reflect.Type, access mem.Access, from origin) error {
 	if access.Bytes > 0 {
+		from.elemBytes = int64(elem.Size())
 		b.holdsPointers = b.holdsPointers || kernel.HoldsAddresses(elem)
 		b.holdsOffsets = b.holdsOffsets || kernel.HoldsOffsets(elem)
 	}
@@ -90,8 +92,8 @@ func (b *footprintBuilder) addReaches(r *reach, position int) error {
 	}
 	b.named = slices.Grow(b.named, len(r.accesses))
 	b.origins = slices.Grow(b.origins, len(r.accesses))
-	for _, access := range r.accesses {
-		if err := b.add(access, origin{position, inReaches}); err != nil {
+	for i, access := range r.accesses {
+		if err := b.add(access, origin{position, inReaches, r.elemBytes[i]}); err != nil {
 			return err
 		}
 	}

@@ -47,6 +47,11 @@ func transfer(operation string, b []byte, need pager.Need, move func([]byte) (in
 		l.rt.heap.Expect(l.Span)
 	}
 	err = l.inPieces(need, func(lo, hi int64) error {
+		if need == pager.Read {
+			if err := l.checkWritten(lo, hi); err != nil {
+				return err
+			}
+		}
 		l.pauseCall()
 		defer l.resumeCall()
 		var n int

@@ -157,7 +157,7 @@ func (s *Stream) submitLaunchWithHooks(l *launch, w *workspace) error {
 }
 
 func (s *Stream) placeAndLaunch(l *launch, w *workspace) error {
-	request := heap.Request{Footprint: &l.footprint.Footprint, Purpose: policy.ToUse, Threads: l.grid.Size()}
+	request := heap.Request{Footprint: &l.footprint.Footprint, Purpose: policy.ToUse, Threads: l.grid.Size(), Checked: l.function.Checked}
 	err := s.submit(&w.claim, request, func() (launched bool, err error) {
 		err = s.queue.Launch(l.function.description, &l.grid, w.paramsFor(l, s.device), w.claim.Named(), w.claim.Implied())
 		return err == nil, err
@@ -173,7 +173,7 @@ func (s *Stream) placeAndLaunch(l *launch, w *workspace) error {
 func (w *workspace) paramsFor(l *launch, d *Device) []byte {
 	params := w.shiftedParams(l, w.claim.Shift)
 	if d.checker != nil {
-		w.params = w.appendGrants(w.copyParams(params), &l.footprint, d)
+		w.params = w.appendGrants(w.copyParams(params), l, d)
 		return w.params
 	}
 	return params

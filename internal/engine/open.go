@@ -13,6 +13,8 @@ import (
 	"github.com/unimem/unimem/internal/trace"
 )
 
+const hasNativeDevices = true
+
 // openNatively starts a Runtime on the named devices, or else on the default ones.
 func openNatively(choice deviceChoice, options Options) (*Runtime, error) {
 	sysmem.FillStandardStreams()
@@ -51,6 +53,9 @@ func New(devices []heap.Device, options heap.Options) (*Runtime, error) {
 		}
 		rt.devices = append(rt.devices, d)
 		names = append(names, opened.Name)
+	}
+	if err := rt.checks.start(h); err != nil {
+		return nil, errors.Join(err, h.Close())
 	}
 	if options.Traced {
 		if rt.trace, err = trace.Start(tracePath, names, h.Space); err != nil {

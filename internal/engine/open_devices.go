@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/unimem/unimem/internal/checkenv"
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/device/cpu"
 	"github.com/unimem/unimem/internal/device/cuda"
@@ -22,7 +23,7 @@ func openDevices(choice deviceChoice) ([]heap.Device, error) {
 		if gpus, err := openGPUs(); err != nil || len(gpus) > 0 {
 			return gpus, err
 		}
-		names = []string{"cpu"}
+		names = []string{deviceWithoutGPU()}
 	}
 	if len(names) > mem.MaxDevices {
 		return nil, fmt.Errorf("%d devices are named%s, and a Runtime can have %d", len(names), choice.origin, mem.MaxDevices)
@@ -41,6 +42,14 @@ func openDevices(choice deviceChoice) ([]heap.Device, error) {
 		devices = append(devices, heap.Device{Device: d, Name: name})
 	}
 	return devices, nil
+}
+
+// deviceWithoutGPU names the default device of a machine that has a C++ compiler, and no GPU.
+func deviceWithoutGPU() string {
+	if checkenv.On() {
+		return "sim"
+	}
+	return "cpu"
 }
 
 // OpenDevice opens a back end by its name, such as "cuda:1".

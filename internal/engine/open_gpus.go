@@ -79,7 +79,7 @@ var toldOfNoGPU sync.Once
 func tellOfNoGPU(cause error) {
 	toldOfNoGPU.Do(func() {
 		text := strings.NewReplacer(errs.ErrNoDevice.Error()+": ", "", "\n", ". ").Replace(cause.Error())
-		instead := "cpu"
+		instead := deviceWithoutGPU()
 		if _, err := hostcc.Find(); lacksCompiler(err) {
 			instead = goName
 		}

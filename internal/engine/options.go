@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unimem/unimem/internal/checkenv"
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/policy"
 	"github.com/unimem/unimem/internal/sysmem"
@@ -23,13 +24,21 @@ func Open(options Options) (rt *Runtime, err error) {
 	if options.MemoryLimit, err = memoryLimit(options.MemoryLimit); err != nil {
 		return nil, Failed("open", err)
 	}
-	switch choice := chooseDevices(options.Devices); {
+	checks, err := checkenv.Requested()
+	if err != nil {
+		return nil, Failed("open", err)
+	}
+	choice := chooseDevices(options.Devices)
+	switch {
 	case !slices.Contains(choice.names, goName):
 		rt, err = openNatively(choice, options)
 	case len(choice.names) > 1:
 		err = choice.explain(goName, fmt.Errorf("%w: go must be a Runtime's only device; open another Runtime for the others", errs.ErrNoDevice))
 	default:
 		rt = newGoRuntime(errCppOnGo)
+	}
+	if checks && err == nil {
+		warnOfUnchecked(rt, choice)
 	}
 	return rt, Failed("open", err)
 }

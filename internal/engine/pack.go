@@ -92,7 +92,7 @@ func (p *packer) packKnownType(param *kernel.Param, f *argType, position int, v 
 		return false
 	}
 	binary.NativeEndian.PutUint64(p.params[param.Offset:], uint64(span.Addr))
-	return p.add(mem.Access{Span: span, Mode: f.mode}, origin{position, param.Offset}) == nil
+	return p.add(mem.Access{Span: span, Mode: f.mode}, origin{position: position, addressAt: param.Offset}) == nil
 }
 
 func (p *packer) packOne(param *kernel.Param, position int, v any) error {
@@ -112,7 +112,7 @@ func (p *packer) packOne(param *kernel.Param, position int, v any) error {
 		return argumentError(position, err)
 	}
 	binary.NativeEndian.PutUint64(p.params[param.Offset:], uint64(access.Addr))
-	return p.addSlice(arg.elem, access, origin{position, param.Offset})
+	return p.addSlice(arg.elem, access, origin{position: position, addressAt: param.Offset})
 }
 
 // packForWindow packs v if it is a Window, or a Ptr32 for a 32-bit pointer.

@@ -15,6 +15,8 @@ import (
 // This file stands in for the native implementation, where that cannot be built. Every handle is then the go device's,
 // or else nil or zero. The go device's methods refuse those when their own receiver is nil.
 
+const hasNativeDevices = false
+
 var errNoCompilers = fmt.Errorf("%w: CUDA C++ needs %s; here, write the kernel in Go with package gpu", errs.ErrNoCompiler, errs.NativeNeeds)
 
 // The handles have those fields of the native ones that both implementations use.

@@ -65,6 +65,9 @@ func (s *Stream) submitOnce(c *heap.Claim, request heap.Request, queue queueFunc
 			return err
 		}
 	}
+	if rt := s.device.rt; rt.checks.on() && !request.Checked {
+		rt.forgiveWrites(c)
+	}
 	if s.timing.Load() > 0 {
 		s.queue.StartStopwatch()
 		defer s.queue.StopStopwatch()

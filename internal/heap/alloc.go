@@ -24,6 +24,9 @@ func (h *Heap) Alloc(bytes int64, name string, fixed policy.Location, zone Zone)
 		fixed = policy.Host
 	}
 	addr, err := h.alloc(bytes, name, fixed, zone)
+	if errors.Is(err, errs.ErrOutOfMemory) && h.endQuarantine() {
+		addr, err = h.alloc(bytes, name, fixed, zone)
+	}
 	if err != nil || fixed == policy.Nowhere {
 		return addr, err
 	}
@@ -107,6 +110,9 @@ func (h *Heap) reuseSlot(c class) (takenSlot, bool) {
 	defer h.mu.Unlock()
 	for _, r := range h.vacant[c] {
 		for range min(len(r.free), mostLooks) {
+			if h.isQuarantinedLocked(&r.slots[r.free[0]]) {
+				break // and so are those that were freed after it
+			}
 			if r.slots[r.free[0]].hadWork && !h.Space.Idle(r.slotSpan(r.free[0])) {
 				r.free = append(r.free[1:], r.free[0])
 				continue

@@ -21,9 +21,10 @@ type Allocation struct {
 
 	lastLaunch int64 // the last that was counted for it, by Heap.launches
 
-	// These two are for a slot that has no allocation.
-	hadWork bool // some was unfinished when its last allocation was freed
-	taken   bool // it is about to get one
+	// These are for a slot that has no allocation.
+	hadWork    bool  // some was unfinished when its last allocation was freed
+	taken      bool  // it is about to get one
+	waitsUntil int64 // it is in quarantine until quarantine.slotBytes gets this far
 }
 
 // Span returns all of the allocation.
@@ -70,7 +71,7 @@ func (h *Heap) findLocked(span mem.Span) (*Allocation, error) {
 		}
 	}
 	if h.Spans(span.Addr) {
-		return nil, errs.ErrFreed
+		return nil, h.errFreedAt(span.Addr)
 	}
 	return nil, errs.ErrGoMemory
 }

@@ -79,4 +79,6 @@ type Request struct {
 	// Hurried is for work that the pager has refused for some time, because other calls keep holding its memory.
 	// Whatever those calls are busy with is then used in place.
 	Hurried bool
+	// Checked says that a device's checker sees each write of the work. The heap does not look at it.
+	Checked bool
 }

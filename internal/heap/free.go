@@ -57,6 +57,7 @@ func (h *Heap) free(span mem.Span) error {
 		return fmt.Errorf("cannot be protected: %w", err)
 	}
 	a.hadWork = !idle
+	h.quarantineSlotLocked(a, &was)
 	h.returnSlotLocked(&was)
 	return nil
 }

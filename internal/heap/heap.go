@@ -44,6 +44,7 @@ type Heap struct {
 	regions     []*region           // by address
 	vacant      map[class][]*region // the regions that have a free slot
 	pool        pool
+	quarantine  quarantine
 	claims      claims
 	tick        policy.Tick // counts the claims that have used a discrete device
 	plans       int64       // counts the plans, which gives each its id

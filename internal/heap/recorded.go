@@ -1,7 +1,6 @@
 package heap
 
 import (
-	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/mem"
 )
 
@@ -40,7 +39,7 @@ func (h *Heap) CheckIdentities(ids *Identities, accesses []mem.Access) error {
 	defer h.mu.Unlock()
 	for i, access := range accesses {
 		if a, err := h.findLocked(access.Span); err != nil || a.record.Serial.Load() != ids.serials[i] {
-			return &SpanError{i, errs.ErrFreed}
+			return &SpanError{i, h.errFreedAt(access.Addr)}
 		}
 	}
 	ids.frees = h.frees.Load()

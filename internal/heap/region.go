@@ -127,7 +127,7 @@ func (h *Heap) destroy(r *region) {
 	h.regionBytes.Add(-r.Bytes)
 	// After a failure a device may still have the addresses mapped, so they are never used again.
 	if err == nil {
-		h.giveAddresses(r.Span)
+		h.retireAddresses(r)
 		for _, replica := range r.replicas {
 			h.giveAddresses(replica.addresses(r))
 		}

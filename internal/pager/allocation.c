@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "checker.h"
 #include "transfer.h"
 
 _Static_assert(sizeof(struct um_block) + sizeof(um_flags) + sizeof(struct um_block_history) +
@@ -50,6 +51,7 @@ int um_region_create(struct um_space *space, uintptr_t base, size_t bytes, unsig
 void um_region_destroy(struct um_space *space, uintptr_t base) {
     struct um_region *r = um_lock_when(space, base, SIZE_MAX, um_check_idle);
     um_publish(r, NULL);
+    if (space->checker) um_release_shadow(r);
     for (size_t i = 0; i * UM_CHUNK < r->bytes; i++) {
         struct um_attached_device *dev = r->chunks[i].pinned_by;
         if (dev) dev->ops->unpin(dev->ops, um_transfer_view(r, base + i * UM_CHUNK));
@@ -73,6 +75,7 @@ bool um_assign(struct um_space *space, uintptr_t addr, size_t bytes, struct um_c
         r->blocks[b].counters = counters;
     }
     um_reset_history(&r->history, run, upload_early);
+    if (space->checker) um_forgive_range(space, addr, bytes);
     um_mark(r, run, ALL_FLAGS, DIRTY | BLANK);
     um_unlock_region(r);
     return contended;

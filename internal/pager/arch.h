@@ -1,4 +1,5 @@
-// What the pager knows of the processor. A port to another one replaces this file and arch_amd64.S, which includes it.
+// What the pager knows of the processor. A port to another one replaces this file, decode_amd64.c, and
+// arch_amd64.S, which includes this one.
 #ifndef UNIMEM_PAGER_ARCH_H
 #define UNIMEM_PAGER_ARCH_H
 
@@ -28,6 +29,14 @@ static inline void um_spin_hint(void) { __builtin_ia32_pause(); }
 // The address of the instruction that a signal interrupted, at which the thread goes on when the handler returns.
 static inline uintptr_t um_program_counter(const mcontext_t *machine) { return machine->gregs[REG_RIP]; }
 static inline void um_set_program_counter(mcontext_t *machine, uintptr_t pc) { machine->gregs[REG_RIP] = pc; }
+
+#define UM_TRAP_FLAG 0x100
+
+// A thread that is stepping gets SIGTRAP after each instruction.
+static inline bool um_is_stepping(const mcontext_t *machine) { return machine->gregs[REG_EFL] & UM_TRAP_FLAG; }
+static inline void um_set_stepping(mcontext_t *machine, bool on) {
+    machine->gregs[REG_EFL] = (machine->gregs[REG_EFL] & ~UM_TRAP_FLAG) | (on ? UM_TRAP_FLAG : 0);
+}
 
 // Hashes the general registers and the program counter.
 static inline uint64_t um_hash_registers(const mcontext_t *machine) {

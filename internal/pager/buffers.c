@@ -38,7 +38,10 @@ static int hold_watched(struct um_call *call, struct um_watch *w, struct um_buff
 }
 
 static int errno_for(int status) {
-    return status == UM_OK ? 0 : status >= UM_LOST ? EIO : status == UM_FREED ? EFAULT : ENOMEM;
+    return status == UM_OK                               ? 0
+           : status >= UM_LOST || status == UM_UNWRITTEN ? EIO
+           : status == UM_FREED                          ? EFAULT
+                                                         : ENOMEM;
 }
 
 static int hold(void *call, struct um_buffer b) {

@@ -48,7 +48,8 @@ enum outcome { NOT_OURS, RUN_AGAIN, REFUSED };
 
 // Every signal is blocked while this runs. The thread leaves the signal stack, so Linux would start another handler at
 // the top of that stack, over our frames.
-static enum outcome handle(const siginfo_t *info, mcontext_t *machine) {
+static enum outcome handle(const siginfo_t *info, ucontext_t *context) {
+    mcontext_t *machine = &context->uc_mcontext;
     bool sent = info->si_code <= 0; // by kill or the like, and not by a fault
     if (!sent && um_rescue_peek(machine)) return RUN_AGAIN;
     if (info->si_code != SEGV_ACCERR && info->si_code != SEGV_MAPERR) return NOT_OURS;
@@ -56,7 +57,7 @@ static enum outcome handle(const siginfo_t *info, mcontext_t *machine) {
     if (addr == um_program_counter(machine)) return NOT_OURS; // shared memory is never code
     struct um_watch *w = um_enter_watch(addr);
     if (!w && !um_was_closed(addr)) return NOT_OURS;
-    struct watched_fault f = {w, {addr, is_write(addr, machine), um_hash_registers(machine)}};
+    struct watched_fault f = {w, {addr, is_write(addr, machine), um_hash_registers(machine), context}};
     int failure = um_call_on_stack(&f, serve_and_report);
     if (w) um_leave_watch(w);
     return failure ? REFUSED : RUN_AGAIN;
@@ -70,7 +71,7 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
     int saved_errno = errno;
     int cancel;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel); // a C thread cancelled in a wait would leave blocks busy
-    enum outcome outcome = handle(info, &((ucontext_t *)context)->uc_mcontext);
+    enum outcome outcome = handle(info, context);
     pthread_setcancelstate(cancel, NULL);
     errno = saved_errno;
     // Go ends the process for a fault at a large address. At a small one it panics, and the program can recover.

@@ -1,6 +1,7 @@
 // Holds. A system call or a driver cannot take a fault, so its bytes are held: they are made accessible first, and stay
 // so until the release. A job cannot close a held block. It moves its own bytes in and out instead, and waits for
 // that; twin.c says how the holder's stores survive.
+#include "checker.h"
 #include "transfer.h"
 
 // Gives up the contents of blocks that are about to be overwritten whole.
@@ -31,7 +32,7 @@ static int try_hold(struct um_region *r, uintptr_t addr, size_t bytes, enum um_n
     UM_TRY(um_open(r, run, write));
     um_mark(r, run, LEASED, 0);
     um_add_hold(r, run, write);
-    return UM_OK;
+    return r->space->checker ? um_unguard_held(r, addr, bytes, write) : UM_OK;
 }
 
 // A system call may be given any length. A slab's allocations are one block each, and other regions have one
@@ -67,7 +68,9 @@ int um_hold(struct um_space *space, uintptr_t addr, size_t wanted, enum um_need 
 
 void um_release(struct um_space *space, uintptr_t addr, size_t wanted, enum um_need need) {
     struct um_region *r = um_lock_at(space, addr);
-    um_drop_hold(r, um_touched(r, addr, within_allocation(r, addr, wanted)), need != UM_NEED_READ);
+    struct um_run run = um_touched(r, addr, within_allocation(r, addr, wanted));
+    um_drop_hold(r, run, need != UM_NEED_READ);
+    if (space->checker) um_guard_released(r, run);
     um_unlock_region(r);
 }
 

@@ -38,6 +38,8 @@
 //                           handler.h keeps that handler first, and visit.h finds a call's buffers
 //   region.h                the flags and protection of blocks, their unfinished work, leases, and the host's pages;
 //                           alarm.c finds the results of kernels that have panicked
+//   checker.h               under UNIMEM_CHECK: keeps the pages of unwritten elements closed, and names freed memory.
+//                           protection.c calls up to it
 //   transfer.h              uploads, fetches, snapshots and twins, and what it takes for the host to use a block
 //   serve.h                 faults in a space
 //   job.h                   calls that queue work: launches, copies, prefetches and the program's own work;

@@ -1,4 +1,5 @@
 // What must be so before a job's work is queued.
+#include "checker.h"
 #include "job.h"
 
 int um_reserve_job_uses(const struct um_job *job) {
@@ -95,6 +96,7 @@ void um_ready_parts(const struct um_job *job) {
 int um_protect_part(const struct um_part *p) {
     struct um_region *r = p->region;
     if (p->mode & UM_CONCURRENT) return UM_OK;
+    if (r->space->checker && p->closes && um_any(r, p->run, HELD)) um_forgive_range(r->space, p->lo, p->hi - p->lo);
     return um_lower(r, p->run, p->closes ? 0 : READABLE, p->held);
 }
 

@@ -4,7 +4,7 @@
 // pager counts those that it causes. When they pass a budget it closes regions, which merges their mappings again.
 #include <sys/mman.h>
 
-#include "region.h"
+#include "checker.h"
 
 // Each change of protection between neighbours costs the process one mapping.
 static _Atomic long mappings, mapping_budget;
@@ -26,8 +26,9 @@ static long changes(const struct um_region *r, struct um_run run, um_flags flags
     return count;
 }
 
-static int set_protection(uintptr_t lo, uintptr_t hi, um_flags allowed) {
+static int set_protection(struct um_region *r, uintptr_t lo, uintptr_t hi, um_flags allowed) {
     int prot = allowed & WRITABLE ? PROT_READ | PROT_WRITE : allowed ? PROT_READ : PROT_NONE;
+    if (allowed && r->space->checker) return um_open_around_marks(r, lo, hi, prot);
     return mprotect((void *)lo, hi - lo, prot) ? UM_NO_MAPPINGS : UM_OK;
 }
 
@@ -49,7 +50,7 @@ static void note_protection(struct um_region *r, struct um_run run, um_flags pro
 }
 
 int um_protect(struct um_region *r, struct um_run run, um_flags protection) {
-    UM_TRY(set_protection(um_start(r, run.lo), um_start(r, run.hi), protection));
+    UM_TRY(set_protection(r, um_start(r, run.lo), um_start(r, run.hi), protection));
     note_protection(r, run, protection);
     return UM_OK;
 }
@@ -60,7 +61,7 @@ void um_assume_protection(struct um_region *r, struct um_run run, um_flags prote
 }
 
 int um_open_dirty_page(struct um_region *r, size_t b, size_t page) {
-    UM_TRY(set_protection(um_page_start(r, b, page), um_page_start(r, b, page + 1), PROTECTION));
+    UM_TRY(set_protection(r, um_page_start(r, b, page), um_page_start(r, b, page + 1), PROTECTION));
     long before = mappings_of_pages(r, b);
     um_add_page(&r->masks[b].dirty, page);
     um_mark(r, um_one(b), 0, PARTLY_WRITABLE);
@@ -71,7 +72,7 @@ int um_open_dirty_page(struct um_region *r, size_t b, size_t page) {
 int um_open_valid_pages(struct um_region *r, size_t b) {
     const struct um_page_mask *valid = &r->masks[b].valid;
     size_t first = um_next_page(valid, 0), end = first + um_count_pages(valid);
-    UM_TRY(set_protection(um_page_start(r, b, first), UM_MIN(um_page_start(r, b, end), um_end_of(r, b)), READABLE));
+    UM_TRY(set_protection(r, um_page_start(r, b, first), UM_MIN(um_page_start(r, b, end), um_end_of(r, b)), READABLE));
     long before = mappings_of_pages(r, b);
     um_mark(r, um_one(b), 0, PARTLY_READABLE);
     mappings += mappings_of_pages(r, b) - before;
@@ -90,7 +91,7 @@ int um_lower(struct um_region *r, struct um_run run, um_flags protection, um_fla
             struct um_run gap = {span.hi, next.lo};
             if (next.lo == next.hi || um_any(r, gap, excess) || (protection && !um_all(r, gap, READABLE))) break;
         }
-        UM_TRY(set_protection(um_start(r, span.lo), um_start(r, span.hi), protection));
+        UM_TRY(set_protection(r, um_start(r, span.lo), um_start(r, span.hi), protection));
         UM_EACH_RUN(open, r, span, excess, 0) {
             note_protection(r, open, protection);
             um_end_streaks(&r->history, open);

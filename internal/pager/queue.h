@@ -130,6 +130,7 @@ struct um_space {
     _Atomic uintptr_t last_region; // see um_learn_writing
     struct um_trace *trace;        // NULL unless traced
     struct um_flusher flusher;
+    struct um_checker *checker; // NULL unless some device checks its kernels; see checker.h
 };
 
 // An obstacle is what must happen before an operation can go on. No thread waits under a region's lock. So a function

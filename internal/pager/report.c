@@ -1,8 +1,7 @@
 // Messages for failures that no call can return.
 #include <stdio.h>
 
-#include "queue.h"
-#include "watch.h"
+#include "checker.h"
 
 static const char *reason_for(int status) {
     switch (status) {
@@ -20,7 +19,7 @@ static int copy_printable(char *to, const char *text, size_t most) {
 }
 
 void um_report(const struct um_watch *w, const char *action, uintptr_t addr, int status) {
-    char line[768];
+    char line[768], text[UM_FINDING_BYTES];
     int n = snprintf(line, sizeof line, "unimem: %s at %#lx: ", action, (unsigned long)addr);
     if (!w) {
         n += snprintf(line + n, sizeof line - n,
@@ -33,6 +32,11 @@ void um_report(const struct um_watch *w, const char *action, uintptr_t addr, int
     } else if (status >= UM_LOST) {
         const struct um_attached_device *dev = &w->space->devices[status - UM_LOST];
         n += snprintf(line + n, sizeof line - n, "%s: device lost: %s\n", dev->counters->name, dev->loss);
+    } else if (status == UM_UNWRITTEN) {
+        um_describe_finding(w->space, text);
+        n += snprintf(line + n, sizeof line - n, "%s\n", text);
+    } else if (status == UM_FREED && um_describe_freed(w->space, addr, text)) {
+        n += snprintf(line + n, sizeof line - n, "%s: it was in %s\n", reason_for(status), text);
     } else {
         n += snprintf(line + n, sizeof line - n, "%s\n", reason_for(status));
     }

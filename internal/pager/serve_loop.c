@@ -1,5 +1,6 @@
 // A fault in a space, from the handler's call until its return: locking the region, waiting for obstacles, and the
 // leases that keep launches from taking the block away meanwhile.
+#include "checker.h"
 #include "serve.h"
 
 // What this thread remembers of its previous fault.
@@ -44,6 +45,7 @@ static void count(struct um_region *r, size_t b, const struct um_fault *f) {
 }
 
 static int attempt(struct um_region *r, const struct um_fault *f, struct um_obstacle *obstacle) {
+    if (um_is_guarded(r, f)) return um_serve_guarded(r, f);
     size_t b = um_block_of(r, f->addr);
     if (um_is(r, b, f->write ? WRITABLE : READABLE)) {
         // Another thread came first, or an mprotect that ran out of mappings has done half its work.
@@ -58,7 +60,7 @@ static int attempt(struct um_region *r, const struct um_fault *f, struct um_obst
         count(r, b, f);
     }
     um_lease_served(r, b, f->write);
-    return UM_OK;
+    return um_is_guarded(r, f) ? um_serve_guarded(r, f) : UM_OK;
 }
 
 static int attempt_until(struct um_space *space, const struct um_fault *f, int64_t deadline) {

@@ -1,10 +1,14 @@
 // Opening and closing a space, which is one Runtime's addresses and its devices.
 #include <stdlib.h>
 
+#include "checker.h"
 #include "serve.h"
 
 static int hold(void *space, uintptr_t addr, size_t bytes, bool write) {
-    return um_hold(space, addr, bytes, write ? UM_NEED_WRITE : UM_NEED_READ);
+    UM_TRY(um_hold(space, addr, bytes, write ? UM_NEED_WRITE : UM_NEED_READ));
+    int status = write ? UM_OK : um_check_written(space, addr, bytes);
+    if (status) um_release(space, addr, bytes, UM_NEED_READ);
+    return status;
 }
 
 static void release(void *space, uintptr_t addr, size_t bytes, bool write) {
@@ -70,6 +74,7 @@ void um_space_close(struct um_space *space) {
         }
         free(dev->alarms);
     }
+    free(space->checker);
     free(space->trace);
     free(space->regions);
     free(space);

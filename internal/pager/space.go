@@ -20,6 +20,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/ledger"
@@ -31,6 +33,7 @@ import (
 type Space struct {
 	c       *C.struct_um_space
 	devices []attachedDevice
+	shadow  []byte // nil unless it checks
 }
 
 type attachedDevice struct {
@@ -109,7 +112,12 @@ func counters(record *ledger.Record) *C.struct_um_counters {
 func (s *Space) Stop() { C.um_space_stop(s.c) }
 
 // Close closes every queue. It comes after Stop, and no region may be left.
-func (s *Space) Close() { C.um_space_close(s.c) }
+func (s *Space) Close() {
+	C.um_space_close(s.c)
+	if s.shadow != nil {
+		_ = unix.Munmap(s.shadow)
+	}
+}
 
 // Host stands in for a device's index where none is meant.
 const Host = -1

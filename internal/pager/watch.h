@@ -15,6 +15,7 @@ struct um_fault {
     uintptr_t addr;
     bool write;
     uint64_t registers; // a hash, which repeats while the instruction makes no progress
+    ucontext_t *context;
 };
 
 // Each function gets the watch's owner, and an address in its range. That address may be in no allocation.
@@ -53,6 +54,10 @@ void um_count_call(uintptr_t addr, int change);
 
 // report.c. The watch is NULL for memory that has been closed.
 void um_report(const struct um_watch *, const char *action, uintptr_t addr, int status);
+
+// step.c. A step is one instruction, after which the thread calls the function with each address that it was given.
+void um_allow_steps(void);
+bool um_take_step(ucontext_t *, void (*then)(uintptr_t), uintptr_t addr); // false if the thread cannot take one
 
 // stack.c
 int um_prepare_stacks(void); // once; returns an errno

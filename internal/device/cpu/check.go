@@ -10,17 +10,6 @@ import (
 	"github.com/unimem/unimem/internal/device/worker"
 )
 
-func checkRequested() (bool, error) {
-	switch value := os.Getenv("UNIMEM_CHECK"); value {
-	case "", "0":
-		return false, nil
-	case "1":
-		return true, nil
-	default:
-		return false, fmt.Errorf("$UNIMEM_CHECK is %q; set it to 1 or 0", value)
-	}
-}
-
 func (d *Device) Checker() device.Checker {
 	if !d.checks {
 		return nil
@@ -43,6 +32,11 @@ func (d *Device) Made(addr uintptr, bytes int64, name string, time uint64) {
 
 func (d *Device) Freed(addr uintptr, time uint64) {
 	_, _ = d.process.Ask(worker.Freed, addr, 0, binary.NativeEndian.AppendUint64(nil, time))
+}
+
+func (d *Device) UseShadow(file int, bytes int64) error {
+	_, err := d.process.AskWithFile(worker.Shadow, 0, bytes, file)
+	return err
 }
 
 // warnUnchecked keeps a run whose kernels nobody checked from passing for one that found nothing.

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/unimem/unimem/internal/checkenv"
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/device/cpu/hostcc"
 	"github.com/unimem/unimem/internal/device/worker"
@@ -41,7 +42,7 @@ func Open(discrete bool) (*Device, error) {
 	}
 	d := &Device{discrete: discrete, compiler: compiler}
 	if discrete {
-		if d.checks, err = checkRequested(); err != nil {
+		if d.checks, err = checkenv.Requested(); err != nil {
 			return nil, err
 		}
 	}

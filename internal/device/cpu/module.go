@@ -17,6 +17,7 @@ type module struct {
 	process *worker.Process
 	loaded  uintptr
 	program *kernel.Program
+	checked bool // it was compiled for the checker, which is on
 }
 
 func (d *Device) Compile(source kernel.Source) (device.Module, error) {
@@ -28,7 +29,7 @@ func (d *Device) Compile(source kernel.Source) (device.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.load(program)
+	return d.load(program, d.checks)
 }
 
 func (d *Device) Load(im *image.Image) (device.Module, error) {
@@ -39,7 +40,7 @@ func (d *Device) Load(im *image.Image) (device.Module, error) {
 	if d.checks {
 		d.warnUnchecked()
 	}
-	m, err := d.load(program)
+	m, err := d.load(program, false)
 	if err != nil {
 		return nil, explainNewerLibrary(err)
 	}
@@ -59,12 +60,12 @@ func explainNewerLibrary(err error) error {
 		"build the image again here or on the oldest system that must run it, or give its source to Compile", match[2], match[1])
 }
 
-func (d *Device) load(program *kernel.Program) (device.Module, error) {
+func (d *Device) load(program *kernel.Program, checked bool) (device.Module, error) {
 	loaded, err := d.process.Ask(worker.Load, 0, 0, hostcc.CodeForThisMachine(program))
 	if err != nil {
 		return nil, err
 	}
-	return &module{d.process, loaded, program}, nil
+	return &module{d.process, loaded, program, checked}, nil
 }
 
 func (m *module) Function(name string) (device.Function, error) { return m.FunctionCalled(name, "") }
@@ -77,7 +78,7 @@ func (m *module) FunctionCalled(name, shown string) (device.Function, error) {
 	}
 	handle, err := m.process.Ask(worker.Function, m.loaded, int64(info.Traits&kernel.Waits), []byte(info.Symbol+"\x00"+cmp.Or(shown, info.Name)))
 	f := device.Function{
-		Handle: handle, Signature: info.Signature, Traits: info.Traits, Prints: true, MaxThreads: 1024,
+		Handle: handle, Signature: info.Signature, Traits: info.Traits, Prints: true, MaxThreads: 1024, Checked: m.checked,
 		StaticSharedBytes: info.StaticSharedBytes, MaxSharedBytes: max(kernel.HostSharedBytes-info.StaticSharedBytes, 0),
 	}
 	if m.program.SmallShared {

@@ -14,9 +14,9 @@ import (
 	"github.com/unimem/unimem/internal/printable"
 )
 
-// Header holds protocol.h, for a worker that is compiled at run time.
+// Header holds protocol.h and shadow.h, for a worker that is compiled at run time.
 //
-//go:embed protocol.h
+//go:embed protocol.h shadow.h
 var Header embed.FS
 
 // A Request is an um_request_kind. protocol.h gives the arguments and the answer of each.
@@ -40,6 +40,7 @@ const (
 	Freed          Request = C.UM_FREED_AT
 	Import         Request = C.UM_IMPORT
 	Release        Request = C.UM_RELEASE
+	Shadow         Request = C.UM_SHADOW
 )
 
 // A Refusal is a worker's own words for why it did not do what it was asked.
@@ -84,7 +85,7 @@ func AppendGrants(params []byte, grants []device.Grant, time uint64) []byte {
 		if g.Writable {
 			writable = 1
 		}
-		params = appendWords(params, uint64(g.Addr), uint64(g.Bytes), uint64(g.Shift), writable)
+		params = appendWords(params, uint64(g.Addr), uint64(g.Bytes), uint64(g.Shift), writable, uint64(g.ElementBytes), g.Launch)
 	}
 	return params
 }

@@ -53,6 +53,7 @@ enum um_request_kind {
     UM_IMPORT,   // addr and bytes: where to map the descriptor that comes with the request
     UM_RELEASE,
     UM_GET, // addr and bytes: a variable; answers with its contents
+    UM_SHADOW, // bytes: the size of the file of shadow.h, whose descriptor comes with the request
 };
 
 // text_bytes of text follow each of these. A reply's text is an error. The contents that UM_GET asks for follow a reply
@@ -97,6 +98,8 @@ struct um_work {
 // and whose seq is the launch's time. A long list takes several packets.
 struct um_grant {
     uint64_t addr, bytes, shift, writable;
+    // If these are not 0, the entry grants nothing. It says that the bytes are an output, in the sense of shadow.h.
+    uint64_t element_bytes, launch;
 };
 
 struct um_grants {

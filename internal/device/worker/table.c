@@ -111,7 +111,8 @@ static int post_grants(struct um_device *device, void *queue, const char *next) 
     size_t left = grants.count * sizeof(struct um_grant);
     int status;
     do {
-        size_t bytes = left < UM_MAX_PARAM_BYTES ? left : UM_MAX_PARAM_BYTES;
+        const size_t most = UM_MAX_PARAM_BYTES / sizeof(struct um_grant) * sizeof(struct um_grant);
+        size_t bytes = left < most ? left : most;
         struct um_work work = {.kind = UM_GRANT, .bytes = bytes, .seq = grants.time};
         status = post(device, queue, work, next, bytes);
         next += bytes;

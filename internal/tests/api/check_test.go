@@ -152,7 +152,7 @@ func pointerCell(s suspect) []unimem.Ptr[uint32] {
 func TestCheckAllowsAllThatWasGiven(t *testing.T) {
 	s := newSuspect(t)
 	x := s.Make(200)
-	must.Succeed(t, s.try("increase", unimem.Out(x), 0, 4))
+	must.Succeed(t, s.try("store", unimem.Out(x[:1]), 0, 4))
 	must.Succeed(t, s.try("increase", unimem.Concurrent(s.named("signal", 1, unimem.OnHost())), 0, 4))
 	must.Succeed(t, s.try("write_first", x[:10], x, 9))
 	must.Succeed(t, s.try("write_first", unimem.In(x[:10]), nil, 150, unimem.Reaches(x[150:])))

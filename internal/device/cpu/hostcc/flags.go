@@ -69,9 +69,9 @@ func (c *Compiler) checkFlags() []string {
 	flags := []string{"-D__UNIMEM_CHECK", "-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset"}
 	if !c.isClang() {
 		// GCC's address sanitizer would leave out a write that follows a read of the same place.
-		return append(flags, "-fsanitize=thread", "-fno-hoist-adjacent-loads")
+		return append(flags, "-fsanitize=thread", "-fno-hoist-adjacent-loads", "-fno-tree-loop-im")
 	}
-	flags = append(flags, "-fsanitize=kernel-address")
+	flags = append(flags, "-fsanitize=kernel-address", "-mllvm", "-disable-licm-promotion")
 	for _, option := range []string{
 		"instrumentation-with-call-threshold=0", "memory-access-callback-prefix=__unimem_", "opt-same-temp=0", "stack=0", "globals=0",
 	} {

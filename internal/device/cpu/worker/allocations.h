@@ -1,10 +1,13 @@
 // The program's allocations, so that a failed check can name one.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <cstdio>
 #include <deque>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +18,11 @@ struct Allocation {
 
     uint64_t distance(uint64_t to) const {
         return to < addr ? addr - to : to < addr + bytes ? 0 : to - (addr + bytes) + 1;
+    }
+    std::string description() const {
+        char place[64];
+        snprintf(place, sizeof place, " (%lu bytes at %#lx)", bytes, addr);
+        return (name.empty() ? "the allocation" : "allocation " + name) + place;
     }
     bool overlaps(const Allocation &other) const {
         return addr < other.addr + other.bytes && other.addr < addr + bytes;
@@ -32,6 +40,17 @@ public:
     void remove(uint64_t addr, uint64_t time) {
         std::lock_guard lock(mutex);
         retire(addr, time);
+    }
+
+    // Returns the allocation that had addr at that time.
+    std::optional<Allocation> at(uint64_t addr, uint64_t time) {
+        std::lock_guard lock(mutex);
+        auto had = [&](const Allocation &a) { return a.distance(addr) == 0 && a.made <= time && time < a.freed; };
+        auto after = live.upper_bound(addr);
+        if (after != live.begin() && had(std::prev(after)->second)) return std::prev(after)->second;
+        auto found = std::find_if(freed.rbegin(), freed.rend(), had);
+        if (found == freed.rend()) return std::nullopt;
+        return *found;
     }
 
     // Returns all that had been made by then, also those that were freed again.

@@ -117,6 +117,7 @@ private:
             return 0;
         case UM_FREED_AT: allocations.remove(r.addr, time_in(text)); return 0;
         case UM_IMPORT: map(r.addr, r.bytes, read_write, MAP_FIXED_NOREPLACE, passed, 0); return 0;
+        case UM_SHADOW: require(Outputs::map_shadow(passed, r.bytes), "map the checker's shadow"); return 0;
         case UM_RELEASE: require(munmap((void *)r.addr, r.bytes) == 0, "munmap"); return 0;
         }
         throw std::runtime_error("unknown request");

@@ -8,6 +8,7 @@
 
 #include "../../worker/protocol.h"
 #include "allocations.h"
+#include "outputs.h"
 
 class Grants : public unimem_checker {
 public:
@@ -18,13 +19,15 @@ public:
     }
 
     Grants(std::vector<um_grant> list, uint64_t time)
-        : unimem_checker{watched_base, watched_bytes, judge}, given(std::move(list)), time(time) {
+        : unimem_checker{watched_base, watched_bytes, judge}, outputs(list, time), given(std::move(list)), time(time) {
         std::sort(given.begin(), given.end(), [](auto &a, auto &b) { return a.addr + a.shift < b.addr + b.shift; });
         for (const um_grant &g : given) {
             readable.add(g);
             if (g.writable) writable.add(g);
         }
     }
+
+    const Outputs outputs;
 
 private:
     // Sorted, and with gaps between them.
@@ -52,7 +55,7 @@ private:
                              bool write) {
         auto &self = *static_cast<const Grants *>(checker);
         uint64_t stop = (write ? self.writable : self.readable).end_of_run(addr);
-        return stop - addr >= bytes ? nullptr : self.describe_bad_access(stop, write);
+        return stop - addr >= bytes ? self.outputs.judge(addr, bytes, write) : self.describe_bad_access(stop, write);
     }
 
     // An address this close to an allocation is taken for an index out of its bounds.
@@ -97,9 +100,8 @@ private:
                               : place.distance > 0               ? "which is out of bounds"
                               : readable.end_of_run(addr) > addr ? "which it may only read"
                                                                  : "which it was not given";
-        std::string named = a.name.empty() ? "the allocation" : "allocation " + a.name;
-        snprintf(text, sizeof text, "it %s offset %ld of %s (%lu bytes at %#lx), %s,", verb,
-                 (int64_t)(place.addr - a.addr), named.c_str(), a.bytes, a.addr, problem);
+        snprintf(text, sizeof text, "it %s offset %ld of %s, %s,", verb, (int64_t)(place.addr - a.addr),
+                 a.description().c_str(), problem);
         return text;
     }
 

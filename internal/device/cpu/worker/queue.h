@@ -113,6 +113,7 @@ private:
                                         params,
                                         fail,
                                         grants ? &*grants : nullptr});
+        if (grants) grants->outputs.finish(((Kernel *)w.kernel)->name);
     }
 
     Cores &cores;
