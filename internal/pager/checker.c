@@ -55,14 +55,17 @@ int um_check_written(struct um_space *space, uintptr_t addr, size_t bytes) {
     return status;
 }
 
+#define REMEDY "; read only what was written, or pass the slice without Out"
+
 void um_describe_finding(struct um_space *space, char text[UM_FINDING_BYTES]) {
     struct um_origin origin;
     if (um_origin_of(space->checker->shadow, finding, &origin))
         snprintf(text, UM_FINDING_BYTES,
-                 "element %lu of %s is undefined: kernel %s took it as Out and left it unwritten",
+                 "element %lu of %s is undefined: kernel %s took it as Out and left it unwritten" REMEDY,
                  um_element_at(&origin, finding), origin.description, origin.kernel);
     else
-        snprintf(text, UM_FINDING_BYTES, "an element is undefined: a kernel took it as Out and left it unwritten");
+        snprintf(text, UM_FINDING_BYTES,
+                 "an element is undefined: a kernel took it as Out and left it unwritten" REMEDY);
 }
 
 // The finding is the thread's own, so Go must get it in the same call.

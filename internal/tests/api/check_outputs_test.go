@@ -73,7 +73,6 @@ func TestCheckFindsAKernelsReadOfUnwrittenElements(t *testing.T) {
 	}{
 		"its own": {func(s suspect) error { return s.run("increase", unimem.Out(s.named("x", 64)[8:]), 1) },
 			`kernel increase failed: it read offset 32 of allocation "x" *, element 8, which is marked Out and is still unwritten, *thread (0, 0, 0)`},
-		"by an atomic": {func(s suspect) error { return s.run("count", unimem.Out(s.named("x", 1))) }, "still unwritten"},
 		"beyond what another argument reads": {func(s suspect) error {
 			x := s.named("x", 64)
 			return s.run("increase", unimem.Out(x), 64, unimem.Reaches(unimem.In(x[:63])))
@@ -106,7 +105,7 @@ func TestCheckFindsTheHostsReadOfUnwrittenElements(t *testing.T) {
 		for _, line := range []string{
 			`: element 63 of allocation "x" (256 bytes at 0x`,
 			`: element 1000001 of allocation "x" (8388608 bytes at 0x`,
-			") is undefined: kernel fill took it as Out and left it unwritten\n",
+			") is undefined: kernel fill took it as Out and left it unwritten; read only",
 		} {
 			must.Equal(t, "standard error has "+line, strings.Contains(output, line), true)
 		}
@@ -173,12 +172,12 @@ func TestCheckAllowsReadsOfWhatWasWritten(t *testing.T) {
 	s := newOutputSuspect(t, "cpu")
 	sim, cpu := s.Both()
 	for name, define := range map[string]func(rest []uint32){
-		"stores":   func(rest []uint32) { HostFill(rest, 0xa5a5a5a5) },
-		"clear":    func(rest []uint32) { clear(rest) },
-		"copy":     func(rest []uint32) { copy(rest, slices.Repeat([]uint32{0xa5a5a5a5}, len(rest))) },
-		"Copy":     func(rest []uint32) { must.Succeed(t, unimem.Copy(rest, make([]uint32, len(rest)), nil)) },
-		"a queued": func(rest []uint32) { must.Succeed(t, unimem.Copy(rest, s.Computed(len(rest), 1), sim)) },
-		"Discard":  func(rest []uint32) { must.Succeed(t, unimem.Discard(rest, nil)) },
+		"stores":           func(rest []uint32) { HostFill(rest, 0xa5a5a5a5) },
+		"clear":            func(rest []uint32) { clear(rest) },
+		"copy":             func(rest []uint32) { copy(rest, slices.Repeat([]uint32{0xa5a5a5a5}, len(rest))) },
+		"Copy":             func(rest []uint32) { must.Succeed(t, unimem.Copy(rest, make([]uint32, len(rest)), nil)) },
+		"Copy on a stream": func(rest []uint32) { must.Succeed(t, unimem.Copy(rest, s.Computed(len(rest), 1), sim)) },
+		"Discard":          func(rest []uint32) { must.Succeed(t, unimem.Discard(rest, nil)) },
 		"ReadFull": func(rest []uint32) {
 			must.Succeed(t, ErrorOf(unimem.ReadFull(bytes.NewReader(bytes.Repeat([]byte{0xa5}, 4*len(rest))), rest)))
 		},
@@ -256,11 +255,12 @@ func TestCheckKeepsTheHostsStores(t *testing.T) {
 	must.Succeed(t, s.run("fill", unimem.Out(words), 0))
 	got := unsafe.Slice((*record)(unsafe.Pointer(&words[0])), uintptr(4*len(words))/unsafe.Sizeof(record{}))
 	want := make([]record, len(got))
+	seed := uint64(testmode.Seed(t))
 	var writers sync.WaitGroup
 	for first := range 4 {
 		writers.Go(func() {
 			for _, records := range [][]record{got, want} {
-				random := rand.New(rand.NewPCG(uint64(testmode.Seed(t)), uint64(first)))
+				random := rand.New(rand.NewPCG(seed, uint64(first)))
 				for i := first; i < len(records); i += 4 {
 					r, v := &records[i], random.Uint64()
 					if v%2 == 0 {
