@@ -81,7 +81,7 @@ func checkCopied(source mem.Span) error {
 		return err
 	}
 	defer l.end()
-	if !l.rt.heap.Space.AnyMarks(source) {
+	if !l.rt.heap.Space.AnyTaints(source) {
 		return nil
 	}
 	return l.inPieces(pager.Read, l.checkWritten)

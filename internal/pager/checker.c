@@ -29,15 +29,15 @@ void um_forgive_range(struct um_space *space, uintptr_t addr, size_t bytes) {
     um_forgive(space->checker->shadow, addr, addr + bytes);
 }
 
-bool um_any_marks(struct um_space *space, uintptr_t addr, size_t bytes) {
-    return um_next_mark(space->checker->shadow, addr, addr + bytes) < addr + bytes;
+bool um_any_taints(struct um_space *space, uintptr_t addr, size_t bytes) {
+    return um_next_taint(space->checker->shadow, addr, addr + bytes) < addr + bytes;
 }
 
 static __thread uintptr_t finding;
 
 int um_find_unwritten(struct um_region *r, uintptr_t lo, uintptr_t hi) {
     struct um_shadow *s = r->space->checker->shadow;
-    for (uintptr_t at = lo; (at = um_next_mark(s, at, hi)) < hi; at++) {
+    for (uintptr_t at = lo; (at = um_next_taint(s, at, hi)) < hi; at++) {
         struct um_origin origin;
         if (!um_left_unwritten(s, at, um_transfer_view(r, at) - at, &origin)) continue;
         finding = at;

@@ -24,7 +24,7 @@ import (
 
 // StartChecking makes the shadow, and calls share with its file. It comes before the first region.
 func (s *Space) StartChecking(share func(file int, bytes int64) error) error {
-	prepareGuards()
+	prepareTraps()
 	size := int64(C.um_shadow_bytes(C.uint64_t(s.c.bytes)))
 	file, err := sysmem.SparseFile("unimem-shadow", size)
 	if err != nil {
@@ -43,7 +43,7 @@ func (s *Space) StartChecking(share func(file int, bytes int64) error) error {
 	return share(file, size)
 }
 
-var prepareGuards = sync.OnceFunc(func() {
+var prepareTraps = sync.OnceFunc(func() {
 	all, memmove := goCode()
 	C.um_know_go_code(C.uintptr_t(all.Addr), C.uintptr_t(all.End()), C.uintptr_t(memmove.Addr), C.uintptr_t(memmove.End()))
 	// A debugger would take the trap that ends a step for its own.
@@ -60,9 +60,9 @@ func (s *Space) Forgive(span mem.Span) {
 	C.um_forgive_range(s.c, C.uintptr_t(span.Addr), C.size_t(span.Bytes))
 }
 
-// AnyMarks reports whether CheckWritten may find something.
-func (s *Space) AnyMarks(span mem.Span) bool {
-	return bool(C.um_any_marks(s.c, C.uintptr_t(span.Addr), C.size_t(span.Bytes)))
+// AnyTaints reports whether CheckWritten may find something.
+func (s *Space) AnyTaints(span mem.Span) bool {
+	return bool(C.um_any_taints(s.c, C.uintptr_t(span.Addr), C.size_t(span.Bytes)))
 }
 
 // CheckWritten fails if a kernel has left an Out element of a held span unwritten. It also suits a Space that does not check.

@@ -32,7 +32,7 @@ static int try_hold(struct um_region *r, uintptr_t addr, size_t bytes, enum um_n
     UM_TRY(um_open(r, run, write));
     um_mark(r, run, LEASED, 0);
     um_add_hold(r, run, write);
-    return r->space->checker ? um_unguard_held(r, addr, bytes, write) : UM_OK;
+    return r->space->checker ? um_untrap_held(r, addr, bytes, write) : UM_OK;
 }
 
 // A system call may be given any length. A slab's allocations are one block each, and other regions have one
@@ -70,7 +70,7 @@ void um_release(struct um_space *space, uintptr_t addr, size_t wanted, enum um_n
     struct um_region *r = um_lock_at(space, addr);
     struct um_run run = um_touched(r, addr, within_allocation(r, addr, wanted));
     um_drop_hold(r, run, need != UM_NEED_READ);
-    if (space->checker) um_guard_released(r, run);
+    if (space->checker) um_trap_released(r, run);
     um_unlock_region(r);
 }
 

@@ -28,7 +28,7 @@ static long changes(const struct um_region *r, struct um_run run, um_flags flags
 
 static int set_protection(struct um_region *r, uintptr_t lo, uintptr_t hi, um_flags allowed) {
     int prot = allowed & WRITABLE ? PROT_READ | PROT_WRITE : allowed ? PROT_READ : PROT_NONE;
-    if (allowed && r->space->checker) return um_open_around_marks(r, lo, hi, prot);
+    if (allowed && r->space->checker) return um_open_around_taints(r, lo, hi, prot);
     return mprotect((void *)lo, hi - lo, prot) ? UM_NO_MAPPINGS : UM_OK;
 }
 

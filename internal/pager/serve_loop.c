@@ -45,7 +45,7 @@ static void count(struct um_region *r, size_t b, const struct um_fault *f) {
 }
 
 static int attempt(struct um_region *r, const struct um_fault *f, struct um_obstacle *obstacle) {
-    if (um_is_guarded(r, f)) return um_serve_guarded(r, f);
+    if (um_is_trapped(r, f)) return um_serve_trapped(r, f);
     size_t b = um_block_of(r, f->addr);
     if (um_is(r, b, f->write ? WRITABLE : READABLE)) {
         // Another thread came first, or an mprotect that ran out of mappings has done half its work.
@@ -60,7 +60,7 @@ static int attempt(struct um_region *r, const struct um_fault *f, struct um_obst
         count(r, b, f);
     }
     um_lease_served(r, b, f->write);
-    return um_is_guarded(r, f) ? um_serve_guarded(r, f) : UM_OK;
+    return um_is_trapped(r, f) ? um_serve_trapped(r, f) : UM_OK;
 }
 
 static int attempt_until(struct um_space *space, const struct um_fault *f, int64_t deadline) {

@@ -2,14 +2,14 @@
 // Runtime, which the program and its checking workers all map. It goes by the addresses of the user's view, so it does
 // not care where the data is.
 //
-// It has a bit for each byte. A worker marks the bytes of a launch's Out arguments just before the kernel runs, and
-// fills them with poison. Each write that the checker sees clears its marks. If some are left when the kernel ends, the
-// worker adds an origin, which says how long the elements are, and has the names for a report.
+// It has a bit for each byte. A worker taints the bytes of a launch's Out arguments just before the kernel runs, and
+// fills them with poison. Each write that the checker sees clears its taints. If some are left when the kernel ends,
+// the worker adds an origin, which says how long the elements are, and has the names for a report.
 //
-// Some writes cannot be seen one by one, such as those of a system call. Their pages are forgiven beforehand: the marks
-// of all launches so far stop counting there. That includes launches that are still queued, so it needs no wait.
+// Some writes cannot be seen one by one, such as those of a system call. Their pages are forgiven beforehand: the
+// taints of all launches so far stop counting there. That includes launches that are still queued, so it needs no wait.
 //
-// A correct program must never get a report, so every race between those who use the shadow loses marks, and makes
+// A correct program must never get a report, so every race between those who use the shadow loses taints, and makes
 // none.
 #ifndef UNIMEM_WORKER_SHADOW_H
 #define UNIMEM_WORKER_SHADOW_H
@@ -21,7 +21,7 @@
 
 #define UM_SHADOW_PAGE ((uint64_t)4096)
 #define UM_POISON 0xa5
-#define UM_ORIGINS 4096 // marks whose origin is older than this many are dropped
+#define UM_ORIGINS 4096 // taints whose origin is older than this many are dropped
 
 // The bytes of an Out argument that no other argument reads. They are whole elements.
 struct um_output {
@@ -36,10 +36,10 @@ struct um_origin {
     char kernel[96];
 };
 
-// The marks of a page count while marked_by is greater than forgiven_to. Both are numbers of launches.
+// The taints of a page count while tainted_by is greater than forgiven_to. Both are numbers of launches.
 struct um_shadow_page {
-    uint64_t marked_by, forgiven_to;
-    uint64_t steps; // that the host has taken here since the page was marked
+    uint64_t tainted_by, forgiven_to;
+    uint64_t steps; // that the host has taken here since the page was tainted
     uint64_t unused;
 };
 
@@ -66,8 +66,8 @@ static inline uint64_t *um_shadow_word_at(struct um_shadow *s, uint64_t addr) {
     return (uint64_t *)um_shadow_page_at(s, s->base + s->bytes) + (addr - s->base) / 64;
 }
 
-static inline bool um_marks_count(const struct um_shadow_page *page) {
-    return um_shadow_load(&page->marked_by) > um_shadow_load(&page->forgiven_to);
+static inline bool um_taints_count(const struct um_shadow_page *page) {
+    return um_shadow_load(&page->tainted_by) > um_shadow_load(&page->forgiven_to);
 }
 
 // Returns the end of the aligned unit that holds addr, or hi if that comes first.
@@ -81,17 +81,17 @@ static inline uint64_t um_bits_of(uint64_t lo, uint64_t hi) {
     return ~(uint64_t)0 >> (64 - (um_unit_end(lo, 64, hi) - lo)) << lo % 64;
 }
 
-// Returns the first byte of [lo, hi) that is marked, or the first that is not. If there is none, it returns hi.
-static inline uint64_t um_next_byte(struct um_shadow *s, uint64_t lo, uint64_t hi, bool marked) {
+// Returns the first byte of [lo, hi) that is tainted, or the first that is not. If there is none, it returns hi.
+static inline uint64_t um_next_byte(struct um_shadow *s, uint64_t lo, uint64_t hi, bool tainted) {
     while (lo < hi) {
         uint64_t end = um_unit_end(lo, UM_SHADOW_PAGE, hi);
-        if (um_marks_count(um_shadow_page_at(s, lo))) {
+        if (um_taints_count(um_shadow_page_at(s, lo))) {
             for (; lo < end; lo = um_unit_end(lo, 64, end)) {
                 uint64_t word = um_shadow_load(um_shadow_word_at(s, lo));
-                uint64_t found = (marked ? word : ~word) & um_bits_of(lo, end);
+                uint64_t found = (tainted ? word : ~word) & um_bits_of(lo, end);
                 if (found) return lo / 64 * 64 + __builtin_ctzll(found);
             }
-        } else if (!marked) {
+        } else if (!tainted) {
             return lo;
         }
         lo = end;
@@ -99,12 +99,12 @@ static inline uint64_t um_next_byte(struct um_shadow *s, uint64_t lo, uint64_t h
     return hi;
 }
 
-static inline uint64_t um_next_mark(struct um_shadow *s, uint64_t lo, uint64_t hi) {
+static inline uint64_t um_next_taint(struct um_shadow *s, uint64_t lo, uint64_t hi) {
     return um_next_byte(s, lo, hi, true);
 }
 
-static inline void um_clear_marks(struct um_shadow *s, uint64_t lo, uint64_t hi) {
-    for (lo = um_next_mark(s, lo, hi); lo < hi; lo = um_next_mark(s, um_unit_end(lo, 64, hi), hi))
+static inline void um_clear_taints(struct um_shadow *s, uint64_t lo, uint64_t hi) {
+    for (lo = um_next_taint(s, lo, hi); lo < hi; lo = um_next_taint(s, um_unit_end(lo, 64, hi), hi))
         __atomic_fetch_and(um_shadow_word_at(s, lo), ~um_bits_of(lo, hi), __ATOMIC_RELEASE);
 }
 
@@ -130,24 +130,24 @@ static inline bool um_origin_of(struct um_shadow *s, uint64_t addr, struct um_or
     return false;
 }
 
-// Reports whether the element that has a marked byte is unwritten, and else clears its marks. An element counts as
+// Reports whether the element that has a tainted byte is unwritten, and else clears its taints. An element counts as
 // written if any byte of it is, which spares the padding of structs. The poison is a second witness, against a write
 // that nobody has told the shadow of. The caller finds the byte's page at addr + view.
-static inline bool um_confirm_mark(struct um_shadow *s, const struct um_output *output, uint64_t addr, uint64_t view) {
+static inline bool um_confirm_taint(struct um_shadow *s, const struct um_output *output, uint64_t addr, uint64_t view) {
     uint64_t lo = addr - (addr - output->lo) % output->element_bytes, hi = lo + output->element_bytes;
     bool unwritten = um_next_byte(s, lo, hi, false) == hi;
     uint64_t page = addr / UM_SHADOW_PAGE * UM_SHADOW_PAGE;
     for (uint64_t at = lo > page ? lo : page; unwritten && at < um_unit_end(addr, UM_SHADOW_PAGE, hi); at++)
         unwritten = *(const volatile uint8_t *)(at + view) == UM_POISON;
-    if (!unwritten) um_clear_marks(s, lo, hi);
+    if (!unwritten) um_clear_taints(s, lo, hi);
     return unwritten;
 }
 
-// Reports whether a marked byte is in an element that a finished kernel has left unwritten. If so, it fills in the
-// origin, and else it clears the mark.
+// Reports whether a tainted byte is in an element that a finished kernel has left unwritten. If so, it fills in the
+// origin, and else it clears the taint.
 static inline bool um_left_unwritten(struct um_shadow *s, uint64_t addr, uint64_t view, struct um_origin *origin) {
-    if (um_origin_of(s, addr, origin)) return um_confirm_mark(s, &origin->output, addr, view);
-    um_clear_marks(s, addr, um_unit_end(addr, 64, UINT64_MAX));
+    if (um_origin_of(s, addr, origin)) return um_confirm_taint(s, &origin->output, addr, view);
+    um_clear_taints(s, addr, um_unit_end(addr, 64, UINT64_MAX));
     return false;
 }
 

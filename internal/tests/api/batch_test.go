@@ -137,7 +137,7 @@ func TestABatchNoticesEachChangeOfAnArgument(t *testing.T) {
 		}{{unimem.In(x), false}, {unimem.Out(x), r.Devices()[0].Info().Kind != "cpu"}} {
 			must.Equal(t, "whether the slice is fetched", r.During(func() {
 				must.Succeed(t, fill(1, c.arg, 0, 1))
-				Sink = x[0]
+				x[0] = 1
 			}).BytesToHost > 0, c.fetched)
 		}
 	})
@@ -171,6 +171,7 @@ func TestABatchOverlapsOnlyWhatIsIndependent(t *testing.T) {
 }
 
 func TestABatchWithFreedMemoryRunsNothing(t *testing.T) {
+	t.Setenv("UNIMEM_CHECK", "0") // the checker keeps freed addresses out of use
 	onEach(t, func(t *testing.T, r *Rig) {
 		b, x, y := newBatch(r), r.Filled(10, 1), r.Make(Block)
 		triple(r, b, x, 2)

@@ -218,9 +218,13 @@ func TestCheckAllowsReadsOfWhatWasWritten(t *testing.T) {
 	*addressOfValue(&structs[33]) = 1
 	must.Succeed(t, s.run("move_padded", unimem.Out(copies), structs, 34))
 	must.Equal(t, "a struct", slices.Clone(copies[:34])[31], padded{1, 31})
+
+	scratch := makeOf[byte](s, 64*16)
+	must.Succeed(t, s.run("fill_in_bytes", unimem.Out(scratch), 64))
+	must.Succeed(t, s.run("move_from_bytes", unimem.Out(copies), scratch, 64))
 }
 
-// Neither waits for the kernel, which marks its elements only afterwards.
+// Neither waits for the kernel, which taints its elements only afterwards.
 func TestCheckAllowsOverwritingWhatAQueuedKernelLeaves(t *testing.T) {
 	s := newOutputSuspect(t)
 	poison := slices.Repeat([]uint32{0xa5a5a5a5}, 64)

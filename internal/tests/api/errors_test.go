@@ -183,6 +183,7 @@ func TestANamedDeviceIsNeverReplaced(t *testing.T) {
 }
 
 func TestMissingDriverAndCompiler(t *testing.T) {
+	t.Setenv("UNIMEM_CHECK", "0") // the checker changes the default device
 	Isolated(t, func() {
 		must.Fail(t, ErrorOf(unimem.Open(unimem.Options{Devices: []string{"cuda"}})), unimem.ErrNoDevice, "UNIMEM_LIBCUDA")
 		must.Equal(t, "the default device", NewRig(t, unimem.Options{}).Devices()[0].Info().Kind, "cpu")

@@ -148,6 +148,7 @@ func TestEachSideIsBackedAtFirstUse(t *testing.T) {
 }
 
 func TestThePoolIsReusedAndBounded(t *testing.T) {
+	t.Setenv("UNIMEM_CHECK", "0") // the checker keeps freed addresses out of use
 	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
 		use := func(n int) []uint32 {
 			s := r.Computed(n, 1)

@@ -21,13 +21,13 @@ public:
         return madvise(memory, bytes, MADV_DONTDUMP) == 0; // a core dump would fill in the whole file
     }
 
-    // Takes the outputs out of a launch's list, and marks them.
+    // Takes the outputs out of a launch's list, and taints them.
     Outputs(std::vector<um_grant> &list, uint64_t time) : time(time) {
         for (const um_grant &g : list) {
             if (g.shift) replicas.push_back(g);
             if (!g.element_bytes) continue;
             outputs.push_back({g.addr, g.addr + g.bytes, g.element_bytes});
-            mark(outputs.back(), g.launch);
+            taint(outputs.back(), g.launch);
         }
         list.erase(std::remove_if(list.begin(), list.end(), [](auto &g) { return g.element_bytes; }), list.end());
     }
@@ -36,9 +36,9 @@ public:
     const char *judge(uint64_t addr, uint64_t bytes, bool write) const {
         if (!shadow || !um_shadow_load(&shadow->launches)) return nullptr;
         uint64_t shift = shift_at(addr), lo = addr - shift, hi = lo + bytes;
-        if (lo - shadow->base >= shadow->bytes || um_next_mark(shadow, lo, hi) == hi) return nullptr;
-        if (!write) return judge_marked_read(lo, hi, shift);
-        um_clear_marks(shadow, lo, hi);
+        if (lo - shadow->base >= shadow->bytes || um_next_taint(shadow, lo, hi) == hi) return nullptr;
+        if (!write) return judge_tainted_read(lo, hi, shift);
+        um_clear_taints(shadow, lo, hi);
         return nullptr;
     }
 
@@ -49,31 +49,31 @@ public:
     }
 
 private:
-    static void mark(const um_output &output, uint64_t launch) {
+    static void taint(const um_output &output, uint64_t launch) {
         memset((void *)output.lo, UM_POISON, output.hi - output.lo);
         for (uint64_t lo = output.lo, end; lo < output.hi; lo = end) {
             end = um_unit_end(lo, UM_SHADOW_PAGE, output.hi);
             um_shadow_page *page = um_shadow_page_at(shadow, lo);
             if (um_shadow_load(&page->forgiven_to) >= launch) continue;
-            if (!um_marks_count(page))
+            if (!um_taints_count(page))
                 memset(um_shadow_word_at(shadow, lo / UM_SHADOW_PAGE * UM_SHADOW_PAGE), 0, UM_SHADOW_PAGE / 8);
             for (uint64_t at = lo; at < end; at = um_unit_end(at, 64, end))
                 __atomic_fetch_or(um_shadow_word_at(shadow, at), um_bits_of(at, end), __ATOMIC_RELAXED);
             um_shadow_store(&page->steps, 0);
-            um_shadow_store(&page->marked_by, launch);
+            um_shadow_store(&page->tainted_by, launch);
         }
     }
 
-    // Clears the marks of elements that were written in part, so that padding keeps no page closed on the host.
-    // Reports whether any marks are left.
+    // Clears the taints of elements that were written in part, so that padding keeps no page closed on the host.
+    // Reports whether any taints are left.
     static bool keep_whole_elements(const um_output &output) {
         const uint64_t size = output.element_bytes;
         bool left = false;
-        for (uint64_t lo, hi = output.lo; (lo = um_next_mark(shadow, hi, output.hi)) < output.hi;) {
+        for (uint64_t lo, hi = output.lo; (lo = um_next_taint(shadow, hi, output.hi)) < output.hi;) {
             hi = um_next_byte(shadow, lo + 1, output.hi, false);
             uint64_t first = std::min(hi, lo + (output.hi - lo) % size), end = hi - (hi - output.lo) % size;
-            um_clear_marks(shadow, lo, first);
-            um_clear_marks(shadow, std::max(first, end), hi);
+            um_clear_taints(shadow, lo, first);
+            um_clear_taints(shadow, std::max(first, end), hi);
             left = left || first < end;
         }
         return left;
@@ -103,20 +103,22 @@ private:
         return 0;
     }
 
-    __attribute__((noinline)) const char *judge_marked_read(uint64_t lo, uint64_t hi, uint64_t shift) const {
+    __attribute__((noinline)) const char *judge_tainted_read(uint64_t lo, uint64_t hi, uint64_t shift) const {
         static thread_local char text[512];
-        for (uint64_t at = lo; (at = um_next_mark(shadow, at, hi)) < hi; at++) {
+        for (uint64_t at = lo; (at = um_next_taint(shadow, at, hi)) < hi; at++) {
             auto own = std::find_if(outputs.begin(), outputs.end(), [&](auto &o) { return o.lo <= at && at < o.hi; });
             um_origin origin;
             std::string problem;
             if (own != outputs.end()) {
-                if (!um_confirm_mark(shadow, &*own, at, shift)) continue;
+                if (!um_confirm_taint(shadow, &*own, at, shift)) continue;
                 describe(*own, origin);
                 problem = "is marked Out and is still unwritten";
             } else {
                 if (!um_left_unwritten(shadow, at, shift, &origin)) continue;
                 problem = std::string("kernel ") + origin.kernel + " took as Out and left unwritten";
             }
+            // A slice of bytes may hold structs, whose padding is elements of its own. No struct begins with padding.
+            if (origin.output.element_bytes == 1 && at > lo) return nullptr;
             snprintf(text, sizeof text, "it read offset %lu of %s, element %lu, which %s,", at - origin.allocation,
                      origin.description, um_element_at(&origin, at), problem.c_str());
             return text;

@@ -17,6 +17,8 @@ __global__ void increase(u32 *x, int n) { EACH(i, n) x[i] += 1; }
 __global__ void count(u32 *x) { atomicAdd(x, 1); }
 __global__ void exchange(u32 *x) { atomicExch(x, 1); }
 __global__ void move(u32 *to, const u32 *from, int n) { EACH(i, n) to[i] = from[i]; }
+__global__ void fill_in_bytes(char *out, int n) { EACH(i, n)((Padded *)out)[i].tag = 1, ((Padded *)out)[i].value = i; }
+__global__ void move_from_bytes(Padded *to, const char *from, int n) { EACH(i, n) to[i] = ((const Padded *)from)[i]; }
 __global__ void move_padded(Padded *to, const Padded *from, int n) { EACH(i, n) to[i] = from[i]; }
 
 // An optimiser would like to load *out before the loop, and keep it in a register.

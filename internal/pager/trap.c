@@ -1,14 +1,14 @@
-// Guarded pages: keeping them closed, and serving the host's touches of them. checker.h has the rules.
+// Trapped pages: keeping them closed, and serving the host's touches of them. checker.h has the rules.
 #include <sys/mman.h>
 
 #include "checker.h"
 #include "decode.h"
 
-// Each stretch of guarded pages takes two memory mappings, which protection.c does not count. A block's further
+// Each stretch of trapped pages takes two memory mappings, which protection.c does not count. A block's further
 // stretches are forgiven.
 #define MOST_STRETCHES 3
 
-// A touch of a guarded page takes some microseconds, and counts as a step. A page that has had its steps is forgiven,
+// A touch of a trapped page takes some microseconds, and counts as a step. A page that has had its steps is forgiven,
 // and so is any page while the space has none left. The space gains some with each launch that has outputs.
 #define STEPS_OF_A_PAGE 8192
 #define STEPS_OF_A_SPACE 32768
@@ -17,23 +17,27 @@
 static struct um_shadow *shadow_of(const struct um_region *r) { return r->space->checker->shadow; }
 static uintptr_t page_at(uintptr_t addr) { return addr / UM_SMALL_PAGE * UM_SMALL_PAGE; }
 
-static bool has_marks(const struct um_region *r, uintptr_t page) { return um_any_marks(r->space, page, UM_SMALL_PAGE); }
+static bool has_taints(const struct um_region *r, uintptr_t page) {
+    return um_any_taints(r->space, page, UM_SMALL_PAGE);
+}
 
 static int protect(uintptr_t lo, uintptr_t hi, int prot) {
     return lo < hi && mprotect((void *)lo, hi - lo, prot) ? UM_NO_MAPPINGS : UM_OK;
 }
 
-// A hold for reading may need the block's marked pages. A hold for writing has had its own pages forgiven.
-static int guard_of(const struct um_region *r, size_t b) { return um_is(r, b, HELD_READ) ? PROT_READ : PROT_NONE; }
+// A hold for reading may need the block's tainted pages. A hold for writing has had its own pages forgiven.
+static int protection_of_trap(const struct um_region *r, size_t b) {
+    return um_is(r, b, HELD_READ) ? PROT_READ : PROT_NONE;
+}
 
-// No guarded page is open for a moment, in which another thread could write it.
-int um_open_around_marks(struct um_region *r, uintptr_t lo, uintptr_t hi, int prot) {
+// No trapped page is open for a moment, in which another thread could write it.
+int um_open_around_taints(struct um_region *r, uintptr_t lo, uintptr_t hi, int prot) {
     struct um_shadow *s = shadow_of(r);
     hi = page_at(hi + UM_SMALL_PAGE - 1);
     size_t last_block = SIZE_MAX, stretches = 0;
-    for (uintptr_t start, end = lo; (start = page_at(um_next_mark(s, end, hi))) < hi;) {
+    for (uintptr_t start, end = lo; (start = page_at(um_next_taint(s, end, hi))) < hi;) {
         size_t b = um_block_of(r, start);
-        for (end = start + UM_SMALL_PAGE; end < UM_MIN(hi, um_start(r, b + 1)) && has_marks(r, end);)
+        for (end = start + UM_SMALL_PAGE; end < UM_MIN(hi, um_start(r, b + 1)) && has_taints(r, end);)
             end += UM_SMALL_PAGE;
         stretches = b == last_block ? stretches + 1 : 1;
         last_block = b;
@@ -42,7 +46,7 @@ int um_open_around_marks(struct um_region *r, uintptr_t lo, uintptr_t hi, int pr
             continue;
         }
         UM_TRY(protect(lo, start, prot));
-        UM_TRY(protect(start, end, guard_of(r, b)));
+        UM_TRY(protect(start, end, protection_of_trap(r, b)));
         lo = end;
     }
     return protect(lo, hi, prot);
@@ -54,8 +58,8 @@ static int protect_again(struct um_region *r, struct um_run run) {
     return UM_OK;
 }
 
-// A page that has lost its marks stays closed until its next fault, which a holder cannot take.
-int um_unguard_held(struct um_region *r, uintptr_t addr, size_t bytes, bool write) {
+// A page that has lost its taints stays closed until its next fault, which a holder cannot take.
+int um_untrap_held(struct um_region *r, uintptr_t addr, size_t bytes, bool write) {
     struct um_run run = um_touched(r, addr, bytes);
     if (write) um_forgive_range(r->space, addr, bytes);
     int status = protect_again(r, run);
@@ -64,9 +68,9 @@ int um_unguard_held(struct um_region *r, uintptr_t addr, size_t bytes, bool writ
 }
 
 // A failure leaves some reads unchecked.
-void um_guard_released(struct um_region *r, struct um_run run) {
+void um_trap_released(struct um_region *r, struct um_run run) {
     uintptr_t lo = um_start(r, run.lo);
-    if (um_any_marks(r->space, lo, um_start(r, run.hi) - lo)) protect_again(r, run);
+    if (um_any_taints(r->space, lo, um_start(r, run.hi) - lo)) protect_again(r, run);
 }
 
 static bool pager_allows(const struct um_region *r, uintptr_t addr, bool write) {
@@ -76,8 +80,8 @@ static bool pager_allows(const struct um_region *r, uintptr_t addr, bool write) 
     return !write && um_is(r, b, PARTLY_READABLE) && um_has_page(&r->masks[b].valid, page);
 }
 
-bool um_faults_at_marks(const struct um_region *r, const struct um_fault *f) {
-    return pager_allows(r, f->addr, f->write) && has_marks(r, page_at(f->addr));
+bool um_faults_at_taints(const struct um_region *r, const struct um_fault *f) {
+    return pager_allows(r, f->addr, f->write) && has_taints(r, page_at(f->addr));
 }
 
 static bool spend_step(struct um_region *r, uintptr_t page) {
@@ -90,19 +94,19 @@ static bool spend_step(struct um_region *r, uintptr_t page) {
 }
 
 // The memory may have been freed since the step began, and its Runtime closed.
-static void guard_again(uintptr_t page) {
+static void close_again(uintptr_t page) {
     struct um_watch *w = um_enter_watch(page);
     if (!w) return;
     struct um_region *r;
     if (w->owner == w->space && w->space->checker && um_try_lock_at(w->space, page, UM_NEVER, &r) == UM_OK) {
-        bool closes = guard_of(r, um_block_of(r, page)) == PROT_NONE && has_marks(r, page);
+        bool closes = protection_of_trap(r, um_block_of(r, page)) == PROT_NONE && has_taints(r, page);
         if (closes) protect(page, page + UM_SMALL_PAGE, PROT_NONE);
         um_unlock_region(r);
     }
     um_leave_watch(w);
 }
 
-// Looks only at the page of the fault. An access that reaches into another guarded page faults there too.
+// Looks only at the page of the fault. An access that reaches into another trapped page faults there too.
 static int judge(struct um_region *r, const struct um_touch *touch, uintptr_t page) {
     uintptr_t end = touch->addr + touch->bytes;
     uintptr_t lo = UM_MAX(touch->addr, page), hi = UM_MIN(end, page + UM_SMALL_PAGE);
@@ -111,19 +115,19 @@ static int judge(struct um_region *r, const struct um_touch *touch, uintptr_t pa
     return um_find_unwritten(r, hi - 1, hi) ? um_find_unwritten(r, lo, lo + 1) : UM_OK;
 }
 
-// Reports whether the instruction can go on with the page still guarded.
+// Reports whether the instruction can go on with the page still trapped.
 static bool let_through(struct um_region *r, const struct um_fault *f, const struct um_touch *touch) {
     uintptr_t page = page_at(f->addr), end = touch->addr + touch->bytes;
     if (!spend_step(r, page)) return false;
     if (!f->write)
-        return um_take_step(f->context, guard_again, page) && protect(page, page + UM_SMALL_PAGE, PROT_READ) == UM_OK;
+        return um_take_step(f->context, close_again, page) && protect(page, page + UM_SMALL_PAGE, PROT_READ) == UM_OK;
     if (touch->kind != UM_STORE || touch->addr < page || end > page + UM_SMALL_PAGE) return false;
-    um_clear_marks(shadow_of(r), touch->addr, end);
+    um_clear_taints(shadow_of(r), touch->addr, end);
     um_do_store(&f->context->uc_mcontext, touch, um_transfer_view(r, touch->addr));
     return true;
 }
 
-int um_serve_guarded(struct um_region *r, const struct um_fault *f) {
+int um_serve_trapped(struct um_region *r, const struct um_fault *f) {
     uintptr_t page = page_at(f->addr);
     struct um_touch touch = um_decode(&f->context->uc_mcontext, f->addr, f->write);
     UM_TRY(judge(r, &touch, page));
