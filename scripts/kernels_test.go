@@ -21,6 +21,13 @@ var preambles = map[string]string{"internal/tests/conformance/testdata/expressio
 // These hold whole programs, which the C library's tests build with nvcc.
 var forNVCC = []string{"examples/cuda", "capi"}
 
+// These use large libraries of the toolkit. Their own package compiles them with NVRTC, if it is given -nvrtc.all.
+var slowToCompile = []string{
+	"internal/tests/conformance/testdata/groups.cu",
+	"internal/tests/conformance/testdata/cub.cu",
+	"internal/tests/conformance/testdata/curand.cu",
+}
+
 // Without a GPU the kernels run through the host's compiler alone, which accepts more than CUDA does.
 func TestEveryKernelCompilesWithNVRTC(t *testing.T) {
 	tree := os.DirFS("..")
@@ -60,7 +67,7 @@ func kernelFiles(t *testing.T, tree fs.FS) (names []string) {
 		case err != nil:
 		case entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || slices.Contains(forNVCC, name)):
 			return fs.SkipDir
-		case path.Ext(name) == ".cu":
+		case path.Ext(name) == ".cu" && !slices.Contains(slowToCompile, name):
 			names = append(names, name)
 		}
 		return err

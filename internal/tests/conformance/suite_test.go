@@ -6,7 +6,9 @@ package conformance
 
 import (
 	"embed"
+	"flag"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,13 +27,16 @@ var testdata embed.FS
 //go:embed testdata/spin.cuh
 var spin string
 
-// source pastes the header in, since a compiler cannot see embedded files.
+//go:embed testdata/expect.cuh
+var expectations string
+
+// source pastes the headers in, since a compiler cannot see embedded files.
 func source(name string) string {
 	text, err := testdata.ReadFile("testdata/" + name + ".cu")
 	if err != nil {
 		panic(err)
 	}
-	return strings.Replace(string(text), `#include "spin.cuh"`, spin, 1)
+	return strings.NewReplacer(`#include "spin.cuh"`, spin, `#include "expect.cuh"`, expectations).Replace(string(text))
 }
 
 // A module is a source and the checks of its kernels.
@@ -51,6 +56,10 @@ var modules = []module{
 	{"atomics", source("atomics"), atomicChecks},
 	{"language", source("language"), languageChecks},
 	{"stdlib", stdlibSource(), stdlibChecks},
+	selfCheckingModule("groups", groupThreads),
+	selfCheckingModule("cub", cubThreads),
+	selfCheckingModule("builtins", builtinThreads),
+	{"curand", source("curand"), curandChecks},
 	expressionModule("math", "", mathExpressions()),
 	expressionModule("intrinsics", "", intrinsicExpressions()),
 	expressionModule("narrow", source("narrow"), narrowExpressions(), check{"storage", checkNarrowStorage}, check{"wait", checkNarrowWait}),
@@ -72,6 +81,8 @@ func TestKernels(t *testing.T) {
 	}
 }
 
+var compileAll = flag.Bool("nvrtc.all", false, "compile the tests of the toolkit's large libraries with NVRTC too")
+
 // This needs no GPU, and shows that the kernels are real CUDA.
 func TestKernelsCompileWithNVRTC(t *testing.T) {
 	compiler, err := nvrtc.Load()
@@ -80,6 +91,9 @@ func TestKernelsCompileWithNVRTC(t *testing.T) {
 	}
 	for _, m := range append([]module{{name: "failures", source: source("failures")}}, modules...) {
 		t.Run(m.name, func(t *testing.T) {
+			if slices.Contains([]string{"groups", "cub", "curand"}, m.name) && !*compileAll {
+				t.Skip("NVRTC takes seconds to read this library; give -nvrtc.all")
+			}
 			_, err := compiler.Compile(kernel.Source{Text: m.source}, 90)
 			requireCompiled(t, err)
 		})
@@ -108,8 +122,13 @@ func compile(t testing.TB, rt *unimem.Runtime, source string) *unimem.Module {
 // NVRTC can be installed without the toolkit's headers.
 func requireCompiled(t testing.TB, err error) {
 	t.Helper()
-	if err != nil && strings.Contains(err.Error(), `open source file "cuda_bf16.h"`) {
-		testneed.Missing(t, "cuda-headers", err)
+	for header, need := range map[string]string{
+		"cuda_bf16.h": "cuda-headers", "cuComplex.h": "cuda-headers", "cooperative_groups.h": "cuda-headers",
+		"cub/cub.cuh": "cuda-headers", "curand_kernel.h": "curand-headers",
+	} {
+		if err != nil && strings.Contains(err.Error(), `open source file "`+header+`"`) {
+			testneed.Missing(t, need, err)
+		}
 	}
 	must.Succeed(t, err)
 }

@@ -19,17 +19,15 @@ var unsupported = []struct {
 	pattern *regexp.Regexp
 }{
 	{"textures and surfaces", regexp.MustCompile(`\b(cuda(Texture|Surface)Object_t|tex([123]D|Cubemap)\w*|surf([123]D|Cubemap)\w*)\b|\b(texture|surface) *<`)},
-	{"cooperative groups", regexp.MustCompile(`\bcooperative_groups\b`)},
 	{"tensor cores (wmma)", regexp.MustCompile(`\b(mma\.h|nvcuda|wmma)\b`)},
 	{"dynamic parallelism and other calls of the CUDA runtime", regexp.MustCompile(`<<<|\bcuda(Launch|Device|Stream|Event|Malloc|Free|Mem|Get)\w*`)},
 	{"managed variables", regexp.MustCompile(`\b__managed__\b`)},
-	{"thread block clusters", regexp.MustCompile(`\b__cluster\w+`)},
-	{"asynchronous copies and barriers", regexp.MustCompile(`\b(cuda_pipeline|cuda_awbarrier|__pipeline_|__mbarrier_)\w*`)},
-	{"libcu++, CUB and Thrust", regexp.MustCompile(`[<" ](cuda|cub|thrust)/\w`)},
-	{"floating-point types of 8 bits or fewer", regexp.MustCompile(`\b(cuda|__nv)_fp[468]\w*`)},
-	{"SIMD intrinsics", regexp.MustCompile(`\b__v(abs|add|avg|cmp|hadd|i?(add|b)?m(ax|in)|neg|sad|set|sub)\w*\b`)},
-	{"complex numbers from cuComplex.h", regexp.MustCompile(`\bcu(Float|Double)?Complex\b`)},
-	{"__nv_atomic functions", regexp.MustCompile(`(?i)\b__nv_atomic_\w+`)},
+	{"thread block clusters", regexp.MustCompile(`\b(__cluster\w+|this_cluster|cluster_group)`)},
+	{"asynchronous barriers", regexp.MustCompile(`\b(cuda_awbarrier|__mbarrier_|__pipeline_arrive_on)\w*`)},
+	{"CUB's device-wide algorithms and iterators", regexp.MustCompile(`\bcub(/(device|iterator|agent|grid)/|::(Device[A-Z]|\w+Iterator\b))`)},
+	{"cuRAND's Sobol and Mersenne Twister generators", regexp.MustCompile(`\bcurand\w*(Sobol|[mM]tgp)`)},
+	{"libcu++ and Thrust", regexp.MustCompile(`[<" ](cuda|thrust)/\w`)},
+	{"floating-point types of fewer than 8 bits", regexp.MustCompile(`\b(cuda|__nv)_fp[46]\w*`)},
 	{"address space functions", regexp.MustCompile(`\b(__is(Global|Shared|Constant|GridConstant|Local)|__cvta_\w+)\b`)},
 	{"warp functions without _sync", regexp.MustCompile(`\b__(shfl(_up|_down|_xor)?|ballot|any|all)\b`)},
 }

@@ -3,6 +3,7 @@ package hostcc
 import (
 	"embed"
 	"maps"
+	"strings"
 	"sync"
 
 	"github.com/unimem/unimem/internal/kernel"
@@ -30,6 +31,11 @@ var headers = sync.OnceValues(func() (tree, error) {
 	for _, name := range []string{"assert", "float", "limits", "math", "stddef", "stdint", "stdio", "stdlib", "string"} {
 		files["include/c"+name] = "#include <" + name + ".h>\n"
 	}
+	for header, names := range otherNames {
+		for name := range strings.FieldsSeq(names) {
+			files["include/"+name] = "#include <" + header + ">\n"
+		}
+	}
 	files["include/cuda.h"] = kernel.CUDAHeader
 	files["include/"+kernel.WindowHeaderName] = kernel.WindowHeader
 	return files, nil
@@ -50,4 +56,18 @@ func headersFor(source kernel.Source) (tree, error) {
 func (t tree) isBuiltIn(name string) bool {
 	_, ok := t["include/"+name]
 	return ok || name == "float.h" || name == "stddef.h"
+}
+
+// otherNames lists, for a header of ours, the toolkit's headers that it stands for.
+var otherNames = map[string]string{
+	"cub/cub.cuh": `cub/block/block_adjacent_difference.cuh cub/block/block_discontinuity.cuh cub/block/block_exchange.cuh
+		cub/block/block_histogram.cuh cub/block/block_load.cuh cub/block/block_merge_sort.cuh cub/block/block_radix_sort.cuh
+		cub/block/block_reduce.cuh cub/block/block_scan.cuh cub/block/block_shuffle.cuh cub/block/block_store.cuh
+		cub/warp/warp_exchange.cuh cub/warp/warp_load.cuh cub/warp/warp_merge_sort.cuh cub/warp/warp_reduce.cuh
+		cub/warp/warp_scan.cuh cub/warp/warp_store.cuh
+		cub/thread/thread_load.cuh cub/thread/thread_operators.cuh cub/thread/thread_reduce.cuh cub/thread/thread_search.cuh
+		cub/thread/thread_store.cuh
+		cub/config.cuh cub/version.cuh cub/util_arch.cuh cub/util_macro.cuh cub/util_math.cuh cub/util_ptx.cuh cub/util_type.cuh`,
+	"unimem/groups/algorithms.h": "cooperative_groups/reduce.h cooperative_groups/scan.h",
+	"cuda_pipeline_primitives.h": "cuda_pipeline.h",
 }

@@ -22,3 +22,27 @@
 #include <cub/warp/warp_reduce.cuh>
 #include <cub/warp/warp_scan.cuh>
 #include <cub/warp/warp_store.cuh>
+
+// Version 3 of CUB has dropped these names. Most sources were written before it, and cpu and sim have them.
+#if CUB_VERSION >= 300000
+#include <cuda/functional>
+#include <cuda/std/functional>
+
+namespace cub {
+
+using Sum = ::cuda::std::plus<>;
+using Difference = ::cuda::std::minus<>;
+using Division = ::cuda::std::divides<>;
+using Max = ::cuda::maximum<>;
+using Min = ::cuda::minimum<>;
+using Equality = ::cuda::std::equal_to<>;
+using Inequality = ::cuda::std::not_equal_to<>;
+
+__device__ inline unsigned LaneId() {
+    unsigned lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+} // namespace cub
+#endif

@@ -104,3 +104,13 @@ __UNIMEM_ATOMIC(atomicDec, unsigned, decrement)
 __UNIMEM_ATOMIC(atomicAdd, float, add_real)
 __UNIMEM_ATOMIC(atomicAdd, double, add_real)
 __UNIMEM_ATOMIC(atomicExch, float, exchange)
+
+// GPUs have these from sm_90 on, and make each element's sum atomic but not the whole. Sources define them for older
+// GPUs, and templates give way to that.
+template <class = void> float2 atomicAdd(float2 *address, float2 value) {
+    return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y)};
+}
+template <class = void> float4 atomicAdd(float4 *address, float4 value) {
+    return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y), atomicAdd(&address->z, value.z),
+            atomicAdd(&address->w, value.w)};
+}

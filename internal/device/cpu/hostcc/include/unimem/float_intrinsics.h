@@ -57,6 +57,18 @@ template <class T> inline T fused(T a, T b, T c) { return fma(a, b, c); }
 __UNIMEM_EACH_ROUNDING(__UNIMEM_ARITHMETIC, float, __f, __fmaf)
 __UNIMEM_EACH_ROUNDING(__UNIMEM_ARITHMETIC, double, __d, __fma)
 
+#define __UNIMEM_IEEE_FMA(mode, ...) \
+    inline float __fmaf_ieee_##mode(float a, float b, float c) { return __fmaf_##mode(a, b, c); }
+__UNIMEM_EACH_ROUNDING(__UNIMEM_IEEE_FMA, )
+
+#define __UNIMEM_CLASSES(T, f)                          \
+    inline int __isnan##f(T x) { return isnan(x); }     \
+    inline int __isinf##f(T x) { return isinf(x); }     \
+    inline int __finite##f(T x) { return isfinite(x); } \
+    inline int __signbit##f(T x) { return signbit(x); }
+__UNIMEM_CLASSES(double, )
+__UNIMEM_CLASSES(float, f)
+
 inline float __frsqrt_rn(float x) { return 1 / __builtin_sqrt(x); }
 inline float __saturatef(float x) { return x > 0 ? (x < 1 ? x : 1) : 0; }
 

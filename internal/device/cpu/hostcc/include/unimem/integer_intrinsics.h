@@ -38,6 +38,10 @@ inline unsigned long long __brevll(unsigned long long x) {
 }
 inline unsigned __brev(unsigned x) { return __brevll(x) >> 32; }
 
+inline unsigned short __nv_bswap16(unsigned short x) { return __builtin_bswap16(x); }
+inline unsigned __nv_bswap32(unsigned x) { return __builtin_bswap32(x); }
+inline unsigned long long __nv_bswap64(unsigned long long x) { return __builtin_bswap64(x); }
+
 namespace __unimem {
 inline unsigned long long join(unsigned low, unsigned high) { return (0ull + high) << 32 | low; }
 } // namespace __unimem

@@ -55,6 +55,13 @@ __UNIMEM_FUSED(, __x)
 __UNIMEM_FUSED(_sat, __x > 0 ? fmin(__x, 1.0) : 0)
 __UNIMEM_FUSED(_relu, __x <= 0 ? 0 : __x)
 
+// a * b + c, where each pair is a complex number.
+inline __UNIMEM_TWO __hcmadd(__UNIMEM_TWO __a, __UNIMEM_TWO __b, __UNIMEM_TWO __c) {
+    return {__hfma(-static_cast<float>(__a.y), __b.y, __hfma(__a.x, __b.x, __c.x)),
+            __hfma(__a.y, __b.x, __hfma(__a.x, __b.y, __c.y))};
+}
+
+__UNIMEM_UNARY(htanh_approx, h2tanh_approx, tanhf(__x))
 __UNIMEM_UNARY(__hneg, __hneg2, -__x)
 __UNIMEM_UNARY(__habs, __habs2, fabsf(__x))
 __UNIMEM_UNARY(hrcp, h2rcp, 1 / __x)

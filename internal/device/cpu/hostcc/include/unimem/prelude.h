@@ -24,7 +24,9 @@
 #include "memory.h"
 #include "min_max.h"
 #include "narrow_format.h"
+#include "ordered_atomics.h"
 #include "printf.h"
+#include "simd.h"
 #include "warp.h"
 
 namespace std {
