@@ -18,10 +18,6 @@ template <class To, class From> __device__ inline To recast(From from) {
     return to;
 }
 
-// Volatile accesses are relaxed ones at the system's scope.
-template <class B> __device__ inline B load(const B *p) { return *(const volatile B *)p; }
-template <class B> __device__ inline void store(B *p, B value) { *(volatile B *)p = value; }
-
 __device__ inline unsigned thread_in_block() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
 __device__ inline unsigned threads_in_block() { return blockDim.x * blockDim.y * blockDim.z; }
 
@@ -29,11 +25,14 @@ __device__ inline unsigned threads_in_block() { return blockDim.x * blockDim.y *
 
 constexpr unsigned spins_per_pause = 1;
 
+// Volatile accesses would make a kernel run its warps in step, which is slower.
+template <class B> inline B load(const B *p) { return __atomic_load_n(p, __ATOMIC_RELAXED); }
+template <class B> inline void store(B *p, B value) { __atomic_store_n(p, value, __ATOMIC_RELAXED); }
 template <class B> inline B acquire(const B *p) { return __atomic_load_n(p, __ATOMIC_ACQUIRE); }
 inline void fence(bool) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void give_way() { __unimem::poll(); }
 inline bool now_and_then() { return true; }
-inline void leave() { __unimem::block->leave(); }
+inline void leave() { __unimem::leave(); }
 
 // The block's other threads go first, then other blocks and PEs, of which there may be more than cores.
 inline void idle(Word pauses) {
@@ -54,6 +53,10 @@ inline void copy(void *to, const void *from, size_t bytes, unsigned thread, unsi
 
 // A pause reads host memory, which takes as long as a round trip between two kernels.
 constexpr unsigned spins_per_pause = 256;
+
+// Volatile accesses are relaxed ones at the system's scope.
+template <class B> __device__ inline B load(const B *p) { return *(const volatile B *)p; }
+template <class B> __device__ inline void store(B *p, B value) { *(volatile B *)p = value; }
 
 #if __CUDA_ARCH__ >= 700
 

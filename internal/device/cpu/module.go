@@ -61,7 +61,15 @@ func explainNewerLibrary(err error) error {
 }
 
 func (d *Device) load(program *kernel.Program, checked bool) (device.Module, error) {
-	loaded, err := d.process.Ask(worker.Load, 0, 0, hostcc.CodeForThisMachine(program))
+	code := hostcc.CodeForThisMachine(program)
+	var description []byte
+	if checked {
+		var err error
+		if description, err = hostcc.Describe(code); err != nil {
+			return nil, fmt.Errorf("read the checked code's symbols and lines: %w", err)
+		}
+	}
+	loaded, err := d.process.Ask(worker.Load, 0, int64(len(description)), append(description, code...))
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ enum um_request_kind {
     UM_MAP_IN_PLACE,
     UM_MAP_PEER,
     UM_UNMAP,    // in place, or a peer's
-    UM_LOAD,     // the text is a shared object; answers with a module
+    UM_LOAD,     // the text is a description of that many bytes, for the checker, and then code; answers with a module
     UM_FUNCTION, // addr: a module; the text is a symbol, a NUL and a name; bytes: whether it waits; answers with a
                  // kernel
     UM_VARIABLE, // addr: a module; the text is the symbol of a pointer; answers with its value

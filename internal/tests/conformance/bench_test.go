@@ -47,16 +47,3 @@ func addOnAllCores(c, a, b []float32) {
 	}
 	wg.Wait()
 }
-
-// BenchmarkBarrier reports the time for one thread to pass one barrier, with all cores busy.
-func BenchmarkBarrier(b *testing.B) {
-	const blocks, threads, barriers = 1024, 256, 9
-	f := newFixture(b, "cpu", source("blocks"))
-	in, out := zeros[int32](f, blocks*threads), zeros[int64](f, blocks*threads)
-	g := grid(blocks, threads)
-	g.SharedBytes = 8 * threads
-	for b.Loop() {
-		f.run("sums", g, out, in)
-	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())*float64(runtime.NumCPU())/float64(b.N*blocks*threads*barriers), "ns/barrier")
-}

@@ -53,6 +53,7 @@ type check struct {
 var modules = []module{
 	{"blocks", source("blocks"), blockChecks},
 	{"warps", source("warps"), warpChecks},
+	{"steps", source("steps"), stepChecks},
 	{"atomics", source("atomics"), atomicChecks},
 	{"language", source("language"), languageChecks},
 	{"stdlib", stdlibSource(), stdlibChecks},

@@ -86,11 +86,17 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 		program.Kernels[i].Symbol = fmt.Sprint("unimem_entry_", i)
 	}
 
+	entries := make([]entry, len(program.Kernels))
+	for i, k := range program.Kernels {
+		entries[i] = entry{k, modeOf(graph, listedKernels[i], source, flavor)}
+	}
+	buildFlags = slices.Concat(buildFlags, w.compiler.hookFlags(entries, flavor))
+
 	// The user's source should believe that it is in NVRTC, but the signature tables must not.
 	const notNVRTC = "#undef __CUDACC_RTC__"
 	tables := notNVRTC + kernel.SignatureSource(kernel.Names(program.Kernels))
 	program.Variables, err = kernel.WithVariables(listedVariables, func(appendix string) (_ []byte, err error) {
-		program.Code, program.FMACode, err = u.secondPass(tables+appendix+entrySource(program.Kernels, listed.dynamicShared), listed, flavor, buildFlags)
+		program.Code, program.FMACode, err = u.secondPass(tables+appendix+entrySource(entries, listed.dynamicShared), listed, flavor, buildFlags)
 		return program.Code, err
 	}, func(i int, _ string) string { return kernel.AddressSymbol(i) })
 	if err != nil {
@@ -127,22 +133,6 @@ func instanceSource(instances []string) string {
 	var source strings.Builder
 	for i, name := range instances {
 		fmt.Fprintf(&source, "#line 1 \"unimem-instances\"\n__attribute__((used)) auto %s = __unimem::kernel_among(&::%s);\n", instanceSymbol(i), name)
-	}
-	return source.String()
-}
-
-// entrySource returns C++ that defines the kernels' entry points and the extern __shared__ arrays.
-func entrySource(kernels []kernel.Info, dynamicShared []string) string {
-	var source strings.Builder
-	source.WriteString("#line 1 \"unimem-entries\"\n")
-	for _, k := range kernels {
-		fmt.Fprintf(&source, "__UNIMEM_ENTRY(%s, ::%s)\n", k.Symbol, k.Name)
-	}
-	if len(dynamicShared) > 0 {
-		source.WriteString("__UNIMEM_DYNAMIC_SHARED\n#undef __asm\n")
-	}
-	for _, symbol := range dynamicShared {
-		fmt.Fprintf(&source, "__asm(\".set %s, __unimem_dynamic_shared\");\n", symbol)
 	}
 	return source.String()
 }

@@ -173,11 +173,12 @@ func TestHeadersHaveNoWarnings(t *testing.T) {
 		*p = __shfl_sync(n, __fadd_rd(*p, h), __activemask()) + atomicMax(s, __reduce_add_sync(n, 1)) + printf("%d", 1);
 	}
 	`)
-	source.WriteString(entrySource([]kernel.Info{{Name: "k", Symbol: "entry"}}, []string{"s"}))
+	entries := []entry{{kernel.Info{Name: "k", Symbol: "entry"}, plain}}
+	source.WriteString(entrySource(entries, []string{"s"}))
 	_, err = inWorkspace(c, files, func(w workspace) ([]byte, error) {
 		must.Succeed(t, w.write("all.cc", source.String()))
 		strict := []string{"all.cc", "-Wall", "-Wextra", "-Werror"}
-		if _, err := w.run(languageFlags, ownHeaders, strict, c.buildFlags(Checked)); err != nil {
+		if _, err := w.run(languageFlags, ownHeaders, strict, c.buildFlags(Checked), c.hookFlags(entries, Checked)); err != nil {
 			return nil, err
 		}
 		return w.run(languageFlags, ownHeaders, strict, c.buildFlags(Native))

@@ -11,9 +11,12 @@ package hostcc
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -86,3 +89,18 @@ func ask(path, flag string) ([]byte, error) {
 }
 
 func (c *Compiler) isClang() bool { return strings.Contains(c.Version, "clang") }
+
+var majorVersion = regexp.MustCompile(`.*\b(\d+)\.\d+\.\d+`)
+
+// major returns the first number of the compiler's version. One that gives none is taken to be new.
+func (c *Compiler) major() int {
+	match := majorVersion.FindStringSubmatch(c.Version)
+	if match == nil {
+		return math.MaxInt
+	}
+	major, _ := strconv.Atoi(match[1])
+	return major
+}
+
+// isRecent reports whether the compiler is g++ 11, clang++ 14 or later. Earlier ones have no hooks for volatile accesses.
+func (c *Compiler) isRecent() bool { return c.major() >= 14 || c.major() >= 11 && !c.isClang() }

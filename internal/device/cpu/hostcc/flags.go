@@ -39,9 +39,11 @@ func (c *Compiler) buildFlags(flavor Flavor) []string {
 		// A large frame must hit the guard page, not jump over it.
 		"-fstack-clash-protection",
 		// A function that ends without its return value must crash, not run on into other code.
-		"-fsanitize=return", "-fsanitize-undefined-trap-on-error",
+		"-fsanitize=return",
 		// Switching threads would upset a shadow stack.
 		"-fcf-protection=none", "-fno-stack-protector",
+		// See placeBlockMemory.
+		"-ftls-model=initial-exec",
 		// Hidden symbols give each load of a module its own variables.
 		"-shared", "-fvisibility=hidden", "-Wl,-Bsymbolic", "-Wl,--no-undefined", "-Wl,-z,noexecstack",
 		"-nodefaultlibs", "-lm", "-lc", "-lgcc",
@@ -54,28 +56,17 @@ func (c *Compiler) buildFlags(flavor Flavor) []string {
 	}
 	if flavor == Checked {
 		flags = append(flags, c.checkFlags()...)
+	} else {
+		flags = append(flags, "-fsanitize-undefined-trap-on-error")
 	}
 	if !c.isClang() {
 		// Otherwise each kernel is compiled once more, for callers that cannot exist, and each use
 		// of an extern __shared__ array looks for a constructor.
 		flags = append(flags, "-fwhole-program", "-fno-extern-tls-init")
-	}
-	return flags
-}
-
-// checkFlags put a call of include/unimem/check.h before each access, and keep the optimiser from
-// making accesses that the source does not.
-func (c *Compiler) checkFlags() []string {
-	flags := []string{"-D__UNIMEM_CHECK", "-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset"}
-	if !c.isClang() {
-		// GCC's address sanitizer would leave out a write that follows a read of the same place.
-		return append(flags, "-fsanitize=thread", "-fno-hoist-adjacent-loads", "-fno-tree-loop-im")
-	}
-	flags = append(flags, "-fsanitize=kernel-address", "-mllvm", "-disable-licm-promotion")
-	for _, option := range []string{
-		"instrumentation-with-call-threshold=0", "memory-access-callback-prefix=__unimem_", "opt-same-temp=0", "stack=0", "globals=0",
-	} {
-		flags = append(flags, "-mllvm", "-asan-"+option)
+		if c.isRecent() {
+			// A loop can be split at each test of a && b only while they stay two tests.
+			flags = append(flags, "--param=logical-op-non-short-circuit=0")
+		}
 	}
 	return flags
 }

@@ -41,7 +41,7 @@ func (u unit) preprocess(output string, flags []string) (*preprocessed, error) {
 
 // firstPass returns an object file for [list] and [callGraph].
 func (u unit) firstPass(appendix string) ([]byte, error) {
-	flags := slices.Concat(surveyFlags, listFlags, markFlags, probeFlags, u.compiler.indirectCallFlags())
+	flags := slices.Concat(surveyFlags, listFlags, markFlags, probeFlags, u.compiler.indirectCallFlags(), u.compiler.accessHookFlags())
 	object, err := u.pass(appendix, flags)
 	if log, rejected := errors.AsType[diagnostics](err); rejected && strings.Contains(string(log), "align") {
 		// In int *__constant__ rows[2], the mark goes to the elements. Such a source's constants stay unchecked.
@@ -59,9 +59,12 @@ func (u unit) secondPass(appendix string, listed listing, flavor Flavor, flags [
 	link := func(output string, flags []string) ([]byte, error) {
 		code, err := u.link(output, listed.convertsReals, slices.Concat(flags, protect))
 		if log, rejected := errors.AsType[diagnostics](err); rejected && strings.Contains(string(log), constantsScript) {
-			return u.link(output, listed.convertsReals, flags) // gold and mold cannot read the script
+			code, err = u.link(output, listed.convertsReals, flags) // gold and mold cannot read the script
 		}
-		return code, err
+		if err != nil {
+			return nil, err
+		}
+		return code, placeBlockMemory(code)
 	}
 	var (
 		both   sync.WaitGroup

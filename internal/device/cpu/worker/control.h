@@ -105,7 +105,7 @@ private:
         case UM_MAP_IN_PLACE: map(r.addr, r.bytes, read_write, MAP_FIXED, UM_FD_HOST, r.addr - base); return 0;
         case UM_MAP_PEER: map(r.addr, r.bytes, read_write, MAP_FIXED, UM_FD_SIM, r.addr - base); return 0;
         case UM_UNMAP: map(r.addr, r.bytes, PROT_NONE, MAP_FIXED, UM_FD_SIM, r.addr - base); return 0;
-        case UM_LOAD: return (uint64_t) new Module(file_with(text));
+        case UM_LOAD: return (uint64_t) new Module(file_with(text.substr(r.bytes)), text.substr(0, r.bytes));
         case UM_FUNCTION:
             return (uint64_t)((Module *)r.addr)->kernel(text.c_str(), text.substr(text.find('\0') + 1), r.bytes);
         case UM_VARIABLE: return *(uint64_t *)((Module *)r.addr)->find(text.c_str());

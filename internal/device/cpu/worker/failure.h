@@ -1,7 +1,6 @@
 // How the worker dies: it names the kernel and the cause on the shared status, and exits.
 #pragma once
 
-#include <pthread.h>
 #include <signal.h>
 
 #include <atomic>
@@ -44,27 +43,4 @@ inline void catch_crashes() {
     for (int crash : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT}) sigaction(crash, &action, nullptr);
     // A terminal sends these to the whole group. The program decides, and the worker ends with it.
     for (int request : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) signal(request, SIG_IGN);
-}
-
-// Runs owner->serve() on a thread that can report the overflow of its stack.
-template <class Owner> pthread_t start_thread(Owner *owner) {
-    auto run = [](void *owner) -> void * {
-        stack_t stack = {};
-        stack.ss_size = 64 << 10;
-        stack.ss_sp = malloc(stack.ss_size);
-        if (!stack.ss_sp || sigaltstack(&stack, nullptr)) fail("cannot give a thread its stack for signals");
-        static_cast<Owner *>(owner)->serve();
-        stack.ss_flags = SS_DISABLE;
-        sigaltstack(&stack, nullptr);
-        free(stack.ss_sp);
-        return nullptr;
-    };
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 8 << 20);
-    pthread_attr_setguardsize(&attributes, 1 << 20);
-    pthread_t thread;
-    if (pthread_create(&thread, &attributes, run, owner)) fail("cannot start a thread");
-    pthread_attr_destroy(&attributes);
-    return thread;
 }

@@ -1,8 +1,6 @@
 // What one launch was given, and the verdict on each access of its kernel.
 #pragma once
 
-#include <unimem_abi.h>
-
 #include <algorithm>
 #include <cstdio>
 
@@ -10,7 +8,7 @@
 #include "allocations.h"
 #include "outputs.h"
 
-class Grants : public unimem_checker {
+class Grants {
 public:
     // Comes before the first launch, with both views of the program's memory.
     static void watch(uint64_t addr, uint64_t bytes) {
@@ -18,8 +16,7 @@ public:
         watched_bytes = nearby + bytes;
     }
 
-    Grants(std::vector<um_grant> list, uint64_t time)
-        : unimem_checker{watched_base, watched_bytes, judge}, outputs(list, time), given(std::move(list)), time(time) {
+    Grants(std::vector<um_grant> list, uint64_t time) : outputs(list, time), given(std::move(list)), time(time) {
         std::sort(given.begin(), given.end(), [](auto &a, auto &b) { return a.addr + a.shift < b.addr + b.shift; });
         for (const um_grant &g : given) {
             readable.add(g);
@@ -28,6 +25,24 @@ public:
     }
 
     const Outputs outputs;
+
+    static bool watches(uint64_t addr) { return addr - watched_base < watched_bytes; }
+
+    // Returns null if the launch may make the access, and else what is wrong with it.
+    const char *judge(uint64_t addr, uint64_t bytes, bool write) const {
+        uint64_t stop = (write ? writable : readable).end_of_run(addr);
+        return stop - addr >= bytes ? outputs.judge(addr, bytes, write) : describe_bad_access(stop, write);
+    }
+
+    bool may_write(uint64_t addr) const { return writable.end_of_run(addr) > addr; }
+
+    std::string name_of(uint64_t addr) const {
+        std::vector<Allocation> all = allocations.made_by(time);
+        Place place = locate(all, addr);
+        if (!place.allocation) return "memory outside any allocation";
+        return "offset " + std::to_string(int64_t(place.addr - place.allocation->addr)) + " of " +
+               place.allocation->description();
+    }
 
 private:
     // Sorted, and with gaps between them.
@@ -50,13 +65,6 @@ private:
             return i < ends.size() && starts[i] <= addr ? ends[i] : addr;
         }
     };
-
-    static const char *judge(const unimem_checker *checker, unsigned long long addr, unsigned long long bytes,
-                             bool write) {
-        auto &self = *static_cast<const Grants *>(checker);
-        uint64_t stop = (write ? self.writable : self.readable).end_of_run(addr);
-        return stop - addr >= bytes ? self.outputs.judge(addr, bytes, write) : self.describe_bad_access(stop, write);
-    }
 
     // An address this close to an allocation is taken for an index out of its bounds.
     static constexpr uint64_t nearby = 2 << 20;

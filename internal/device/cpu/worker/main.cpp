@@ -22,7 +22,7 @@ int main() {
 
     Cores cores;
     Control control;
-    start_thread(&control);
+    start_thread([&] { control.serve(); });
 
     // This thread never waits for work to be done, so the program never waits long to send it.
     static Queue *queues[UM_MAX_QUEUES];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <list>
 #include <stdexcept>
@@ -13,13 +14,17 @@
 class Module {
 public:
     // Takes the file, and keeps it open: the loader would take a module with the same path for this one.
-    explicit Module(int file) : file(file), library(dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL)) {
-        if (library) {
-            Constants::of(library).watch();
-            return;
+    // The description is empty unless the module was compiled with checks.
+    Module(int file, const std::string &description)
+        : file(file), library(dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL)) {
+        if (!library) {
+            close(file);
+            throw std::runtime_error(dlerror());
         }
-        close(file);
-        throw std::runtime_error(dlerror());
+        Constants::of(library).watch();
+        link_map *loaded;
+        if (!description.empty() && dlinfo(library, RTLD_DI_LINKMAP, &loaded) == 0)
+            symbols.emplace(description, loaded->l_addr);
     }
 
     ~Module() {
@@ -35,7 +40,7 @@ public:
     }
 
     const Kernel *kernel(const char *symbol, const std::string &name, bool waits) {
-        return &kernels.emplace_back(Kernel{(unimem_entry *)find(symbol), name, waits});
+        return &kernels.emplace_back(Kernel{(unimem_entry *)find(symbol), name, waits, symbols ? &*symbols : nullptr});
     }
 
 private:
@@ -43,5 +48,6 @@ private:
 
     const int file;
     void *const library;
+    std::optional<Symbols> symbols;
     std::list<Kernel> kernels;
 };

@@ -15,7 +15,7 @@ class Queue {
 public:
     static Queue *start(Cores &cores) {
         Queue *queue = new Queue(cores);
-        pthread_detach(start_thread(queue));
+        start_thread([queue] { queue->serve(); });
         return queue;
     }
 
@@ -107,12 +107,15 @@ private:
     void launch(const um_work &w, const void *params) {
         std::optional<Grants> grants;
         if (granted_at) grants.emplace(std::exchange(granted, {}), *granted_at);
-        cores.run(*(Kernel *)w.kernel, {{w.blocks[0], w.blocks[1], w.blocks[2]},
-                                        {w.threads[0], w.threads[1], w.threads[2]},
-                                        w.shared_bytes,
-                                        params,
-                                        fail,
-                                        grants ? &*grants : nullptr});
+        static constexpr unimem_checker checker = {Scheduler::access};
+        const unimem_launch launch = {{w.blocks[0], w.blocks[1], w.blocks[2]},
+                                      {w.threads[0], w.threads[1], w.threads[2]},
+                                      w.shared_bytes,
+                                      params,
+                                      fail,
+                                      grants ? &checker : nullptr,
+                                      Scheduler::schedule};
+        cores.run(*(Kernel *)w.kernel, launch, w.cooperative, grants ? &*grants : nullptr);
         if (grants) grants->outputs.finish(((Kernel *)w.kernel)->name);
     }
 

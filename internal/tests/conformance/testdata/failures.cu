@@ -25,9 +25,21 @@ __device__ __noinline__ int descend(int depth) {
     return depth ? descend(depth - 1) + frame[depth] : 0;
 }
 
+__device__ __noinline__ int fill(int depth) {
+    volatile int frame[256];
+    for (int i = 0; i < 256; i++) frame[i] = depth;
+    return depth ? fill(depth - 1) + frame[1] : 0;
+}
+
 __global__ void overflows_stack(int *out) {
     __syncthreads();
     *out = descend(1000);
+}
+
+// This thread's stack has another below it, and no guard between them.
+__global__ void overflows_into_neighbour(int *out) {
+    __syncthreads();
+    if (threadIdx.x == 5) *out = fill(9000);
 }
 
 __device__ int positive(int n) {

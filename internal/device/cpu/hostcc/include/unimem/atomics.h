@@ -5,8 +5,9 @@
 
 namespace __unimem {
 
-// A locked instruction orders everything on x86 anyway, so the strongest order costs nothing.
-constexpr int order = __ATOMIC_SEQ_CST;
+// CUDA's atomics order nothing, and the checker must know that. Otherwise the strongest order costs nothing, since a
+// locked instruction orders everything on x86 anyway.
+constexpr int order = is_checked ? __ATOMIC_RELAXED : __ATOMIC_SEQ_CST;
 
 // An atomic that changed nothing may be one turn of a spin loop.
 template <class T> inline T poll_if(bool unchanged, T old) {
@@ -32,7 +33,8 @@ template <class T> inline T exchange(T *address, T value) {
 }
 
 template <class T> inline T compare_and_swap(T *address, T expected, T value) {
-    T old = __sync_val_compare_and_swap(address, expected, value);
+    T old = expected;
+    __atomic_compare_exchange_n(address, &old, value, false, order, order);
     return poll_if(old != expected || old == value, old);
 }
 
@@ -57,6 +59,7 @@ template <class T> inline T fetch_and(T *a, T v) {
     return poll_if((old & v) == old, old);
 }
 template <class T> inline T add_real(T *a, T v) {
+    check(a, sizeof(T), UNIMEM_ATOMIC | UNIMEM_READ | UNIMEM_WRITE | UNIMEM_COUNTS);
     return update(a, [v](T old) { return old + v; });
 }
 inline unsigned increment(unsigned *a, unsigned top) {

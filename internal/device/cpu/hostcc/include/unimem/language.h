@@ -11,12 +11,12 @@ void free(void *) noexcept;
 }
 
 inline void *memcpy(void *to, const void *from, size_t n) {
-    __unimem::check(from, n, false);
-    __unimem::check(to, n, true);
+    __unimem::check(from, n, UNIMEM_READ);
+    __unimem::check(to, n, UNIMEM_WRITE);
     return __builtin_memcpy(to, from, n);
 }
 inline void *memset(void *to, int byte, size_t n) {
-    __unimem::check(to, n, true);
+    __unimem::check(to, n, UNIMEM_WRITE);
     return __builtin_memset(to, byte, n);
 }
 

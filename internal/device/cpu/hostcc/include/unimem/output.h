@@ -7,11 +7,11 @@
 namespace __unimem {
 
 // Output holds back an unfinished line, so that lines from different host threads do not mix.
-class Output {
-    char *text = nullptr;
-    size_t length = 0;
+struct Output {
+    char *text;
+    size_t length;
 
-    void write_out(size_t n) {
+    __UNIMEM_PART void write_out(size_t n) {
         constexpr int standard_output = 1, interrupted = 4;
         for (size_t done = 0; done < n;) {
             long result = write_file(standard_output, text + done, n - done);
@@ -24,10 +24,7 @@ class Output {
         __builtin_memmove(text, text + n, length);
     }
 
-public:
-    ~Output() { free(text); }
-
-    bool print(const char *format, __builtin_va_list args) {
+    __UNIMEM_RUNTIME bool print(const char *format, __builtin_va_list args) {
         __builtin_va_list trial;
         __builtin_va_copy(trial, args);
         int n = __builtin_vsnprintf(nullptr, 0, format, trial);
@@ -44,8 +41,9 @@ public:
         return true;
     }
 
-    void flush() {
+    __UNIMEM_RUNTIME void close() {
         if (length) write_out(length);
+        free(text);
     }
 };
 

@@ -19,6 +19,7 @@
 #include "constants.h"
 #include "entry.h"
 #include "float_intrinsics.h"
+#include "hooks.h"
 #include "integer_intrinsics.h"
 #include "math_special.h"
 #include "memory.h"

@@ -8,7 +8,7 @@ extern "C" __attribute__((noinline)) inline int printf(const char *format, ...) 
     if (!format) return -1;
     __builtin_va_list args;
     __builtin_va_start(args, format);
-    bool printed = __unimem::block->output.print(format, args);
+    bool printed = __unimem::run->output.print(format, args);
     __builtin_va_end(args);
     int count = 0;
     for (const char *c = format; *c; c++) {

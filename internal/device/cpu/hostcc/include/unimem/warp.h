@@ -5,45 +5,30 @@
 
 namespace __unimem {
 
-template <class T> inline unsigned long long meet(Combine combine, unsigned mask, T value, unsigned source = 0) {
+__UNIMEM_WAIT unsigned long long call_with_warp(unimem_warp_function function, unsigned mask, unsigned long long value,
+                                                unsigned source = 0) {
+    unimem_turn *t = arrive();
+    const unsigned lane = current_lane(t);
+    unimem_warp &warp = *t->warp;
+    warp.call[lane] = static_cast<unsigned long long>(function) << 32 | mask;
+    warp.value[lane] = value;
+    if (function == UNIMEM_SHUFFLE) warp.source[lane] = source;
+    warp.meeting |= 1u << lane;
+    suspend(t);
+    return warp.result[lane];
+}
+
+template <class T>
+inline unsigned long long meet(unimem_warp_function function, unsigned mask, T value, unsigned source = 0) {
     unsigned long long bits = 0;
     __builtin_memcpy(&bits, &value, sizeof value);
-    Pause pause;
-    return block->meet(thread_rank(), combine, mask, bits, source);
-}
-
-inline void combine_nothing(Lane *, unsigned) {}
-
-// Reading a lane that takes no part is undefined. Here the reader keeps its own value.
-inline void combine_shuffle(Lane *lane, unsigned group) {
-    __UNIMEM_EACH_LANE(i, group) lane[i].result = lane[group >> lane[i].source & 1 ? lane[i].source : i].value;
-}
-
-// The low half of the result has the lanes that voted yes, and the high half all that voted.
-inline void combine_ballot(Lane *lane, unsigned group) {
-    unsigned long long ballot = static_cast<unsigned long long>(group) << warp_size;
-    __UNIMEM_EACH_LANE(i, group) ballot |= lane[i].value << i;
-    __UNIMEM_EACH_LANE(i, group) lane[i].result = ballot;
-}
-
-// The low half of the result has the lanes with an equal value, and the high half all lanes.
-inline void combine_match(Lane *lane, unsigned group) {
-    __UNIMEM_EACH_LANE(i, group) {
-        lane[i].result = static_cast<unsigned long long>(group) << warp_size;
-        __UNIMEM_EACH_LANE(j, group) lane[i].result |= static_cast<unsigned>(lane[j].value == lane[i].value) << j;
-    }
+    return call_with_warp(function, mask, bits, source);
 }
 
 inline bool unanimous(unsigned long long result) { return static_cast<unsigned>(result) == result >> warp_size; }
 
-template <class T, T (*fold)(T, T)> void combine_reduce(Lane *lane, unsigned group) {
-    T total = lane[lowest(group)].value;
-    __UNIMEM_EACH_LANE(i, group & (group - 1)) total = fold(total, lane[i].value);
-    __UNIMEM_EACH_LANE(i, group) lane[i].result = total;
-}
-
 template <class T> inline T shuffle(unsigned mask, T value, unsigned source) {
-    unsigned long long bits = meet(combine_shuffle, mask, value, source % warp_size);
+    unsigned long long bits = meet(UNIMEM_SHUFFLE, mask, value, source % warp_size);
     __builtin_memcpy(static_cast<void *>(&value), &bits, sizeof value);
     return value;
 }
@@ -63,21 +48,21 @@ inline unsigned source_xor(int flip, int width) {
     return source <= (self | (width - 1)) ? source : self;
 }
 
-inline unsigned active_mask(unsigned call) { return meet(nullptr, ~0u, call); }
+inline unsigned active_mask(unsigned call) { return meet(UNIMEM_ACTIVE_MASK, ~0u, call); }
 
 } // namespace __unimem
 
 #define __activemask() __unimem::active_mask(__COUNTER__)
 
-inline void __syncwarp(unsigned mask = ~0u) { __unimem::meet(__unimem::combine_nothing, mask, 0); }
+inline void __syncwarp(unsigned mask = ~0u) { __unimem::meet(UNIMEM_SYNC_WARP, mask, 0); }
 
 inline unsigned __ballot_sync(unsigned mask, int predicate) {
-    return __unimem::meet(__unimem::combine_ballot, mask, predicate != 0);
+    return __unimem::meet(UNIMEM_BALLOT, mask, predicate != 0);
 }
 inline int __any_sync(unsigned mask, int predicate) { return __ballot_sync(mask, predicate) != 0; }
 inline int __all_sync(unsigned mask, int predicate) { return __ballot_sync(mask, !predicate) == 0; }
 inline int __uni_sync(unsigned mask, int predicate) {
-    unsigned long long ballot = __unimem::meet(__unimem::combine_ballot, mask, predicate != 0);
+    unsigned long long ballot = __unimem::meet(UNIMEM_BALLOT, mask, predicate != 0);
     return static_cast<unsigned>(ballot) == 0 || __unimem::unanimous(ballot);
 }
 
@@ -92,15 +77,13 @@ inline int __uni_sync(unsigned mask, int predicate) {
     __UNIMEM_SHUFFLE(T, __shfl_down_sync, unsigned, source_down) \
     __UNIMEM_SHUFFLE(T, __shfl_xor_sync, int, source_xor)
 
-#define __UNIMEM_WARP_FUNCTIONS(T)                                                       \
-    __UNIMEM_SHUFFLES(T)                                                                 \
-    inline unsigned __match_any_sync(unsigned mask, T value) {                           \
-        return __unimem::meet(__unimem::combine_match, mask, value);                     \
-    }                                                                                    \
-    inline unsigned __match_all_sync(unsigned mask, T value, int *equal) {               \
-        unsigned long long match = __unimem::meet(__unimem::combine_match, mask, value); \
-        *equal = __unimem::unanimous(match);                                             \
-        return *equal ? match : 0;                                                       \
+#define __UNIMEM_WARP_FUNCTIONS(T)                                                                                 \
+    __UNIMEM_SHUFFLES(T)                                                                                           \
+    inline unsigned __match_any_sync(unsigned mask, T value) { return __unimem::meet(UNIMEM_MATCH, mask, value); } \
+    inline unsigned __match_all_sync(unsigned mask, T value, int *equal) {                                         \
+        unsigned long long match = __unimem::meet(UNIMEM_MATCH, mask, value);                                      \
+        *equal = __unimem::unanimous(match);                                                                       \
+        return *equal ? match : 0;                                                                                 \
     }
 
 __UNIMEM_WARP_FUNCTIONS(int)
@@ -112,20 +95,15 @@ __UNIMEM_WARP_FUNCTIONS(unsigned long long)
 __UNIMEM_WARP_FUNCTIONS(float)
 __UNIMEM_WARP_FUNCTIONS(double)
 
-#define __UNIMEM_REDUCE(name, T, expression)                                                    \
-    namespace __unimem {                                                                        \
-    inline T fold_##name(T a, T b) { return expression; }                                       \
-    }                                                                                           \
-    inline T __reduce_##name##_sync(unsigned mask, T value) {                                   \
-        return __unimem::meet(__unimem::combine_reduce<T, __unimem::fold_##name>, mask, value); \
-    }
+#define __UNIMEM_REDUCE(name, function, T) \
+    inline T __reduce_##name##_sync(unsigned mask, T value) { return __unimem::meet<long long>(function, mask, value); }
 
-__UNIMEM_REDUCE(add, int, 0u + a + b)
-__UNIMEM_REDUCE(min, int, a < b ? a : b)
-__UNIMEM_REDUCE(max, int, a > b ? a : b)
-__UNIMEM_REDUCE(add, unsigned, a + b)
-__UNIMEM_REDUCE(min, unsigned, a < b ? a : b)
-__UNIMEM_REDUCE(max, unsigned, a > b ? a : b)
-__UNIMEM_REDUCE(and, unsigned, a &b)
-__UNIMEM_REDUCE(or, unsigned, a | b)
-__UNIMEM_REDUCE(xor, unsigned, a ^ b)
+__UNIMEM_REDUCE(add, UNIMEM_REDUCE_ADD, int)
+__UNIMEM_REDUCE(min, UNIMEM_REDUCE_MIN, int)
+__UNIMEM_REDUCE(max, UNIMEM_REDUCE_MAX, int)
+__UNIMEM_REDUCE(add, UNIMEM_REDUCE_ADD, unsigned)
+__UNIMEM_REDUCE(min, UNIMEM_REDUCE_MIN, unsigned)
+__UNIMEM_REDUCE(max, UNIMEM_REDUCE_MAX, unsigned)
+__UNIMEM_REDUCE(and, UNIMEM_REDUCE_AND, unsigned)
+__UNIMEM_REDUCE(or, UNIMEM_REDUCE_OR, unsigned)
+__UNIMEM_REDUCE(xor, UNIMEM_REDUCE_XOR, unsigned)

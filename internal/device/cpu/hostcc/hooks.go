@@ -1,0 +1,73 @@
+package hostcc
+
+import (
+	"slices"
+	"strings"
+)
+
+// The compilers' sanitizers put calls into a module's code, which include/unimem/hooks.h and steps.h answer. They serve
+// the checker, and kernels whose warps run in step.
+
+// accessHookFlags put a call before each access, and another before each volatile one.
+func (c *Compiler) accessHookFlags() []string {
+	switch {
+	case !c.isRecent():
+		return []string{"-fsanitize=thread"}
+	case c.isClang():
+		return []string{
+			"-fsanitize=thread", "-mllvm", "-tsan-distinguish-volatile", "-mllvm", "-tsan-instrument-func-entry-exit=0",
+			"-mllvm", "-tsan-instrument-read-before-write",
+		}
+	}
+	return []string{"-fsanitize=thread", "--param=tsan-distinguish-volatile=1", "--param=tsan-instrument-func-entry-exit=0"}
+}
+
+// checkFlags keep the optimiser from making accesses that the source does not, and keep the lines for [Describe].
+func (c *Compiler) checkFlags() []string {
+	flags := []string{
+		"-D__UNIMEM_CHECK", "-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-fno-optimize-sibling-calls", "-fsanitize=alignment",
+		"-gdwarf-4", "-g1",
+	}
+	if c.isClang() {
+		return append(flags, "-mllvm", "-disable-licm-promotion")
+	}
+	return append(flags, "-fno-hoist-adjacent-loads", "-fno-tree-loop-im", "-fno-store-merging")
+}
+
+// hookFlags returns the flags for the hooks that a module needs, if any.
+func (c *Compiler) hookFlags(entries []entry, flavor Flavor) []string {
+	var others []string // the loops that do not run in step
+	for _, e := range entries {
+		if e.mode != inStep {
+			others = append(others, e.loop())
+		}
+	}
+	steps := len(others) < len(entries)
+	if !steps && !flavor.isChecked() {
+		return nil
+	}
+	flags := append(c.accessHookFlags(), "-D__UNIMEM_INSTRUMENTED", "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset")
+	switch {
+	case !steps:
+		return flags
+	case c.isClang():
+		// Clang cannot inline code with hooks into code without, so all kernels get them, and keep the order of the source.
+		return slices.Concat(flags, []string{
+			"-fsanitize-coverage=bb,no-prune,trace-pc", "-O1", "-fno-unroll-loops",
+			"-mllvm", "-disable-block-placement", "-mllvm", "-disable-branch-fold", "-mllvm", "-disable-early-taildup",
+		})
+	}
+	if c.major() >= 12 { // before which the hooks could not be kept free of hooks
+		flags = append(flags, "-fsanitize-coverage=trace-pc")
+	}
+	// An attribute would keep GCC from inlining into the other loops. Turning its passes off for them does not.
+	if len(others) > 0 {
+		flags = append(flags, "-fdisable-tree-sancov1="+strings.Join(others, ","))
+	}
+	if len(others) > 0 && !flavor.isChecked() {
+		flags = append(flags, "-fdisable-tree-tsan1="+strings.Join(others, ","))
+	}
+	return flags
+}
+
+func (f Flavor) isChecked() bool { return f == Checked }
