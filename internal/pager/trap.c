@@ -8,7 +8,7 @@
 // stretches are forgiven.
 #define MOST_STRETCHES 3
 
-// A touch of a trapped page takes some microseconds, and counts as a step. A page that has had its steps is forgiven,
+// A touch of a trapped page takes two signals, and counts as a step. A page that has had its steps is forgiven,
 // and so is any page while the space has none left. The space gains some with each launch that has outputs.
 #define STEPS_OF_A_PAGE 8192
 #define STEPS_OF_A_SPACE 32768
