@@ -11,7 +11,7 @@ import (
 type Options struct {
 	// Devices are "cuda", "cuda:1" and so on, "cpu", "sim", "wasm32" or "go". A name given twice is two devices, but
 	// "go" must be the only one. If there are none, Open takes $UNIMEM_DEVICES (comma-separated), else the usable GPUs,
-	// else "cpu" if there is a C++ compiler, else "go".
+	// else "cpu" if there is a C++ compiler ("sim" with UNIMEM_CHECK=1), else "go".
 	Devices  []string
 	Protocol Protocol
 	// MemoryLimit is the most memory to use on each device, in bytes. Data beyond it stays on the host,

@@ -25,7 +25,7 @@ import (
 // StartChecking makes the shadow, and calls share with its file. It comes before the first region.
 func (s *Space) StartChecking(share func(file int, bytes int64) error) error {
 	prepareTraps()
-	size := int64(C.um_shadow_bytes(C.uint64_t(s.c.bytes)))
+	size := int64(C.um_shadow_bytes(s.c.bytes))
 	file, err := sysmem.SparseFile("unimem-shadow", size)
 	if err != nil {
 		return err

@@ -259,7 +259,7 @@ func TestCheckKeepsTheHostsStores(t *testing.T) {
 	must.Succeed(t, s.run("fill", unimem.Out(words), 0))
 	got := unsafe.Slice((*record)(unsafe.Pointer(&words[0])), uintptr(4*len(words))/unsafe.Sizeof(record{}))
 	want := make([]record, len(got))
-	seed := uint64(testmode.Seed(t))
+	seed := testmode.Seed(t)
 	var writers sync.WaitGroup
 	for first := range 4 {
 		writers.Go(func() {
