@@ -73,6 +73,7 @@ func TestCheckFindsAKernelsReadOfUnwrittenElements(t *testing.T) {
 	}{
 		"its own": {func(s suspect) error { return s.run("increase", unimem.Out(s.named("x", 64)[8:]), 1) },
 			`kernel increase failed: it read offset 32 of allocation "x" *, element 8, which is marked Out and is still unwritten, *thread (0, 0, 0)`},
+		"by an atomic": {func(s suspect) error { return s.run("count", unimem.Out(s.named("x", 1))) }, "still unwritten"},
 		"beyond what another argument reads": {func(s suspect) error {
 			x := s.named("x", 64)
 			return s.run("increase", unimem.Out(x), 64, unimem.Reaches(unimem.In(x[:63])))
