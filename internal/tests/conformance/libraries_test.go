@@ -43,10 +43,10 @@ func cubThreads(kernel string) [3]int {
 var curandChecks = []check{
 	// The expected values are those of the same source with the headers of cuRAND 10.4.
 	{"streams", func(f *fixture) {
-		exact, rounded := zeros[uint64](f, 3), zeros[float64](f, 3)
+		exact, rounded := zeros[uint64](f, 4), zeros[float64](f, 4)
 		f.run("streams", grid(1, 24), exact, rounded)
-		expect(f, exact, 0xf380618b5f6bbdf4, 0x6727eff80432548, 0xf7b74abcd51e3b6e)
-		for i, want := range []float64{3687.892, 5226.831, 3804.269} {
+		expect(f, exact, 0xf380618b5f6bbdf4, 0x6727eff80432548, 0xf7b74abcd51e3b6e, 0xf7b74abcd51e3b6e)
+		for i, want := range []float64{3687.892, 5226.831, 3804.269, 0} {
 			if !(math.Abs(rounded[i]-want) < 0.01) {
 				f.Errorf("the normal numbers of generator %d add up to %v, want %v", i, rounded[i], want)
 			}

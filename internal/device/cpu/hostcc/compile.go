@@ -62,6 +62,10 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 
 	instances := instanceSource(source.Instances)
 	object, err := u.firstPass(instances)
+	if declaresMathAgain(err) {
+		u.includes = append(u.includes, "-D__UNIMEM_MATH_GIVES_WAY")
+		object, err = u.firstPass(instances)
+	}
 	if err != nil {
 		return nil, err
 	}

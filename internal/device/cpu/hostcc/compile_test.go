@@ -119,7 +119,7 @@ func TestCompileErrors(t *testing.T) {
 		{"cluster", "__global__ void __cluster_dims__(2) k() {}", "thread block clusters" + unsupportedHere},
 		{"barrier", "#include <cuda_awbarrier.h>", "asynchronous barriers" + unsupportedHere},
 		{"device-wide CUB", "#include <cub/device/device_scan.cuh>", "CUB's device-wide algorithms and iterators" + unsupportedHere},
-		{"Sobol", "#include <curand_kernel.h>\ncurandStateSobol32 s;", "kernel.cu:2: cuRAND's Sobol"},
+		{"Mersenne Twister", "#include <curand_kernel.h>\ncurandStateMtgp32 s;", "kernel.cu:2: cuRAND's Mersenne Twister"},
 		{"libcu++", "#include <cuda/annotated_ptr>", "libcu++ and Thrust" + unsupportedHere},
 		{"fp4", "#include <cuda_fp4.h>", "floating-point types of fewer than 8 bits" + unsupportedHere},
 		{"address space", "__device__ int f(int *p) { return __isShared(p); }", "address space functions" + unsupportedHere},

@@ -25,7 +25,7 @@ var unsupported = []struct {
 	{"thread block clusters", regexp.MustCompile(`\b(__cluster\w+|this_cluster|cluster_group)`)},
 	{"asynchronous barriers", regexp.MustCompile(`\b(cuda_awbarrier|__mbarrier_|__pipeline_arrive_on)\w*`)},
 	{"CUB's device-wide algorithms and iterators", regexp.MustCompile(`\bcub(/(device|iterator|agent|grid)/|::(Device[A-Z]|\w+Iterator\b))`)},
-	{"cuRAND's Sobol and Mersenne Twister generators", regexp.MustCompile(`\bcurand\w*(Sobol|[mM]tgp)`)},
+	{"cuRAND's Mersenne Twister and discrete distributions", regexp.MustCompile(`\bcurand\w*([mM]tgp|[dD]iscrete)`)},
 	{"libcu++ and Thrust", regexp.MustCompile(`[<" ](cuda|thrust)/\w`)},
 	{"floating-point types of fewer than 8 bits", regexp.MustCompile(`\b(cuda|__nv)_fp[46]\w*`)},
 	{"address space functions", regexp.MustCompile(`\b(__is(Global|Shared|Constant|GridConstant|Local)|__cvta_\w+)\b`)},
@@ -38,7 +38,14 @@ var (
 	errorInAdded  = regexp.MustCompile(`(?m)^unimem-(signatures|entries):\d+:\d+: error: `)
 	// The first is the wording of GNU ld and gold, and the second that of lld and mold.
 	undefinedSymbol = regexp.MustCompile("(?m)undefined reference to [`'](.*)'$|undefined (?:hidden )?symbol: (.*)$")
+	clashWithMath   = regexp.MustCompile(`unimem/(math_\w+|integer_intrinsics)\.h:\d+:\d+: note: .*(previous|old declaration)`)
 )
+
+// declaresMathAgain reports whether a compiler has refused a source for a function that the prelude's math has too.
+func declaresMathAgain(err error) bool {
+	log, rejected := errors.AsType[diagnostics](err)
+	return rejected && clashWithMath.MatchString(string(log))
+}
 
 // explain rewrites a compiler's diagnostics in terms of the user's source. Other errors pass through.
 func explain(err error, source kernel.Source) error {

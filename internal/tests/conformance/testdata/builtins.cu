@@ -44,10 +44,15 @@ CHECKS(fp8) {
     EXPECT(float2(__nv_fp8x2_e5m2(__floats2half2_rn(3, 9))).y == 8);
 }
 
+// A source may declare a math function again, and define one anew.
+extern "C" __device__ float cbrtf(float);
+__device__ inline float rcbrtf(float x) { return 1 / cbrtf(x); }
+
 CHECKS(small_functions) {
     const float one = 1 + threadIdx.x / 1024, infinite = one * CUDART_INF_F;
     EXPECT(__isnanf(infinite - infinite) && !__isnan(1.0 * one) && __isinff(infinite) && !__finite(1.0 * infinite));
     EXPECT(__signbitf(-one) && __finitef(one) && __fmaf_ieee_ru(one, one, 0x1p-30f) == 1 + 0x1p-23f);
+    EXPECT(rcbrtf(8 * one) == 0.5f);
     const __half2 product = __hcmadd(__floats2half2_rn(one, 2), __floats2half2_rn(3, 4), __floats2half2_rn(5, 6));
     EXPECT(__low2float(product) == 0 && __high2float(product) == 16);
     EXPECT(CUDART_3PIO4 == 3 * CUDART_PIO4 && fabs(CUDART_L2T * CUDART_LG2 - 1) < 1e-15 && CUDART_TWO_TO_24_F == 1 << 24);

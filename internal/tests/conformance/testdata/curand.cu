@@ -64,10 +64,32 @@ template <class State> __device__ double rounded_numbers(unsigned thread) {
     return sum;
 }
 
+// The directions need not be good ones for this.
+template <class State, class Word, class... Scramble> __device__ void quasirandom(unsigned long long *exact, double *rounded, Scramble... scramble) {
+    Word directions[8 * sizeof(Word)];
+    for (int i = 0; i < 8 * sizeof(Word); i++) directions[i] = 0x9e3779b97f4a7c15 * (i + 1);
+    State state;
+    curand_init(directions, scramble..., 1000 * threadIdx.x, &state);
+    Digest digest;
+    for (int i = 0; i < rounds; i++) {
+        digest(curand(&state));
+        digest(curand_uniform(&state));
+        digest(curand_uniform_double(&state));
+        skipahead(77, &state);
+    }
+    atomicAdd(exact, digest.sum);
+    // A Sobol generator makes a normal number from a single uniform one.
+    State same = state;
+    atomicAdd(rounded, fabs(normcdf(curand_normal_double(&state)) - curand_uniform_double(&same)));
+    atomicAdd(rounded, fabs(normcdf(1.0 * curand_normal(&state)) - curand_uniform(&same)));
+}
+
 extern "C" __global__ void streams(unsigned long long *exact, double *rounded) {
     atomicAdd(&exact[0], exact_numbers<curandState>(threadIdx.x));
     atomicAdd(&exact[1], exact_numbers<curandStatePhilox4_32_10_t>(threadIdx.x));
     atomicAdd(&exact[2], exact_numbers<curandStateMRG32k3a>(threadIdx.x));
+    quasirandom<curandStateSobol32, unsigned>(&exact[3], &rounded[3]);
+    quasirandom<curandStateScrambledSobol64, unsigned long long>(&exact[3], &rounded[3], 12345);
     atomicAdd(&rounded[0], rounded_numbers<curandState>(threadIdx.x));
     atomicAdd(&rounded[1], rounded_numbers<curandStatePhilox4_32_10_t>(threadIdx.x));
     atomicAdd(&rounded[2], rounded_numbers<curandStateMRG32k3a>(threadIdx.x));

@@ -6,6 +6,7 @@
 
 #include "unimem/curand/mrg32k3a.h"
 #include "unimem/curand/philox.h"
+#include "unimem/curand/sobol.h"
 #include "unimem/curand/xorwow.h"
 
 // A uniform number is above 0 and at most 1.

@@ -5,11 +5,11 @@
 #include "min_max.h"
 #include "vectors.h"
 
-inline int abs(int x) { return x < 0 ? 0u - x : 0u + x; }
-inline long abs(long x) { return x < 0 ? 0ul - x : 0ul + x; }
-inline long long abs(long long x) { return x < 0 ? 0ull - x : 0ull + x; }
-inline long labs(long x) { return abs(x); }
-inline long long llabs(long long x) { return abs(x); }
+__UNIMEM_STANDARD int abs(int x) { return x < 0 ? 0u - x : 0u + x; }
+__UNIMEM_STANDARD long abs(long x) { return x < 0 ? 0ul - x : 0ul + x; }
+__UNIMEM_STANDARD long long abs(long long x) { return x < 0 ? 0ull - x : 0ull + x; }
+__UNIMEM_STANDARD long labs(long x) { return abs(x); }
+__UNIMEM_STANDARD long long llabs(long long x) { return abs(x); }
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }

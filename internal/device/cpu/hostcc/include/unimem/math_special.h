@@ -105,30 +105,30 @@ __UNIMEM_SPECIAL(cyl_bessel_i0, bessel_i<0>)
 __UNIMEM_SPECIAL(cyl_bessel_i1, bessel_i<1>)
 
 #define __UNIMEM_NORMS(T, f)                                                    \
-    inline T norm##f(int n, const T *v) { return __unimem::length(n, v); }      \
-    inline T rnorm##f(int n, const T *v) { return 1 / __unimem::length(n, v); } \
-    inline T norm4d##f(T x, T y, T z, T w) {                                    \
+    __UNIMEM_STANDARD T norm##f(int n, const T *v) { return __unimem::length(n, v); }      \
+    __UNIMEM_STANDARD T rnorm##f(int n, const T *v) { return 1 / __unimem::length(n, v); } \
+    __UNIMEM_STANDARD T norm4d##f(T x, T y, T z, T w) {                                    \
         const T v[] = {x, y, z, w};                                             \
         return norm##f(4, v);                                                   \
     }                                                                           \
-    inline T norm3d##f(T x, T y, T z) { return norm4d##f(x, y, z, 0); }         \
-    inline T rnorm4d##f(T x, T y, T z, T w) {                                   \
+    __UNIMEM_STANDARD T norm3d##f(T x, T y, T z) { return norm4d##f(x, y, z, 0); }         \
+    __UNIMEM_STANDARD T rnorm4d##f(T x, T y, T z, T w) {                                   \
         const T v[] = {x, y, z, w};                                             \
         return rnorm##f(4, v);                                                  \
     }                                                                           \
-    inline T rhypot##f(T x, T y) { return rnorm4d##f(x, y, 0, 0); }             \
-    inline T rnorm3d##f(T x, T y, T z) { return rnorm4d##f(x, y, z, 0); }
+    __UNIMEM_STANDARD T rhypot##f(T x, T y) { return rnorm4d##f(x, y, 0, 0); }             \
+    __UNIMEM_STANDARD T rnorm3d##f(T x, T y, T z) { return rnorm4d##f(x, y, z, 0); }
 
 __UNIMEM_NORMS(double, )
 __UNIMEM_NORMS(float, f)
 
-inline void sincospi(double x, double *sine, double *cosine) {
+__UNIMEM_STANDARD void sincospi(double x, double *sine, double *cosine) {
     *sine = sinpi(x);
     *cosine = cospi(x);
 }
-inline void sincospi(float x, float *sine, float *cosine) {
+__UNIMEM_STANDARD void sincospi(float x, float *sine, float *cosine) {
     *sine = sinpi(x);
     *cosine = cospi(x);
 }
-inline void sincospif(float x, float *sine, float *cosine) { sincospi(x, sine, cosine); }
-inline float fdividef(float a, float b) { return a / b; }
+__UNIMEM_STANDARD void sincospif(float x, float *sine, float *cosine) { sincospi(x, sine, cosine); }
+__UNIMEM_STANDARD float fdividef(float a, float b) { return a / b; }

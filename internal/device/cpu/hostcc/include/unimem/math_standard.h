@@ -3,6 +3,14 @@
 
 #include "check.h"
 
+// NVRTC lets a source define a math function again, or declare it with C linkage. A template gives way to both. But it
+// cannot be passed where a type is deduced, so only a source that has clashed with the plain functions gets templates.
+#ifdef __UNIMEM_MATH_GIVES_WAY
+#define __UNIMEM_STANDARD template <class = void> inline
+#else
+#define __UNIMEM_STANDARD inline
+#endif
+
 namespace __unimem {
 
 template <class T> inline T lesser(T a, T b) { return a < b ? a : b; }
@@ -32,13 +40,13 @@ __UNIMEM_LIBM(yn, int, )
 
 // Each defines name for double, and name and name##f for float. NVRTC has none for integers either.
 #define __UNIMEM_MATH1(name, Double, Float, of_double, of_float) \
-    inline Double name(double x) { return of_double(x); }        \
-    inline Float name(float x) { return of_float(x); }           \
-    inline Float name##f(float x) { return of_float(x); }
+    __UNIMEM_STANDARD Double name(double x) { return of_double(x); }        \
+    __UNIMEM_STANDARD Float name(float x) { return of_float(x); }           \
+    __UNIMEM_STANDARD Float name##f(float x) { return of_float(x); }
 #define __UNIMEM_MATH2(name, of_double, of_float)                      \
-    inline double name(double x, double y) { return of_double(x, y); } \
-    inline float name(float x, float y) { return of_float(x, y); }     \
-    inline float name##f(float x, float y) { return of_float(x, y); }
+    __UNIMEM_STANDARD double name(double x, double y) { return of_double(x, y); } \
+    __UNIMEM_STANDARD float name(float x, float y) { return of_float(x, y); }     \
+    __UNIMEM_STANDARD float name##f(float x, float y) { return of_float(x, y); }
 
 #define __UNIMEM_BUILTIN1(name) __UNIMEM_MATH1(name, double, float, __builtin_##name, __builtin_##name##f)
 #define __UNIMEM_BUILTIN2(name) __UNIMEM_MATH2(name, __builtin_##name, __builtin_##name##f)
@@ -101,18 +109,18 @@ __UNIMEM_MATH2(fmax, __unimem::greater_real, __unimem::greater_real)
 
 // The functions whose parameters fit neither pattern. suffix ends our name, and f the C library's.
 #define __UNIMEM_IRREGULAR(T, suffix, f)                                                                       \
-    inline T fma##suffix(T x, T y, T z) { return __builtin_fma##f(x, y, z); }                                  \
-    inline T frexp##suffix(T x, int *exponent) { return __builtin_frexp##f(x, __unimem::for_libc(exponent)); } \
-    inline T ldexp##suffix(T x, int exponent) { return __builtin_ldexp##f(x, exponent); }                      \
-    inline T scalbn##suffix(T x, int exponent) { return __builtin_scalbn##f(x, exponent); }                    \
-    inline T scalbln##suffix(T x, long exponent) { return __builtin_scalbln##f(x, exponent); }                 \
-    inline T modf##suffix(T x, T *whole) { return __builtin_modf##f(x, __unimem::for_libc(whole)); }           \
-    inline T remquo##suffix(T x, T y, int *quotient) {                                                         \
+    __UNIMEM_STANDARD T fma##suffix(T x, T y, T z) { return __builtin_fma##f(x, y, z); }                                  \
+    __UNIMEM_STANDARD T frexp##suffix(T x, int *exponent) { return __builtin_frexp##f(x, __unimem::for_libc(exponent)); } \
+    __UNIMEM_STANDARD T ldexp##suffix(T x, int exponent) { return __builtin_ldexp##f(x, exponent); }                      \
+    __UNIMEM_STANDARD T scalbn##suffix(T x, int exponent) { return __builtin_scalbn##f(x, exponent); }                    \
+    __UNIMEM_STANDARD T scalbln##suffix(T x, long exponent) { return __builtin_scalbln##f(x, exponent); }                 \
+    __UNIMEM_STANDARD T modf##suffix(T x, T *whole) { return __builtin_modf##f(x, __unimem::for_libc(whole)); }           \
+    __UNIMEM_STANDARD T remquo##suffix(T x, T y, int *quotient) {                                                         \
         return __builtin_remquo##f(x, y, __unimem::for_libc(quotient));                                        \
     }                                                                                                          \
-    inline T jn##suffix(int n, T x) { return n < 0 ? __builtin_nan##f("") : __unimem::libm_jn##f(n, x); }      \
-    inline T yn##suffix(int n, T x) { return n < 0 ? __builtin_nan##f("") : __unimem::libm_yn##f(n, x); }      \
-    inline void sincos##suffix(T x, T *sine, T *cosine) {                                                      \
+    __UNIMEM_STANDARD T jn##suffix(int n, T x) { return n < 0 ? __builtin_nan##f("") : __unimem::libm_jn##f(n, x); }      \
+    __UNIMEM_STANDARD T yn##suffix(int n, T x) { return n < 0 ? __builtin_nan##f("") : __unimem::libm_yn##f(n, x); }      \
+    __UNIMEM_STANDARD void sincos##suffix(T x, T *sine, T *cosine) {                                                      \
         *sine = sin(x);                                                                                        \
         *cosine = cos(x);                                                                                      \
     }
@@ -121,19 +129,19 @@ __UNIMEM_IRREGULAR(double, , )
 __UNIMEM_IRREGULAR(float, , f)
 __UNIMEM_IRREGULAR(float, f, f)
 
-inline float pow(float x, int n) { return __builtin_pow(x, n); } // a float would make a large n even
-inline double pow(double x, int n) { return __builtin_pow(x, n); }
-inline double copysign(double x, float y) { return __builtin_copysign(x, y); }
-inline double copysign(float x, double y) { return __builtin_copysign(x, y); }
-inline double nan(const char *) { return __builtin_nan(""); }
-inline float nanf(const char *) { return __builtin_nanf(""); }
+__UNIMEM_STANDARD float pow(float x, int n) { return __builtin_pow(x, n); } // a float would make a large n even
+__UNIMEM_STANDARD double pow(double x, int n) { return __builtin_pow(x, n); }
+__UNIMEM_STANDARD double copysign(double x, float y) { return __builtin_copysign(x, y); }
+__UNIMEM_STANDARD double copysign(float x, double y) { return __builtin_copysign(x, y); }
+__UNIMEM_STANDARD double nan(const char *) { return __builtin_nan(""); }
+__UNIMEM_STANDARD float nanf(const char *) { return __builtin_nanf(""); }
 
 #define __UNIMEM_REAL_FUNCTIONS(T)                              \
-    inline bool isnan(T x) { return __builtin_isnan(x); }       \
-    inline bool isinf(T x) { return __builtin_isinf(x); }       \
-    inline bool isfinite(T x) { return __builtin_isfinite(x); } \
-    inline bool signbit(T x) { return __builtin_signbit(x); }   \
-    inline T abs(T x) { return fabs(x); }
+    __UNIMEM_STANDARD bool isnan(T x) { return __builtin_isnan(x); }       \
+    __UNIMEM_STANDARD bool isinf(T x) { return __builtin_isinf(x); }       \
+    __UNIMEM_STANDARD bool isfinite(T x) { return __builtin_isfinite(x); } \
+    __UNIMEM_STANDARD bool signbit(T x) { return __builtin_signbit(x); }   \
+    __UNIMEM_STANDARD T abs(T x) { return fabs(x); }
 
 __UNIMEM_REAL_FUNCTIONS(float)
 __UNIMEM_REAL_FUNCTIONS(double)
