@@ -45,7 +45,7 @@ var curandChecks = []check{
 	{"streams", func(f *fixture) {
 		exact, rounded := zeros[uint64](f, 4), zeros[float64](f, 4)
 		f.run("streams", grid(1, 24), exact, rounded)
-		expect(f, exact, 0xf380618b5f6bbdf4, 0x6727eff80432548, 0xf7b74abcd51e3b6e, 0xf7b74abcd51e3b6e)
+		expect(f, exact, 0xf380618b5f6bbdf4, 0x6727eff80432548, 0xf7b74abcd51e3b6e, 0x739fcaad0e7e1e4)
 		for i, want := range []float64{3687.892, 5226.831, 3804.269, 0} {
 			if !(math.Abs(rounded[i]-want) < 0.01) {
 				f.Errorf("the normal numbers of generator %d add up to %v, want %v", i, rounded[i], want)
