@@ -2,6 +2,8 @@
 #include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
 #include <cooperative_groups/scan.h>
+#include <cuda/barrier>
+#include <cuda/pipeline>
 #include <cuda_pipeline.h>
 
 #include "expect.cuh"
@@ -179,4 +181,40 @@ CHECKS(copies) {
     __pipeline_commit();
     __pipeline_wait_prior(0);
     EXPECT(own[t][0] == t + 1 && own[t][1] == (t + 1) % 256);
+}
+
+__device__ int stream[2][5][256];
+
+CHECKS(barrier_and_pipeline) {
+    __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+    __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
+    __shared__ int room[2][256];
+    const cg::thread_block block = cg::this_thread_block();
+    const unsigned t = own_rank();
+    auto &batches = stream[blockIdx.x];
+    for (int i = 0; i < 5; i++) batches[i][t] = 1000 * i + t;
+    if (t == 0) init(&barrier, 256);
+    block.sync();
+
+    for (int i = 0; i < 3; i++) {
+        cuda::memcpy_async(block, room[0], batches[i], cuda::aligned_size_t<4>(sizeof room[0]), barrier);
+        barrier.wait(barrier.arrive());
+        EXPECT(room[0][255 - t] == 1000 * i + 255 - t);
+        barrier.arrive_and_wait();
+    }
+
+    // The last warps produce, and would run ahead if the pipeline let them.
+    const bool produces = t >= 128;
+    auto pipeline = cuda::make_pipeline(block, &state, produces ? cuda::pipeline_role::producer : cuda::pipeline_role::consumer);
+    for (int i = 0; i < 5; i++) {
+        if (produces) {
+            pipeline.producer_acquire();
+            cuda::memcpy_async(&room[i % 2][t], &batches[i][t], sizeof(int), pipeline);
+            pipeline.producer_commit();
+        } else {
+            pipeline.consumer_wait();
+            EXPECT(room[i % 2][255 - t] == 1000 * i + 255 - t);
+            pipeline.consumer_release();
+        }
+    }
 }

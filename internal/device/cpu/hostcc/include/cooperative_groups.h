@@ -21,4 +21,11 @@ auto invoke_one_broadcast(const Group &group, Function &&function, Arguments &&.
     return group.shfl(result, 0);
 }
 
+// CUDA 11 had tiles of several warps here, and CUDA 12 still takes these names.
+namespace experimental {
+using cooperative_groups::this_thread_block, cooperative_groups::tiled_partition;
+template <unsigned value_bytes = 8, unsigned most_threads = 1024>
+struct block_tile_memory : cooperative_groups::block_tile_memory<most_threads> {};
+} // namespace experimental
+
 } // namespace cooperative_groups

@@ -5,18 +5,8 @@
 
 namespace cooperative_groups {
 
-namespace details {
-
-// Threads take turns by the element, as on a GPU.
-template <class T> constexpr size_t copy_unit = alignof(T) < 16 ? alignof(T) : 16;
-template <> inline constexpr size_t copy_unit<void> = 1;
-
-} // namespace details
-
 template <class Group, class T> void memcpy_async(const Group &group, T *to, const T *from, size_t bytes) {
-    constexpr size_t unit = details::copy_unit<T>;
-    for (size_t at = group.thread_rank() * unit; at < bytes; at += group.size() * unit)
-        memcpy(reinterpret_cast<char *>(to) + at, reinterpret_cast<const char *>(from) + at, min(unit, bytes - at));
+    details::copy_share(group.thread_rank(), group.size(), to, from, bytes);
 }
 
 template <class Group, class T>

@@ -1,4 +1,4 @@
-// What cooperative groups and CUB share: values of any type that pass between threads.
+// What cooperative groups, CUB and libcu++'s barrier share: the ways in which values pass between threads.
 //
 // The toolkit's versions of those libraries are built on inline PTX, and are absent from most machines without a GPU.
 // Ours are built on CUDA's built-in functions alone, so the checker sees how their threads synchronise.
@@ -33,6 +33,19 @@ template <class T> inline T from_lane(unsigned lanes, T value, unsigned source) 
     for (unsigned i = 0; i < count; i++) words[i] = __shfl_sync(lanes, words[i], source);
     __builtin_memcpy(static_cast<void *>(&value), words, sizeof value);
     return value;
+}
+
+// A loop that waits for another thread calls this.
+inline void let_others_run() { __nanosleep(0); }
+
+template <class T> constexpr size_t copy_unit = alignof(T) < 16 ? alignof(T) : 16;
+template <> inline constexpr size_t copy_unit<void> = 1;
+
+// Does one thread's share of a copy. The threads take turns by the element, as on a GPU.
+template <class T> void copy_share(size_t rank, size_t threads, T *to, const void *from, size_t bytes) {
+    constexpr size_t unit = copy_unit<T>;
+    for (size_t at = rank * unit; at < bytes; at += threads * unit)
+        memcpy(reinterpret_cast<char *>(to) + at, static_cast<const char *>(from) + at, min(unit, bytes - at));
 }
 
 } // namespace __unimem_collective

@@ -29,7 +29,7 @@ inline void sync_warps(unsigned threads) {
         const unsigned warps = threads / 32;
         __threadfence_block();
         const unsigned turn = atomicAdd(arrivals, 1) / warps;
-        while (atomicAdd(arrivals, 0) / warps == turn) continue;
+        while (atomicAdd(arrivals, 0) / warps == turn) let_others_run();
         __threadfence_block();
     }
     __syncwarp();
