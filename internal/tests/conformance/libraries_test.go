@@ -11,8 +11,8 @@ import (
 var selfCheck = regexp.MustCompile(`(?m)^CHECKS\((\w+)\)`)
 
 // selfCheckingModule runs each kernel that is declared with CHECKS of expect.cuh, in two thread blocks.
-func selfCheckingModule(name string, threads func(kernel string) [3]int) module {
-	m := module{name: name, source: source(name)}
+func selfCheckingModule(name string, threads func(kernel string) [3]int, more ...check) module {
+	m := module{name, source(name), more}
 	for _, match := range selfCheck.FindAllStringSubmatch(m.source, -1) {
 		kernel := match[1]
 		m.checks = append(m.checks, check{kernel, func(f *fixture) {
@@ -27,6 +27,15 @@ func selfCheckingModule(name string, threads func(kernel string) [3]int) module 
 		}})
 	}
 	return m
+}
+
+func checkGridGroup(f *fixture) {
+	const blocks, threads = 4, 64
+	values := shared(f, tabulate(blocks*threads, func(i int) uint32 { return uint32(i) })...)
+	g := grid(blocks, threads)
+	g.Cooperative = true
+	f.run("rotate_through_grid", g, values)
+	expectEach(f, values, func(i int) uint32 { return uint32((i+3*threads)%len(values) + 3) })
 }
 
 func groupThreads(string) [3]int { return [3]int{16, 8, 2} }

@@ -57,7 +57,7 @@ var modules = []module{
 	{"atomics", source("atomics"), atomicChecks},
 	{"language", source("language"), languageChecks},
 	{"stdlib", stdlibSource(), stdlibChecks},
-	selfCheckingModule("groups", groupThreads),
+	selfCheckingModule("groups", groupThreads, check{"grid", checkGridGroup}),
 	selfCheckingModule("cub", cubThreads),
 	selfCheckingModule("builtins", builtinThreads),
 	{"curand", source("curand"), curandChecks},

@@ -117,12 +117,12 @@ func TestCompileErrors(t *testing.T) {
 		{"dynamic parallelism", "__global__ void c() {}\n__global__ void k() { c<<<1, 1>>>(); }", "kernel.cu:2: dynamic parallelism"},
 		{"managed", "__device__ __managed__\tint n;", "managed variables" + unsupportedHere},
 		{"cluster", "__global__ void __cluster_dims__(2) k() {}", "thread block clusters" + unsupportedHere},
-		{"barrier", "#include <cuda_awbarrier.h>", "asynchronous barriers" + unsupportedHere},
+		{"barrier", "#include <cuda_awbarrier.h>", "the barriers of cuda_awbarrier.h" + unsupportedHere},
 		{"device-wide CUB", "#include <cub/device/device_scan.cuh>", "CUB's device-wide algorithms and iterators" + unsupportedHere},
 		{"Mersenne Twister", "#include <curand_kernel.h>\ncurandStateMtgp32 s;", "kernel.cu:2: cuRAND's Mersenne Twister"},
 		{"libcu++", "#include <cuda/annotated_ptr>", "libcu++ and Thrust" + unsupportedHere},
 		{"fp4", "#include <cuda_fp4.h>", "floating-point types of fewer than 8 bits" + unsupportedHere},
-		{"address space", "__device__ int f(int *p) { return __isShared(p); }", "address space functions" + unsupportedHere},
+		{"address space", "__device__ int f(int *p) { return __isGridConstant(p); }", "address space functions for __grid_constant__" + unsupportedHere},
 		{"old shuffle", "__device__ int f() { return __shfl_down(1, 2); }", "warp functions without _sync" + unsupportedHere},
 	} {
 		t.Run(test.name, func(t *testing.T) {

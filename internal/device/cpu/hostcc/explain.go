@@ -23,12 +23,12 @@ var unsupported = []struct {
 	{"dynamic parallelism and other calls of the CUDA runtime", regexp.MustCompile(`<<<|\bcuda(Launch|Device|Stream|Event|Malloc|Free|Mem|Get)\w*`)},
 	{"managed variables", regexp.MustCompile(`\b__managed__\b`)},
 	{"thread block clusters", regexp.MustCompile(`\b(__cluster\w+|this_cluster|cluster_group)`)},
-	{"asynchronous barriers", regexp.MustCompile(`\b(cuda_awbarrier|__mbarrier_|__pipeline_arrive_on)\w*`)},
+	{"the barriers of cuda_awbarrier.h", regexp.MustCompile(`\b(cuda_awbarrier|__mbarrier_|__pipeline_arrive_on)\w*`)},
 	{"CUB's device-wide algorithms and iterators", regexp.MustCompile(`\bcub(/(device|iterator|agent|grid)/|::(Device[A-Z]|\w+Iterator\b))`)},
 	{"cuRAND's Mersenne Twister and discrete distributions", regexp.MustCompile(`\bcurand\w*([mM]tgp|[dD]iscrete)`)},
 	{"libcu++ and Thrust", regexp.MustCompile(`[<" ](cuda|thrust)/\w`)},
 	{"floating-point types of fewer than 8 bits", regexp.MustCompile(`\b(cuda|__nv)_fp[46]\w*`)},
-	{"address space functions", regexp.MustCompile(`\b(__is(Global|Shared|Constant|GridConstant|Local)|__cvta_\w+)\b`)},
+	{"address space functions for __grid_constant__", regexp.MustCompile(`\b(__isGridConstant|__cvta_\w*grid_constant\w*)\b`)},
 	{"warp functions without _sync", regexp.MustCompile(`\b__(shfl(_up|_down|_xor)?|ballot|any|all)\b`)},
 }
 

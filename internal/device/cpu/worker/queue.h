@@ -114,7 +114,8 @@ private:
                                       params,
                                       fail,
                                       grants ? &checker : nullptr,
-                                      Scheduler::schedule};
+                                      Scheduler::schedule,
+                                      w.cooperative};
         cores.run(*(Kernel *)w.kernel, launch, w.cooperative, grants ? &*grants : nullptr);
         if (grants) grants->outputs.finish(((Kernel *)w.kernel)->name);
     }

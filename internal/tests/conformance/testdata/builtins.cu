@@ -124,3 +124,19 @@ CHECKS(simd) {
     EXPECT(__vibmax_u16x2(a, b, &high, &low) == __vmaxu2(a, b) && high == (a >> 16 >= b >> 16) && low == (u16(a) >= u16(b)));
     EXPECT(__vibmin_s32(a, b, &low) == min(int(a), int(b)) && low == (int(a) <= int(b)));
 }
+
+__constant__ int in_constant[2] = {1, 2};
+
+__device__ __noinline__ unsigned spaces_of(const void *p) {
+    return !!__isGlobal(p) | !!__isShared(p) << 1 | !!__isConstant(p) << 2 | !!__isLocal(p) << 3;
+}
+
+// After the barrier, threads run on other stacks on cpu and sim.
+CHECKS(address_spaces) {
+    __shared__ int in_shared[64];
+    int local = 0;
+    for (int turn = 0; turn < 2; turn++, __syncthreads())
+        EXPECT(spaces_of(passed) == 1 && spaces_of(in_shared) == 2 && spaces_of(in_constant + 1) == 4 && spaces_of(&local) == 8);
+    const unsigned address = __cvta_generic_to_shared(in_shared);
+    EXPECT(__cvta_shared_to_generic(address + 4 * threadIdx.x) == &in_shared[threadIdx.x]);
+}

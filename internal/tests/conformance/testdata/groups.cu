@@ -38,6 +38,7 @@ CHECKS(blocks_and_grid) {
     EXPECT(block.thread_rank() == t && block.size() == 256 && cg::group_size(block) == 256);
     EXPECT(block.group_index().x == blockIdx.x && block.thread_index().z == threadIdx.z && block.dim_threads().y == 8);
     EXPECT(grid.thread_rank() == blockIdx.x * 256 + t && grid.size() == gridDim.x * 256 && grid.block_rank() == blockIdx.x);
+    EXPECT(!grid.is_valid());
 
     EXPECT(sum_through(block, room, number(t)) == sum_of(0, 256) || t > 0);
     const cg::thread_group eight = cg::tiled_partition(block, 8), two = cg::tiled_partition(eight, 2);
@@ -216,5 +217,17 @@ CHECKS(barrier_and_pipeline) {
             EXPECT(room[i % 2][255 - t] == 1000 * i + 255 - t);
             pipeline.consumer_release();
         }
+    }
+}
+
+// Each turn moves the values on by a block, once through each way to synchronise a grid.
+extern "C" __global__ void rotate_through_grid(unsigned *values) {
+    const cg::grid_group grid = cg::this_grid();
+    const cg::thread_group as_any = grid;
+    for (int turn = 0; turn < 3; turn++) {
+        const unsigned next = values[(grid.thread_rank() + blockDim.x) % grid.size()];
+        grid.sync();
+        values[as_any.thread_rank()] = next + grid.is_valid();
+        as_any.sync();
     }
 }

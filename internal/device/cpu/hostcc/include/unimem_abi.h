@@ -88,6 +88,7 @@ struct unimem_launch {
     const struct unimem_checker *checker; // null unless the device checks
     // Returns the first turn, in which no lane has run. A call of an entry point may call it once.
     struct unimem_turn *(*schedule)(const struct unimem_threads *);
+    unsigned cooperative; // whether all blocks run at once
 };
 
 // A kernel's entry point runs the blocks [first, end) of a launch, numbered with x fastest, and

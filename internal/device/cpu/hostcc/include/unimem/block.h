@@ -21,8 +21,9 @@ struct Run {
     const Loop loop;
     const bool in_step; // see steps.h
     unsigned long long blocks_to_come;
-    unsigned poller, polls; // see poll
-    void *exit[5];          // for __builtin_longjmp
+    unsigned poller, polls;     // see poll
+    void *exit[5];              // for __builtin_longjmp
+    unsigned tile_arrivals[32]; // see groups/warp_barrier.h
     Output output;
 };
 

@@ -104,18 +104,18 @@ __UNIMEM_SPECIAL(normcdfinv, inverse_normal_cdf)
 __UNIMEM_SPECIAL(cyl_bessel_i0, bessel_i<0>)
 __UNIMEM_SPECIAL(cyl_bessel_i1, bessel_i<1>)
 
-#define __UNIMEM_NORMS(T, f)                                                    \
+#define __UNIMEM_NORMS(T, f)                                                               \
     __UNIMEM_STANDARD T norm##f(int n, const T *v) { return __unimem::length(n, v); }      \
     __UNIMEM_STANDARD T rnorm##f(int n, const T *v) { return 1 / __unimem::length(n, v); } \
     __UNIMEM_STANDARD T norm4d##f(T x, T y, T z, T w) {                                    \
-        const T v[] = {x, y, z, w};                                             \
-        return norm##f(4, v);                                                   \
-    }                                                                           \
+        const T v[] = {x, y, z, w};                                                        \
+        return norm##f(4, v);                                                              \
+    }                                                                                      \
     __UNIMEM_STANDARD T norm3d##f(T x, T y, T z) { return norm4d##f(x, y, z, 0); }         \
     __UNIMEM_STANDARD T rnorm4d##f(T x, T y, T z, T w) {                                   \
-        const T v[] = {x, y, z, w};                                             \
-        return rnorm##f(4, v);                                                  \
-    }                                                                           \
+        const T v[] = {x, y, z, w};                                                        \
+        return rnorm##f(4, v);                                                             \
+    }                                                                                      \
     __UNIMEM_STANDARD T rhypot##f(T x, T y) { return rnorm4d##f(x, y, 0, 0); }             \
     __UNIMEM_STANDARD T rnorm3d##f(T x, T y, T z) { return rnorm4d##f(x, y, z, 0); }
 

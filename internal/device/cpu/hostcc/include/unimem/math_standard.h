@@ -39,11 +39,11 @@ __UNIMEM_LIBM(yn, int, )
 } // namespace __unimem
 
 // Each defines name for double, and name and name##f for float. NVRTC has none for integers either.
-#define __UNIMEM_MATH1(name, Double, Float, of_double, of_float) \
-    __UNIMEM_STANDARD Double name(double x) { return of_double(x); }        \
-    __UNIMEM_STANDARD Float name(float x) { return of_float(x); }           \
+#define __UNIMEM_MATH1(name, Double, Float, of_double, of_float)     \
+    __UNIMEM_STANDARD Double name(double x) { return of_double(x); } \
+    __UNIMEM_STANDARD Float name(float x) { return of_float(x); }    \
     __UNIMEM_STANDARD Float name##f(float x) { return of_float(x); }
-#define __UNIMEM_MATH2(name, of_double, of_float)                      \
+#define __UNIMEM_MATH2(name, of_double, of_float)                                 \
     __UNIMEM_STANDARD double name(double x, double y) { return of_double(x, y); } \
     __UNIMEM_STANDARD float name(float x, float y) { return of_float(x, y); }     \
     __UNIMEM_STANDARD float name##f(float x, float y) { return of_float(x, y); }
@@ -108,21 +108,23 @@ __UNIMEM_MATH2(fmin, __unimem::lesser_real, __unimem::lesser_real)
 __UNIMEM_MATH2(fmax, __unimem::greater_real, __unimem::greater_real)
 
 // The functions whose parameters fit neither pattern. suffix ends our name, and f the C library's.
-#define __UNIMEM_IRREGULAR(T, suffix, f)                                                                       \
-    __UNIMEM_STANDARD T fma##suffix(T x, T y, T z) { return __builtin_fma##f(x, y, z); }                                  \
-    __UNIMEM_STANDARD T frexp##suffix(T x, int *exponent) { return __builtin_frexp##f(x, __unimem::for_libc(exponent)); } \
-    __UNIMEM_STANDARD T ldexp##suffix(T x, int exponent) { return __builtin_ldexp##f(x, exponent); }                      \
-    __UNIMEM_STANDARD T scalbn##suffix(T x, int exponent) { return __builtin_scalbn##f(x, exponent); }                    \
-    __UNIMEM_STANDARD T scalbln##suffix(T x, long exponent) { return __builtin_scalbln##f(x, exponent); }                 \
-    __UNIMEM_STANDARD T modf##suffix(T x, T *whole) { return __builtin_modf##f(x, __unimem::for_libc(whole)); }           \
-    __UNIMEM_STANDARD T remquo##suffix(T x, T y, int *quotient) {                                                         \
-        return __builtin_remquo##f(x, y, __unimem::for_libc(quotient));                                        \
-    }                                                                                                          \
-    __UNIMEM_STANDARD T jn##suffix(int n, T x) { return n < 0 ? __builtin_nan##f("") : __unimem::libm_jn##f(n, x); }      \
-    __UNIMEM_STANDARD T yn##suffix(int n, T x) { return n < 0 ? __builtin_nan##f("") : __unimem::libm_yn##f(n, x); }      \
-    __UNIMEM_STANDARD void sincos##suffix(T x, T *sine, T *cosine) {                                                      \
-        *sine = sin(x);                                                                                        \
-        *cosine = cos(x);                                                                                      \
+#define __UNIMEM_IRREGULAR(T, suffix, f)                                                                             \
+    __UNIMEM_STANDARD T fma##suffix(T x, T y, T z) { return __builtin_fma##f(x, y, z); }                             \
+    __UNIMEM_STANDARD T frexp##suffix(T x, int *exponent) {                                                          \
+        return __builtin_frexp##f(x, __unimem::for_libc(exponent));                                                  \
+    }                                                                                                                \
+    __UNIMEM_STANDARD T ldexp##suffix(T x, int exponent) { return __builtin_ldexp##f(x, exponent); }                 \
+    __UNIMEM_STANDARD T scalbn##suffix(T x, int exponent) { return __builtin_scalbn##f(x, exponent); }               \
+    __UNIMEM_STANDARD T scalbln##suffix(T x, long exponent) { return __builtin_scalbln##f(x, exponent); }            \
+    __UNIMEM_STANDARD T modf##suffix(T x, T *whole) { return __builtin_modf##f(x, __unimem::for_libc(whole)); }      \
+    __UNIMEM_STANDARD T remquo##suffix(T x, T y, int *quotient) {                                                    \
+        return __builtin_remquo##f(x, y, __unimem::for_libc(quotient));                                              \
+    }                                                                                                                \
+    __UNIMEM_STANDARD T jn##suffix(int n, T x) { return n < 0 ? __builtin_nan##f("") : __unimem::libm_jn##f(n, x); } \
+    __UNIMEM_STANDARD T yn##suffix(int n, T x) { return n < 0 ? __builtin_nan##f("") : __unimem::libm_yn##f(n, x); } \
+    __UNIMEM_STANDARD void sincos##suffix(T x, T *sine, T *cosine) {                                                 \
+        *sine = sin(x);                                                                                              \
+        *cosine = cos(x);                                                                                            \
     }
 
 __UNIMEM_IRREGULAR(double, , )
@@ -136,7 +138,7 @@ __UNIMEM_STANDARD double copysign(float x, double y) { return __builtin_copysign
 __UNIMEM_STANDARD double nan(const char *) { return __builtin_nan(""); }
 __UNIMEM_STANDARD float nanf(const char *) { return __builtin_nanf(""); }
 
-#define __UNIMEM_REAL_FUNCTIONS(T)                              \
+#define __UNIMEM_REAL_FUNCTIONS(T)                                         \
     __UNIMEM_STANDARD bool isnan(T x) { return __builtin_isnan(x); }       \
     __UNIMEM_STANDARD bool isinf(T x) { return __builtin_isinf(x); }       \
     __UNIMEM_STANDARD bool isfinite(T x) { return __builtin_isfinite(x); } \

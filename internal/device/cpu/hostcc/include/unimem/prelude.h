@@ -12,6 +12,7 @@
 #include "language.h"
 #include "vectors.h"
 
+#include "address_spaces.h"
 #include "atomics.h"
 #include "barriers.h"
 #include "casts.h"

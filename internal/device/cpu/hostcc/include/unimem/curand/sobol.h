@@ -40,41 +40,41 @@ inline double normal(unsigned long long bits) { return normal(bits >> 11, 53); }
 
 } // namespace __unimem_random::sobol
 
-#define __UNIMEM_SOBOL_STATE(State, Word)                                                                   \
-    struct State {                                                                                          \
-        Word i, x, c; /* the number of the next point, that point, and the scramble */                      \
-        Word direction_vectors[8 * sizeof(Word)];                                                           \
-    };                                                                                                      \
-    typedef State State##_t;                                                                                \
-    template <class = State *> void skipahead(Word n, State *state) { __unimem_random::sobol::skip(n, state); } \
-    inline Word curand(State *state) {                                                                      \
-        const Word point = state->x;                                                                        \
-        skipahead(1, state);                                                                                \
-        return point;                                                                                       \
-    }                                                                                                       \
-    inline float curand_uniform(State *state) {                                                             \
-        return __unimem_random::sobol::upper_word(curand(state)) * 0x1p-32f + 0x1p-33f;                     \
-    }                                                                                                       \
+#define __UNIMEM_SOBOL_STATE(State, Word)                                                                        \
+    struct State {                                                                                               \
+        Word i, x, c; /* the number of the next point, that point, and the scramble */                           \
+        Word direction_vectors[8 * sizeof(Word)];                                                                \
+    };                                                                                                           \
+    typedef State State##_t;                                                                                     \
+    template <class = State *> void skipahead(Word n, State *state) { __unimem_random::sobol::skip(n, state); }  \
+    inline Word curand(State *state) {                                                                           \
+        const Word point = state->x;                                                                             \
+        skipahead(1, state);                                                                                     \
+        return point;                                                                                            \
+    }                                                                                                            \
+    inline float curand_uniform(State *state) {                                                                  \
+        return __unimem_random::sobol::upper_word(curand(state)) * 0x1p-32f + 0x1p-33f;                          \
+    }                                                                                                            \
     inline double curand_uniform_double(State *state) { return __unimem_random::sobol::uniform(curand(state)); } \
-    inline float curand_normal(State *state) {                                                              \
-        return __unimem_random::sobol::normal(__unimem_random::sobol::upper_word(curand(state)));           \
-    }                                                                                                       \
-    inline double curand_normal_double(State *state) { return __unimem_random::sobol::normal(curand(state)); } \
-    inline float curand_log_normal(State *state, float mean, float deviation) {                             \
-        return expf(mean + deviation * curand_normal(state));                                               \
-    }                                                                                                       \
-    inline double curand_log_normal_double(State *state, double mean, double deviation) {                   \
-        return exp(mean + deviation * curand_normal_double(state));                                         \
+    inline float curand_normal(State *state) {                                                                   \
+        return __unimem_random::sobol::normal(__unimem_random::sobol::upper_word(curand(state)));                \
+    }                                                                                                            \
+    inline double curand_normal_double(State *state) { return __unimem_random::sobol::normal(curand(state)); }   \
+    inline float curand_log_normal(State *state, float mean, float deviation) {                                  \
+        return expf(mean + deviation * curand_normal(state));                                                    \
+    }                                                                                                            \
+    inline double curand_log_normal_double(State *state, double mean, double deviation) {                        \
+        return exp(mean + deviation * curand_normal_double(state));                                              \
     }
 
-#define __UNIMEM_SOBOL(bits, Word)                                                                               \
-    __UNIMEM_SOBOL_STATE(curandStateSobol##bits, Word)                                                           \
-    __UNIMEM_SOBOL_STATE(curandStateScrambledSobol##bits, Word)                                                  \
-    inline void curand_init(Word *directions, Word offset, curandStateSobol##bits *state) {                      \
-        __unimem_random::sobol::start(directions, static_cast<Word>(0), offset, state);                          \
-    }                                                                                                            \
+#define __UNIMEM_SOBOL(bits, Word)                                                                                  \
+    __UNIMEM_SOBOL_STATE(curandStateSobol##bits, Word)                                                              \
+    __UNIMEM_SOBOL_STATE(curandStateScrambledSobol##bits, Word)                                                     \
+    inline void curand_init(Word *directions, Word offset, curandStateSobol##bits *state) {                         \
+        __unimem_random::sobol::start(directions, static_cast<Word>(0), offset, state);                             \
+    }                                                                                                               \
     inline void curand_init(Word *directions, Word scramble, Word offset, curandStateScrambledSobol##bits *state) { \
-        __unimem_random::sobol::start(directions, scramble, offset, state);                                      \
+        __unimem_random::sobol::start(directions, scramble, offset, state);                                         \
     }
 __UNIMEM_SOBOL(32, unsigned)
 __UNIMEM_SOBOL(64, unsigned long long)

@@ -4,7 +4,6 @@
 #include "warp_barrier.h"
 
 namespace __unimem {
-inline void sync_grid();
 // The call graph does not take a call through a pointer in this namespace for a call of any function at all.
 inline void call_grid_barrier(void (*barrier)()) { barrier(); }
 } // namespace __unimem
@@ -100,6 +99,7 @@ public:
                 blockIdx.z * blockDim.z + threadIdx.z};
     }
 
+    bool is_valid() const { return __unimem::run->launch.cooperative; }
     void sync() const { __unimem::sync_grid(); }
     arrival_token barrier_arrive() const { return {}; }
     void barrier_wait(arrival_token &&) const { sync(); }

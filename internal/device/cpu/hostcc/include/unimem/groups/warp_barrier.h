@@ -3,21 +3,18 @@
 
 #include "../collective.h"
 
-// Variables of this namespace do not count as the kernel's __shared__ memory.
 namespace __unimem {
-
-// Each tile of 64 to 512 threads has a count of the warps that have ever arrived at its barrier. The tiles are numbered
-// as the nodes of a binary tree. Between barriers a count is a multiple of the tile's warps, so the next thread block
-// that runs on this host thread can go on from it.
-static __thread unsigned tile_arrivals[32];
-
+// Variables of this namespace do not count as the kernel's __shared__ memory.
 template <class T> static __thread __unimem_collective::Storage<T, 32> warp_values;
-
 } // namespace __unimem
 
 namespace __unimem_collective {
 
 // Waits for the calling thread's tile of so many threads, which is the whole thread block or a power of two of warps.
+//
+// Each tile of 64 to 512 threads has a count of the warps that have ever arrived. The tiles are numbered as the nodes
+// of a binary tree. Between barriers a count is a multiple of the tile's warps, so the next thread block can go on from
+// it.
 inline void sync_warps(unsigned threads) {
     const unsigned in_block = blockDim.x * blockDim.y * blockDim.z;
     if (threads == in_block) return __syncthreads();
@@ -25,7 +22,7 @@ inline void sync_warps(unsigned threads) {
         __unimem::fail_thread("a thread block of %u threads cannot be divided into tiles of %u", in_block, threads);
     __syncwarp();
     if (lane_rank() == 0) {
-        unsigned *arrivals = &__unimem::tile_arrivals[(1024 + __unimem::thread_rank()) / threads];
+        unsigned *arrivals = &__unimem::run->tile_arrivals[(1024 + __unimem::thread_rank()) / threads];
         const unsigned warps = threads / 32;
         __threadfence_block();
         const unsigned turn = atomicAdd(arrivals, 1) / warps;
