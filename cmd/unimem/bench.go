@@ -43,7 +43,7 @@ func newBenchCommand() *cobra.Command {
 	flags.StringSliceVarP(&f.cases, "case", "c", nil, "run only these `cases`, separated by commas")
 	flags.StringVarP(&f.Device, "device", "d", "", "cuda, cuda:N, sim or cpu (default: cuda if there is a GPU, else sim)")
 	flags.IntVarP(&f.Runs, "runs", "n", harness.DefaultRuns, "timed runs of each variant")
-	flags.IntVar(&f.SliceMiB, "slice-mib", 0, "size of each slice in MiB (default: 1024 on a GPU, else 128; 256 for cpu-add); a memory limit is twice that")
+	flags.IntVar(&f.SliceMiB, "slice-mib", 0, "size of each slice in MiB (default: 1024 on a GPU, else 128; 256 for the cases on cpu); a memory limit is twice that")
 	flags.StringVar(&f.chart, "chart", "", "draw the workloads' times into this SVG `file`")
 	flags.BoolVar(&f.json, "json", false, "print every figure and sample as JSON")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "add phases, faults and bytes moved to the table; with --json, print it to stderr")

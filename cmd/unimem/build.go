@@ -36,7 +36,8 @@ imports launch. Embed the image beside the source that goes to gpu.Register. For
 give the image to Runtime.Load.
 
 A target is machine code such as sm_90, PTX for an architecture and all later ones such as
-compute_80, or cpu, which serves cpu and sim. A file's own folder is searched before those of -I.
+compute_80, cpu, which serves cpu and sim, or checked, which sim uses under UNIMEM_CHECK=1.
+A file's own folder is searched before those of -I.
 The output is replaced whole or not at all, and the same input and compilers give the same bytes.`,
 		Example: `  //go:generate go tool unimem build -t sm_90,compute_80 .
   //go:generate go tool unimem build -t sm_90,compute_80,cpu kernels.cu

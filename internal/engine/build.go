@@ -41,10 +41,13 @@ func Build(source string, targets []string, options []CompileOption) ([]byte, er
 
 // buildFor compiles for one of an image's targets.
 func buildFor(target image.Target, all []image.Target, source kernel.Source) (*kernel.Program, error) {
-	if target == image.CPU {
+	if !target.IsGPU() {
 		compiler, err := hostcc.Find()
 		if err != nil {
 			return nil, err
+		}
+		if target == image.Checked {
+			return compiler.Compile(source, hostcc.CheckedPortable)
 		}
 		return compiler.Compile(source, hostcc.Portable)
 	}

@@ -17,7 +17,7 @@ func FuzzParseTarget(f *testing.F) {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		if target, err := ParseTarget(name); err == nil && (target.String() != name || target != CPU && !target.runsOn(target.Arch)) {
+		if target, err := ParseTarget(name); err == nil && (target.String() != name || target.IsGPU() && !target.runsOn(target.Arch)) {
 			t.Errorf("%q is read as %#v", name, target)
 		}
 	})

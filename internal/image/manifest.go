@@ -232,7 +232,7 @@ func (t *storedType) param() (kernel.Param, error) {
 // checkCode makes sure that a loader which is given no length stays inside code.
 func checkCode(target Target, code []byte) error {
 	switch {
-	case target == CPU:
+	case !target.IsGPU():
 		_, err := checkELF("shared object", code)
 		return err
 	case !target.PTX:

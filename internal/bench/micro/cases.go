@@ -11,7 +11,7 @@ import (
 	"github.com/unimem/unimem/internal/bench/workloads"
 )
 
-// Cases run on the device that the user has chosen, except for cpu-add.
+// Cases run on the device that the user has chosen, except for cpu-add and cpu-kernels.
 var Cases = []harness.Case{
 	{Name: "round-trip", Measure: roundTrip, Summary: "Go fills two slices, a kernel adds them, Go sums the result"},
 	{Name: "kernel", Measure: residentKernel, Summary: "a kernel on resident slices, against cuMemAlloc memory"},
@@ -40,6 +40,7 @@ var Cases = []harness.Case{
 	{Name: "sgemm", Measure: sgemm, Summary: "cuBLAS through Do on shared slices, against cuMemAlloc memory"},
 	{Name: "replicas", Measure: replicas, Summary: "what is uploaded of read-mostly data that two devices use again and again"},
 	{Name: "cpu-add", Measure: cpuAdd, Summary: "vector add on the cpu device, against a Go loop on the same cores"},
+	{Name: "cpu-kernels", Measure: cpuKernels, Summary: "a stencil, and kernels with barriers and shuffles, on the cpu device, against Go loops"},
 }
 
 // WasmCases always run on the wasm32 device.

@@ -42,6 +42,6 @@ func (d *Device) UseShadow(file int, bytes int64) error {
 // warnUnchecked keeps a run whose kernels nobody checked from passing for one that found nothing.
 func (d *Device) warnUnchecked() {
 	d.warning.Do(func() {
-		fmt.Fprintln(os.Stderr, "unimem: UNIMEM_CHECK does not cover kernels from Load; give their source to Compile to have them checked")
+		fmt.Fprintln(os.Stderr, "unimem: UNIMEM_CHECK does not cover kernels from Load whose image lacks the target checked; build it with that target too")
 	})
 }

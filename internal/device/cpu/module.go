@@ -33,14 +33,18 @@ func (d *Device) Compile(source kernel.Source) (device.Module, error) {
 }
 
 func (d *Device) Load(im *image.Image) (device.Module, error) {
-	program, err := im.ForCPU()
-	if err != nil {
-		return nil, err
+	program := im.Programs[image.Checked.String()]
+	checked := d.checks && program != nil
+	if !checked {
+		var err error
+		if program, err = im.ForCPU(); err != nil {
+			return nil, err
+		}
+		if d.checks {
+			d.warnUnchecked()
+		}
 	}
-	if d.checks {
-		d.warnUnchecked()
-	}
-	m, err := d.load(program, false)
+	m, err := d.load(program, checked)
 	if err != nil {
 		return nil, explainNewerLibrary(err)
 	}

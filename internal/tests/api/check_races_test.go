@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	_ "embed"
 	"fmt"
 	"os/exec"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	. "github.com/unimem/unimem/internal/testkit"
 	"github.com/unimem/unimem/internal/testkit/must"
 	"github.com/unimem/unimem/internal/testkit/testmode"
 	"github.com/unimem/unimem/internal/testkit/testneed"
@@ -82,4 +84,29 @@ func TestCheckFindsRacesAndMisalignment(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnImageWithTheCheckedTargetIsChecked(t *testing.T) {
+	const source = "__global__ void k(unsigned *x) {\n x[0] += 1; }"
+	build := func() []byte {
+		t.Setenv("UNIMEM_CACHE", t.TempDir())
+		data, err := unimem.Build(source, []string{"checked", "cpu"})
+		must.Succeed(t, err)
+		return data
+	}
+	s := newSuspect(t)
+	t.Setenv("UNIMEM_CHECK", "0")
+	unchecked := NewRig(t, unimem.Options{Devices: []string{"sim"}})
+	data := build()
+	if !bytes.Equal(data, build()) {
+		t.Error("two builds give different bytes")
+	}
+	run := func(r *Rig) error {
+		module, err := r.Load(data)
+		must.Succeed(t, err)
+		must.Succeed(t, r.Launch(r.KernelOf(module, "k"), unimem.Over(1), r.Make(1)))
+		return r.Sync()
+	}
+	must.Fail(t, run(s.Rig), unimem.ErrDeviceLost, "data race", "thread (0, 0, 0) wrote it at kernel.cu:2")
+	must.Succeed(t, run(unchecked))
 }

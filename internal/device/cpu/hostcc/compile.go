@@ -17,10 +17,16 @@ const generatorVersion = "hostcc 6"
 type Flavor int
 
 const (
-	Native   Flavor = iota // this machine's processor
-	Portable               // any x86-64
-	Checked                // as Native, and the worker judges each access to shared memory
+	Native          Flavor = iota // this machine's processor
+	Portable                      // any x86-64
+	Checked                       // as Native, and the worker judges each access to memory
+	CheckedPortable               // as Portable, with the same checks
 )
+
+// isPortable reports whether the code is for an image.
+func (f Flavor) isPortable() bool { return f == Portable || f == CheckedPortable }
+
+func (f Flavor) isChecked() bool { return f == Checked || f == CheckedPortable }
 
 // Compile compiles CUDA C++17, or finds it in the cache. The program's code is a shared object. Each
 // kernel's symbol is a unimem_entry that it exports, and each variable's a pointer to the variable.
@@ -94,7 +100,7 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 	for i, k := range program.Kernels {
 		entries[i] = entry{k, modeOf(graph, listedKernels[i], source, flavor)}
 	}
-	buildFlags = slices.Concat(buildFlags, w.compiler.hookFlags(entries, flavor))
+	buildFlags = slices.Concat(buildFlags, w.compiler.hookFlags(entries, flavor), w.anonymousFlags())
 
 	// The user's source should believe that it is in NVRTC, but the signature tables must not.
 	const notNVRTC = "#undef __CUDACC_RTC__"

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/unimem/unimem/internal/kernel"
 )
 
 // Describe returns the names by which the checker speaks of a module that was compiled with checks. Each line is one of:
@@ -88,8 +90,12 @@ type place struct {
 	line int
 }
 
-// isBuiltIn reports whether a place is in one of unimem's headers, which lie under include/ in the workspace.
-func (p place) isBuiltIn() bool { return strings.Contains(p.file, "/_/include/") || strings.HasPrefix(p.file, "include/") }
+// isBuiltIn reports whether a place is in one of unimem's headers, which lie under include/ in the workspace,
+// or in the library that precedes the source.
+func (p place) isBuiltIn() bool {
+	file := path.Clean(p.file)
+	return strings.HasPrefix(file, "include/") || file == kernel.DefinesName
+}
 
 // A row gives the place of the code from an address on.
 type row struct {

@@ -49,15 +49,16 @@ func (c *Compiler) buildFlags(flavor Flavor) []string {
 		"-nodefaultlibs", "-lm", "-lc", "-lgcc",
 	}
 	flags = append(flags, baselineFlags...)
-	if flavor.isPortable() {
-		flags = append(flags, "-s")
-	} else if hasFMA() {
+	if !flavor.isPortable() && hasFMA() {
 		flags = append(flags, fmaFlags...)
 	}
-	if flavor == Checked {
+	if flavor.isChecked() {
 		flags = append(flags, c.checkFlags()...)
 	} else {
 		flags = append(flags, "-fsanitize-undefined-trap-on-error")
+	}
+	if flavor == Portable {
+		flags = append(flags, "-s")
 	}
 	if !c.isClang() {
 		// Otherwise each kernel is compiled once more, for callers that cannot exist, and each use

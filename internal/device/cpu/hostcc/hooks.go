@@ -26,7 +26,7 @@ func (c *Compiler) accessHookFlags() []string {
 func (c *Compiler) checkFlags() []string {
 	flags := []string{
 		"-D__UNIMEM_CHECK", "-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-fno-optimize-sibling-calls", "-fsanitize=alignment",
-		"-gdwarf-4", "-g1",
+		"-gdwarf-4", "-g1", "-gno-record-gcc-switches",
 	}
 	if c.isClang() {
 		return append(flags, "-mllvm", "-disable-licm-promotion")
@@ -69,5 +69,3 @@ func (c *Compiler) hookFlags(entries []entry, flavor Flavor) []string {
 	}
 	return flags
 }
-
-func (f Flavor) isChecked() bool { return f == Checked }

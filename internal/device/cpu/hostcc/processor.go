@@ -50,6 +50,3 @@ func arithmeticFlags(source kernel.Source) []string {
 	}
 	return nil
 }
-
-// isPortable reports whether the code is for an image.
-func (f Flavor) isPortable() bool { return f == Portable }

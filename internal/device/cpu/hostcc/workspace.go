@@ -70,6 +70,15 @@ func inWorkspace[T any](c *Compiler, files tree, build func(workspace) (T, error
 	return build(w)
 }
 
+// anonymousFlags keep the folder's name out of debugging information, which would differ each time.
+func (w workspace) anonymousFlags() []string {
+	dir, err := filepath.EvalSymlinks(w.dir)
+	if err != nil {
+		dir = w.dir
+	}
+	return []string{"-fdebug-prefix-map=" + dir + "=.", "-fdebug-prefix-map=" + w.dir + "=."}
+}
+
 func (w workspace) write(path, content string) error {
 	path = filepath.Join(w.dir, path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

@@ -69,7 +69,7 @@ func (n gpuNeed) wanted() release {
 type targetsNeed []image.Target
 
 func (n targetsNeed) gpuTargets() []image.Target {
-	return slices.DeleteFunc(slices.Clone(n), func(target image.Target) bool { return target == image.CPU })
+	return slices.DeleteFunc(slices.Clone(n), func(target image.Target) bool { return !target.IsGPU() })
 }
 
 func (n targetsNeed) String() string {
