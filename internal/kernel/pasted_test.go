@@ -32,7 +32,7 @@ using namespace std;
 typedef unsigned long long uint64_t;
 static_assert(__LINE__ == 10 && OWN_TIME && std::is_same<uint, uint32_t>::value && RAND_MAX == std::numeric_limits<int>::max());
 template <class T> __global__ void scale(T *x, uint64_t n) { x[n] = twice(std::min(x[0], x[1])); }
-__global__ void k(Image image, cufftComplex *z, int64_t n) { image[n] = std::fabsf(z->x) + FLT_MAX; }
+__global__ void k(Image image, cufftComplex *z, int64_t n) { register int i = pow(2, n); image[i] = std::fabsf(z->x) + FLT_MAX; }
 int main() {
     auto start = chrono::steady_clock::now();
     Image image(4);
@@ -44,9 +44,13 @@ int main() {
 		"time.h":      "#define OWN_TIME 1",
 		"lib/twice.h": "template <class T> T twice(T x) { return 2 * x; }",
 		"lib/common.h": `#pragma once
-#include <fstream>
+#ifdef __linux__
+#include <unistd.h>
+#else
+#error unknown system
+#endif
 #include "twice.h"
-static_assert(__LINE__ == 4);
+static_assert(__LINE__ == 8);
 #define CHECK(call) check(call, __FILE__)
 inline void check(cudaError_t e, const char *file) { if (e != cudaSuccess) throw std::runtime_error(file); }
 struct Image {

@@ -47,7 +47,7 @@ func Adapt(in Input) Adapted {
 		adapted.uses = append(adapted.uses, p.hostUses(d, d.tokens)...)
 	}
 	if names := p.unaskedNames(in.Instances); hasHostCode || names != "" {
-		adapted.Text = systemMacros + names + r.text()
+		adapted.Text = names + r.text()
 	}
 	return adapted
 }

@@ -35,15 +35,18 @@ func TestWhatIsLeftOut(t *testing.T) {
 			«void launch(Points p) { k<<<1, 1>>>(p); }
 			GLuint unknown(const char *s = "}") { return '{' + R"x(")")x"; }» // }
 			«
-			int main() { launch(0); }»`,
+			int main() {»
+			#«pragma unroll»
+			«for (;;) launch(0); }»`,
 		"an overload keeps its signature": `
 			float f(float x) ‹{ return rand(); }› __device__ double f(double);
 			«float f(std::string s) { return 0; }»
 			__global__ void k(float *x) { *x = f(*x); }`,
 		"a variable has a host function's name": `
 			void report() ‹{ fprintf(stderr, "x"); }› void size() ‹{ report(); }›
+			«float x[1 << 30];» int calls; const int n = 2;
 			float scale(float time, float *rand) { return time * *rand; }
-			__global__ void k(float size, float report) { scale(size, &report); }`,
+			__global__ void k(float size, float report) { float *x = &report; calls = (size * n) * scale(size, x); }`,
 		"a launcher has its kernel's name": `
 			«void k(int n);» __global__ void k() {} «void k(int n) { k<<<n, 1>>>(); }»`,
 		"templates": `
@@ -75,12 +78,17 @@ func TestWhatIsLeftOut(t *testing.T) {
 			#define KERNEL(T) __global__ void k_##T() { step_##T(); }
 			#define CHECK(call) if (call) exit(1)
 			#define ALIGN(n) __align__(n)
-			void step_int() {} HD void both() {} «__host__ void host() {}»
+			void step_int() { both(); } HD void both() {} «HD void unused() { rand(); }» «__host__ void host() {}»
 			KERNEL(int) «void check() { CHECK(0); }»
 			typedef struct ALIGN(8) { int a; } Pair; __device__ Pair pair;`,
+		"declarations by macros": `
+			#define DECLARE(name, type) extern type name
+			#define TABLE(name) const int name[2]
+			«DECLARE(glBind, PFNGLBINDPROC);» TABLE(steps) = {1, 2};
+			__global__ void k(int *x) { *x = steps[1]; } «int main() {}»`,
 		"conditions": `
 			void shared() {} «void host() {}»
-			__host__ __device__ void f() {
+			__device__ void f() {
 			#ifndef __CUDA_ARCH__
 				host();
 			#elif N > 1

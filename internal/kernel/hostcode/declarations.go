@@ -27,8 +27,14 @@ func (d *declaration) signature() tokens { return d.tokens[:d.body] }
 
 func (d *declaration) isPrototype() bool { return d.isFunction && d.body == len(d.tokens) }
 
+// isVariable reports whether a declaration is plainly that of variables which can change.
+func (d *declaration) isVariable() bool {
+	return !d.isFunction && !slices.ContainsFunc(d.tokens, func(t token) bool { return notVariables[t.text] })
+}
+
 var (
-	classKeys = []string{"struct", "class", "union", "enum"}
+	notVariables = wordSet("const constexpr typedef using namespace template struct class union enum")
+	classKeys    = []string{"struct", "class", "union", "enum"}
 	// notFunctions are the words that parentheses follow in a declaration, other than the name of a function.
 	notFunctions = wordSet(`__attribute__ __declspec __align__ __builtin_align__ alignas __launch_bounds__ __maxnreg__
 		__cluster_dims__ decltype typeof __typeof__ noexcept throw static_assert _Pragma asm __asm__ __asm`)

@@ -15,7 +15,8 @@
 // mistake gives a compile error, and never a kernel with another meaning:
 //
 //   - A source that compiles as it is never comes here.
-//   - Whatever is marked as device code is kept, and so is every declaration of each name that kept code mentions.
+//   - Kernels and all that is for the device alone are kept, and so is every function, type and constant of each name
+//     that kept code mentions.
 //   - Of a host function that is mentioned, the signature stays. A call of it cannot fall to another overload.
 //   - No data member or virtual function is taken from a class, so its layout holds.
 package hostcode

@@ -28,7 +28,7 @@ var hostHeaders = wordSet(`
 	thrust/adjacent_difference.h thrust/binary_search.h thrust/copy.h thrust/count.h thrust/device_free.h
 	thrust/device_malloc.h thrust/device_ptr.h thrust/device_vector.h thrust/equal.h thrust/execution_policy.h
 	thrust/extrema.h thrust/fill.h thrust/find.h thrust/for_each.h thrust/gather.h thrust/generate.h thrust/host_vector.h
-	thrust/inner_product.h thrust/merge.h thrust/partition.h thrust/reduce.h thrust/remove.h thrust/replace.h
+	thrust/inner_product.h thrust/merge.h thrust/partition.h thrust/random.h thrust/reduce.h thrust/remove.h thrust/replace.h
 	thrust/reverse.h thrust/scan.h thrust/scatter.h thrust/sequence.h thrust/sort.h thrust/transform.h
 	thrust/transform_reduce.h thrust/transform_scan.h thrust/unique.h thrust/universal_vector.h cub/util_allocator.cuh`)
 

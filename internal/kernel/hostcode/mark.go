@@ -131,8 +131,7 @@ func (p *program) isOptional(member *declaration) bool {
 	if p.mentions(member.signature(), func(word string) bool { return word == "virtual" || word == "override" }) {
 		return false
 	}
-	isMacro := slices.ContainsFunc(member.names, func(name string) bool { return p.macros[name] != nil })
-	return member.isFunction && !isMacro || member.tokens.is(0, "static", "typedef", "using", "friend")
+	return member.isFunction && !p.namedByMacro(member) || member.tokens.is(0, "static", "typedef", "using", "friend")
 }
 
 // overloadsKernel reports whether a function has a kernel's name, as the one that launches it often has. If it

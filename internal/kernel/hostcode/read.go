@@ -21,6 +21,7 @@ type reader struct {
 	joined []byte
 	tokens tokens // all but those of directives and of dead branches
 	macros map[string][]macro
+	hints  map[int]tokens // the pragmas about a loop, by the index of the token after them
 	conditions
 
 	reading        []string       // the headers that are open
@@ -31,9 +32,9 @@ type reader struct {
 }
 
 func read(in Input) *reader {
-	r := &reader{in: in, macros: map[string][]macro{}, conditions: newConditions(), onceGuards: map[string]int{}}
+	r := &reader{in: in, macros: map[string][]macro{}, hints: map[int]tokens{}, conditions: newConditions(), onceGuards: map[string]int{}}
 	r.file(in.Name, in.Defines)
-	r.joined, r.tokens = nil, nil // the compiler has the defines already
+	r.joined, r.tokens, r.hints = nil, nil, map[int]tokens{} // the compiler has the defines already
 	r.file(in.Name, in.Text)
 	return r
 }
@@ -41,10 +42,15 @@ func read(in Input) *reader {
 // text returns the joined text without the removed tokens. Every other token keeps its line and its column.
 func (r *reader) text() string {
 	text := slices.Clone(r.joined)
-	for _, t := range r.tokens {
-		for i := t.start; t.removed && i < t.end; i++ {
-			if text[i] != '\n' {
-				text[i] = ' '
+	for i, t := range r.tokens {
+		if !t.removed {
+			continue
+		}
+		for _, gone := range append(r.hints[i], t) {
+			for j := gone.start; j < gone.end; j++ {
+				if text[j] != '\n' {
+					text[j] = ' '
+				}
 			}
 		}
 		if t.semicolon {
@@ -99,10 +105,13 @@ func (r *reader) markLine(at place) {
 func (r *reader) directive(line tokens, next place) place {
 	switch name := line.word(0); {
 	case r.branch(name, line[min(1, len(line)):], r.tokens):
+		r.assumeLinux(line)
 		r.markLine(next) // the compiler may have skipped the last mark
 	case !r.live():
 	case name == "define" && len(line) > 1:
 		r.define(line[1:])
+	case name == "pragma" && line.is(1, "unroll", "nounroll", "omp", "acc", "clang"):
+		r.hints[len(r.tokens)] = append(r.hints[len(r.tokens)], line...)
 	case name == "undef":
 		delete(r.defined, line.word(1))
 	case name == "include" && len(line) > 1:
@@ -116,6 +125,15 @@ func (r *reader) directive(line tokens, next place) place {
 		}
 	}
 	return next
+}
+
+var linuxMacros = regexp.MustCompile(`\b__(linux|unix)(__)?\b`)
+
+// assumeLinux makes the condition in the last line of the joined text hold as it does for nvcc. NVRTC lacks the system's
+// macros, and they cannot be defined for it, since the toolkit's headers would then look for the C library's.
+func (r *reader) assumeLinux(line tokens) {
+	start := line[0].start
+	r.joined = append(r.joined[:start], linuxMacros.ReplaceAllString(string(r.joined[start:]), "__CUDACC__")...)
 }
 
 func (r *reader) define(line tokens) {

@@ -36,6 +36,8 @@ var (
 	libraryNamespaces = wordSet("std cuda cub thrust cooperative_groups")
 	// implicitNames are the functions that the language and libraries call for a type, though the source names none.
 	implicitNames = wordSet("begin end get swap")
+	// opaqueWords in a macro mean that it may declare something which none of its words names.
+	opaqueWords = wordSet("## operator template namespace static_assert { }")
 	// threadNames show that a declaration is meant for a kernel, whatever its marks.
 	threadNames = wordSet("threadIdx blockIdx")
 )
@@ -46,12 +48,20 @@ func (p *program) isRoot(d *declaration) bool {
 	if len(d.qualifiers) > 0 && !d.tokens.is(0, "using") {
 		outermost = d.qualifiers[0]
 	}
-	return d.onDevice || p.unseenHeader || libraryNamespaces[outermost] || len(d.names)+len(d.qualifiers) == 0 ||
+	// nvcc lets a function for both sides use the host's names, as long as no kernel calls it.
+	forBoth := d.isFunction && p.mentions(d.signature(), func(word string) bool { return word == hostMark })
+	return d.onDevice && !forBoth || p.unseenHeader || libraryNamespaces[outermost] || len(d.names)+len(d.qualifiers) == 0 ||
 		d.isOperator && len(d.qualifiers) == 0 ||
 		slices.ContainsFunc(d.names, func(name string) bool {
-			return implicitNames[name] || p.macros[name] != nil || d.isSpecialization && !p.hasTemplate(name)
+			return implicitNames[name] || d.isSpecialization && !p.hasTemplate(name)
 		}) ||
+		p.namedByMacro(d) && p.mentions(d.tokens, func(word string) bool { return opaqueWords[word] }) ||
 		p.mentions(d.tokens, func(word string) bool { return threadNames[word] })
+}
+
+// namedByMacro reports whether what looks like a declaration's name is a macro, so that any word of that may be the name.
+func (p *program) namedByMacro(d *declaration) bool {
+	return slices.ContainsFunc(d.names, func(name string) bool { return p.macros[name] != nil })
 }
 
 // hasTemplate reports whether the source itself declares the template that a specialization is of.
@@ -59,41 +69,61 @@ func (p *program) hasTemplate(name string) bool {
 	return slices.ContainsFunc(p.byName[name], func(d *declaration) bool { return !d.isSpecialization })
 }
 
+// A vocabulary has the words of the code that stays.
+type vocabulary struct {
+	all      map[string]bool
+	nonLocal map[string]bool // those that some declaration has without a variable of its own by that name
+}
+
+func (p *program) addMentions(m vocabulary, ts tokens) {
+	local := localNames(ts)
+	p.walk(ts, func(ts tokens, i int, _ place) {
+		// A member's name is mentioned by its class.
+		if word := ts[i].text; !ts.is(i-1, ".", "->") {
+			m.all[word] = true
+			m.nonLocal[word] = m.nonLocal[word] || !local[word] || ts.is(i-1, "::")
+		}
+	})
+}
+
+// reaches reports whether the code that stays may refer to a declaration.
+func (p *program) reaches(m vocabulary, d *declaration) bool {
+	if p.namedByMacro(d) {
+		return m.all["##"] || p.mentions(d.tokens, func(word string) bool {
+			return m.all[word] && isName(word) && !typeWords[word] && !expressionWords[word]
+		})
+	}
+	names := d.names
+	if len(d.qualifiers) > 0 && !d.tokens.is(0, "using") {
+		names = d.qualifiers[len(d.qualifiers)-1:]
+	}
+	// A kernel's parameters are often named after the host's arrays, which must not take room on the device.
+	words := m.all
+	if d.isVariable() {
+		words = m.nonLocal
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return words[name] || m.all["##"] && canPaste(name, m.all) })
+}
+
 // removeUnreached removes each declaration that device code does not mention, directly or through others.
 func (p *program) removeUnreached(instances []string) {
-	mentioned := map[string]bool{}
-	mention := func(ts tokens) {
-		p.walk(ts, func(ts tokens, i int, _ place) {
-			// A member's name is mentioned by its class.
-			if !ts.is(i-1, ".", "->") {
-				mentioned[ts[i].text] = true
-			}
-		})
-	}
-	mention(instanceTokens(instances))
-	isMentioned := func(name string) bool { return mentioned[name] || mentioned["##"] && canPaste(name, mentioned) }
-
-	var unreached []*declaration
-	for _, d := range p.declarations {
-		if p.isRoot(d) {
-			mention(d.tokens)
-		} else {
-			unreached = append(unreached, d)
-		}
-	}
-	for before := -1; before != len(unreached); {
-		before = len(unreached)
+	m := vocabulary{map[string]bool{}, map[string]bool{}}
+	p.addMentions(m, instanceTokens(instances))
+	unreached := slices.Clone(p.declarations)
+	keep := func(test func(*declaration) bool) (found bool) {
 		unreached = slices.DeleteFunc(unreached, func(d *declaration) bool {
-			keys := d.names
-			if len(d.qualifiers) > 0 && !d.tokens.is(0, "using") {
-				keys = d.qualifiers[len(d.qualifiers)-1:]
+			if !test(d) {
+				return false
 			}
-			reached := slices.ContainsFunc(keys, isMentioned)
-			if reached {
-				mention(d.tokens)
-			}
-			return reached
+			p.addMentions(m, d.tokens)
+			found = true
+			return true
 		})
+		return found
+	}
+	keep(p.isRoot)
+	for more := true; more; {
+		more = keep(func(d *declaration) bool { return p.reaches(m, d) })
 	}
 	for _, d := range unreached {
 		d.tokens.remove()

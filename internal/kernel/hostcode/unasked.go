@@ -8,9 +8,6 @@ import (
 	"github.com/unimem/unimem/internal/kernel/stdlib"
 )
 
-// systemMacros are what host code asks before it includes the system's headers. NVRTC does not define them.
-const systemMacros = "#ifndef __linux__\n#define __linux__ 1\n#define __linux 1\n#define __unix__ 1\n#endif\n"
-
 // unasked has the declaration of each name that a source for nvcc uses without including its header. nvcc itself brings
 // most of them, with parts of the C library, and the rest come with the host's headers that are left out.
 var unasked = func() map[string]string {
@@ -51,16 +48,22 @@ var unasked = func() map[string]string {
 	give(onCPU+"typedef struct CUstream_st *NAME;\n#endif", "cudaStream_t")
 	give(onCPU+"typedef struct CUevent_st *NAME;\n#endif", "cudaEvent_t")
 	give(onCPU+"typedef enum cudaError { cudaSuccess } cudaError_t;\n#endif", "cudaError cudaError_t cudaSuccess")
-	give("#include <"+stdlib.Folder+"/c_names.h>\n#include <"+stdlib.Folder+"/limits.h>\n#include <"+stdlib.Folder+"/min_max.h>", "std")
+	give(library("c_names.h")+library("limits.h")+library("min_max.h"), "std")
+	give(onCPU+"#include <cuda/functional>\n#include <cuda/std/limits>\n#endif", "cuda") // on a GPU, CUB brings these
+	give(library("promoted_math.h"), `sin cos tan atan2 asin acos atan hypot sinh cosh tanh sqrt exp exp2 pow cbrt
+		log log2 log10 log1p ceil floor trunc round fabs fmin fmax fmod fma copysign isnan isinf`)
+	give("#define NAME", "register") // C++17 has dropped it, but nvcc has not
 	return names
 }()
+
+func library(file string) string { return "#include <" + stdlib.Folder + "/" + file + ">\n" }
 
 // unaskedNames returns the declarations of the names that the code which is left uses, and does not declare itself.
 func (p *program) unaskedNames(instances []string) string {
 	texts := map[string]bool{}
 	add := func(ts tokens, i int, _ place) {
 		name := ts[i].text
-		if text := unasked[name]; text != "" && !p.declares(name) {
+		if text := unasked[name]; text != "" && !p.declares(name) && !ts.is(i-1, ".", "->") {
 			texts[text] = true
 			if ts.is(i-2, "std") && strings.HasSuffix(name, "_t") { // as in std::uint32_t
 				texts["#include <stdint.h>\n"] = true

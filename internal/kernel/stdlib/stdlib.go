@@ -55,6 +55,8 @@ var CUDAHeaders = sync.OnceValue(func() map[string]string {
 		headers["cuda/std/"+name] = include(cudaFolder + "/c_names.h")
 	}
 	headers["cuda/atomic"] = headers["cuda/std/atomic"]
+	headers["cuda/functional"] = include(cudaFolder + "/cuda_functions.h")
+	headers["cuda/cmath"] = headers["cuda/functional"]
 	return headers
 })
 

@@ -43,6 +43,9 @@ func (c *Compiler) Compile(source kernel.Source, flavor Flavor) (*kernel.Program
 	key := slices.Concat([]string{generatorVersion, c.Path, c.Version}, languageFlags, quietFlags, flags, files.key())
 	return source.Cached(key, nil, func() (*kernel.Program, error) {
 		return source.CompileAsPasted(files.isBuiltIn, func(s kernel.Source) (*kernel.Program, error) {
+			if s.Text != source.Text {
+				files[kernel.FileName] = source.Text // g++ quotes lines from the file that a #line names
+			}
 			program, err := inWorkspace(c, files, func(w workspace) (*kernel.Program, error) { return w.compile(s, flavor, flags) })
 			return program, explain(err, source)
 		})

@@ -126,6 +126,36 @@ __global__ void uses_std(double *p) { std::memset(p, 0, 8); std::printf("%f", st
 	must.Succeed(t, err)
 }
 
+func TestTheLibraryNeedsNoToolkit(t *testing.T) {
+	c := load(t)
+	c = &Compiler{library: c.library, archs: c.archs}
+	var includes strings.Builder
+	for _, name := range c.headers(kernel.Source{}).names {
+		if !strings.HasPrefix(name, "unimem/") {
+			fmt.Fprintf(&includes, "#include <%s>\n", name)
+		}
+	}
+	_, err := c.Compile(kernel.Source{Text: includes.String() + `
+__global__ void k(int *p) {
+    auto [a, b] = cuda::std::make_tuple(std::numeric_limits<int>::max(), cuda::maximum<>()(p[1], 2));
+    cuda::atomic_ref<int, cuda::thread_scope_device>(*p).fetch_min(a - b);
+}`}, 80)
+	must.Succeed(t, err)
+}
+
+func TestAnOldToolkitFindsItsOwnFiles(t *testing.T) {
+	dir := t.TempDir()
+	must.Succeed(t, os.MkdirAll(dir+"/cuda/std", 0o700))
+	must.Succeed(t, os.WriteFile(dir+"/cuda/std/type_traits", []byte(`#include "limits"`), 0o600))
+	must.Succeed(t, os.WriteFile(dir+"/cuda/std/limits", []byte("struct OfTheToolkit {};"), 0o600))
+	c := load(t)
+	c = &Compiler{library: c.library, archs: c.archs, includeDirs: []string{dir}}
+	_, err := c.Compile(kernel.Source{Text: `#include <cuda/std/type_traits>
+#include <limits>
+__global__ void k(OfTheToolkit, std::numeric_limits<int>) {}`}, 80)
+	must.Succeed(t, err)
+}
+
 func TestToolkitHeaders(t *testing.T) {
 	testmode.OnlyLong(t, "the headers take seconds to compile")
 	c := load(t)
@@ -136,6 +166,8 @@ func TestToolkitHeaders(t *testing.T) {
 #include <cuda_fp16.h>
 #include <cuda_bf16.h>
 #include <cooperative_groups.h>
+#include <tuple>
+#include <cub/cub.cuh>
 #include <cuda/std/cmath>
 #include <cuda/std/limits>
 __global__ void k(half *a, __half2 *b, nv_bfloat16 *c, __nv_bfloat162 *d) { cooperative_groups::this_thread_block().sync(); }`}, 80)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/unimem/unimem/internal/kernel"
@@ -31,6 +32,10 @@ var (
 
 // preludeName is included before every source.
 const preludeName = "unimem_prelude.h"
+
+// Early releases of CUDA 12 have a libcu++ that includes its own files as "limits", "cstdint" and so on, which NVRTC
+// would answer with ours. So ours then move to hiddenFolder, and [ownHeaders] points the user's includes there.
+const hiddenFolder = "unimem/standard/"
 
 type headerSet struct{ names, contents []string }
 
@@ -61,19 +66,30 @@ var builtinHeaders = sync.OnceValue(func() map[string]string {
 // cuda::std, since CUB and the cooperative groups are built on it.
 func (c *Compiler) headers(source kernel.Source) headerSet {
 	forCUDA := stdlib.CUDAHeaders()
-	if slices.ContainsFunc(slices.Concat(source.IncludeDirs, c.includeDirs), hasLibcudacxx) {
+	sample, hasLibcudacxx := readFirst(slices.Concat(source.IncludeDirs, c.includeDirs), "cuda/std/type_traits")
+	if hasLibcudacxx {
 		forCUDA = map[string]string{"cub/cub.cuh": cubHeader}
 	}
 	byName := source.Unshadowed(stdlib.Headers(), forCUDA)
 	maps.Copy(byName, builtinHeaders())
-	set := headerSet{names: slices.Sorted(maps.Keys(byName))}
-	for _, name := range set.names {
+	var set headerSet
+	usesPlainNames := strings.Contains(sample, `#include "`)
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		set.contents = append(set.contents, byName[name])
+		if usesPlainNames && !strings.Contains(name, ".") {
+			name = hiddenFolder + name
+		}
+		set.names = append(set.names, name)
 	}
 	return set
 }
 
-func hasLibcudacxx(dir string) bool {
-	_, err := os.Stat(dir + "/cuda/std/type_traits")
-	return err == nil
+// readFirst returns the first file of a name in some folders.
+func readFirst(dirs []string, name string) (text string, found bool) {
+	for _, dir := range dirs {
+		if content, err := os.ReadFile(dir + "/" + name); err == nil {
+			return string(content), true
+		}
+	}
+	return "", false
 }

@@ -59,7 +59,8 @@ func (h *ownHeaders) rewrite(text, dir string) string {
 	return rewritten.String()
 }
 
-// find returns the path of the user's header that a name in quotes or angle brackets stands for, or "" if there is none.
+// find returns the path of the user's header that a name in quotes or angle brackets stands for, or of
+// the standard one in [hiddenFolder]. It returns "" if there is neither.
 func (h *ownHeaders) find(spelled, beside string) string {
 	name, quoted := spelled[1:len(spelled)-1], spelled[0] == '"'
 	isBuiltin := slices.Contains(h.builtin, name)
@@ -86,6 +87,10 @@ func (h *ownHeaders) find(spelled, beside string) string {
 			h.needed = h.needed || isBuiltin
 			return h.copy(candidate)
 		}
+	}
+	if slices.Contains(h.builtin, hiddenFolder+name) {
+		h.needed = true
+		return hiddenFolder + name
 	}
 	return ""
 }

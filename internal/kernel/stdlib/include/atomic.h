@@ -29,7 +29,9 @@ template <class _T> struct __held {
 template <class _T> struct __referred {
     _T *__pointer;
     explicit constexpr __referred(_T &__x) : __pointer(&__x) {}
-    void *__address() const volatile { return const_cast<remove_cv_t<_T> *>(__pointer); }
+    void *__address() const volatile {
+        return const_cast<remove_cv_t<_T> *>(const_cast<__referred *>(this)->__pointer);
+    }
 };
 
 #define __UNIMEM_ORDER memory_order __order = memory_order_seq_cst

@@ -11,6 +11,15 @@ struct forward_iterator_tag : input_iterator_tag {};
 struct bidirectional_iterator_tag : forward_iterator_tag {};
 struct random_access_iterator_tag : bidirectional_iterator_tag {};
 
+template <class _Category, class _T, class _Difference = ptrdiff_t, class _Pointer = _T *, class _Reference = _T &>
+struct iterator {
+    using difference_type = _Difference;
+    using value_type = _T;
+    using pointer = _Pointer;
+    using reference = _Reference;
+    using iterator_category = _Category;
+};
+
 template <class _I> struct iterator_traits {
     using difference_type = typename _I::difference_type;
     using value_type = typename _I::value_type;

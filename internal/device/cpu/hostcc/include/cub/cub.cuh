@@ -10,7 +10,7 @@
 #define CUB_SUBMINOR_VERSION 0
 #define CUB_VERSION 200800
 
-#include "../cuda/functional"
+#include <unimem/cuda_std/cuda_functions.h>
 #include "../unimem/cub/exchange.h"
 #include "../unimem/cub/histogram.h"
 #include "../unimem/cub/load_store.h"
