@@ -27,6 +27,24 @@ func TestKernelsUseSlicesInPlace(t *testing.T) {
 	must.Equal(t, "kind", r.device.Info().Kind, "wasm32")
 }
 
+func TestWhatTheDeviceTellsAboutItself(t *testing.T) {
+	r := newRig(t)
+	fill, x, info := r.kernel("fill"), r.words(10), r.device.Info()
+	blocks, err := fill.Occupancy(r.device, 256, 0)
+	must.Succeed(t, err)
+	must.Equal(t, "blocks at once", blocks, info.Multiprocessors)
+	must.Equal(t, "architecture", info.Arch, "wasm32")
+
+	grid := unimem.Over(len(x))
+	took, err := r.device.Stream().Time(func() error { return r.Launch(fill, grid, x, len(x), 0) })
+	must.Succeed(t, err)
+	must.Equal(t, "whether a kernel takes time", took > 0, true)
+
+	grid.Cooperative = true
+	must.Fail(t, r.Launch(fill, grid, x, len(x), 0), nil, "wasm32 cannot promise to run all blocks at once")
+	must.Fail(t, r.module.Global("anything", new(int)), nil, "cannot be set or read")
+}
+
 func TestEveryThreadRunsOnceWithItsIndices(t *testing.T) {
 	r := newRig(t)
 	type dim3 struct{ x, y, z uint32 }

@@ -11,16 +11,20 @@ import (
 	"github.com/unimem/unimem/internal/kernel"
 )
 
-// PrintingKernel is the one source besides [KernelSource] that the stand-in driver can run.
+// PrintingKernel is a source that the stand-in driver can always run, as is [KernelSource].
 const PrintingKernel = `extern "C" __global__ void announce(unsigned *x) { printf("the kernel saw %u\n", ++*x); }`
 
 // StandInEnvironment builds the CUDA driver that needs no GPU, and returns the variables that make a child process
-// use it. In a child, which has inherited those, it returns nil.
-func StandInEnvironment(t *testing.T) []string {
+// use it. In a child, which has inherited those, it returns nil. The driver can also run the other sources.
+func StandInEnvironment(t *testing.T, others ...string) []string {
 	if os.Getenv(childVariable) != "" {
 		return nil
 	}
-	return cudatest.Build(t, kernel.Source{Text: KernelSource}, kernel.Source{Text: PrintingKernel}).Environment()
+	sources := []kernel.Source{{Text: KernelSource}, {Text: PrintingKernel}}
+	for _, text := range others {
+		sources = append(sources, kernel.Source{Text: text})
+	}
+	return cudatest.Build(t, sources...).Environment()
 }
 
 // RerunOnStandIn runs the cases for cuda of some of the calling package's tests, each test in a child with the

@@ -8,7 +8,7 @@ import (
 
 // These tests are quick, and take the cuda device through a driver that needs no GPU. Package process has more.
 func TestOnStandInDriver(t *testing.T) {
-	RerunOnStandIn(t, StandInEnvironment(t),
+	RerunOnStandIn(t, StandInEnvironment(t, gridsSource, resultsSource),
 		"TestKernelSeesTheHostsAddress",
 		"TestOutOnPartOfABlockKeepsTheRest",
 		"TestLaunchReturnsAtOnceAndOnlyConflictsWait",
@@ -28,5 +28,11 @@ func TestOnStandInDriver(t *testing.T) {
 		"TestABatchReadsReplicas",
 		"TestALongBatch",
 		"TestADoThatCannotBeCaptured",
+		"TestACooperativeGridRunsAtOnce",
+		"TestAGridBarrierNeedsACooperativeLaunch",
+		"TestCooperativeLaunchesInABatch",
+		"TestABlockGetsAllOfAnH100sSharedMemory",
+		"TestGlobal",
+		"TestTime",
 	)
 }

@@ -61,3 +61,17 @@ func (k sumBlocks) Run(t *gpu.Thread) {
 type usesAMap struct{ x []int32 }
 
 func (k usesAMap) At(i int) { k.x[i] = map[int]int32{0: 1}[i] }
+
+// meet has each block wait for all others, and then note how many have arrived. It gives up after many looks.
+type meet struct {
+	arrived *int32
+	seen    []int32
+}
+
+func (k meet) Run(t *gpu.Thread) {
+	seen := gpu.Add(k.arrived, 1) + 1
+	for looks := 0; int(seen) < t.GridDim.X && looks < 1<<29; looks++ {
+		seen = gpu.Add(k.arrived, 0)
+	}
+	k.seen[t.BlockIdx.X] = seen
+}

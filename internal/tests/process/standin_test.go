@@ -194,7 +194,7 @@ func (s standIn) firstUse(t *testing.T) {
 			must.Fail(t, ErrorOf(module.Kernel("missing")), nil, "no kernel is named")
 			must.Succeed(t, module.SetGlobal("gate_timeouts", uint32(7)))
 			must.Succeed(t, errors.Join(unimem.Advise(r.Make(1), unimem.Prefer(d)), d.Stream().Sync(), r.Sync()))
-			must.Equal(t, "the unused GPU", d.Info(), unimem.DeviceInfo{Name: "Stand-in GPU 2", Kind: "cuda", Memory: half.Memory, Free: half.Memory / 2})
+			must.Equal(t, "the unused GPU", d.Info(), unimem.DeviceInfo{Name: "Stand-in GPU 2", Kind: "cuda", Memory: half.Memory, Free: half.Memory / 2, Multiprocessors: 8, Arch: "sm_90"})
 			wantContexts(t)
 
 			// Another process fills the GPU for a while.
