@@ -211,6 +211,12 @@ func gridsThatDoNotFit(r *rig) {
 	} else {
 		must(err)
 	}
+	tooMany.Cooperative = true
+	if err := r.Launch(r.kernel("add"), tooMany, x, 1, 1); r.capacity.sharers > 1 {
+		wantError(err, nil, "is cooperative")
+	} else {
+		must(err)
+	}
 }
 
 func TestAsManyPEsAsTheGPUHasStreams(t *testing.T) {
