@@ -42,10 +42,11 @@ func TestACooperativeGridRunsAtOnce(t *testing.T) {
 
 		tooMany := cooperative(most, threads)
 		tooMany.Blocks[1] = 2
-		must.Equal(t, "the effect of a refused launch", r.During(func() {
+		refused := r.During(func() {
 			must.Fail(t, r.Launch(rotate, tooMany, x), nil, fmt.Sprintf("has %d blocks", 2*most), fmt.Sprintf("only %d ", most))
 			must.Fail(t, newBatch(r).Launch(rotate, cooperative(most+1, threads), x), nil, fmt.Sprintf("has %d blocks", most+1))
-		}), unimem.Stats{})
+		})
+		must.Equal(t, "launches, bytes moved and bytes placed", [3]int64{refused.Launches, refused.BytesToDevice, refused.DeviceBytes}, [3]int64{})
 		must.Succeed(t, r.Launch(rotate, cooperative(0, threads), x))
 		must.Succeed(t, r.Launch(rotate, cooperative(most, threads), x))
 		WantEach(t, x, rotated(most, 1))
