@@ -19,3 +19,9 @@ CUresult cuGetProcAddress(const char *name, void **found, int version, cuuint64_
 extern "C" CUresult cuGetProcAddress(const char *name, void **found, int version, cuuint64_t flags) {
     return cuGetProcAddress_v2(name, found, version, flags, nullptr);
 }
+
+// NVRTC asks any driver that the process has loaded for its private functions, and takes it that this one exists.
+CUresult cuGetExportTable(const void **table, const CUuuid *) {
+    *table = nullptr;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}

@@ -11,16 +11,17 @@
 
 #include <cstdio>
 #include <cstring>
+#include <list>
 #include <string>
-#include <thread>
-#include <vector>
+
+#include "../../../cpu/worker/scheduler.h"
 
 static void answer(int pipe, uint64_t value) {
     if (write(pipe, &value, sizeof value) != sizeof value) _exit(1);
     close(pipe);
 }
 
-static void fail(const char *cause) {
+static void stop(const char *cause) {
     fprintf(stderr, "stand-in GPU: %s\n", cause);
     _exit(1);
 }
@@ -34,16 +35,24 @@ static void run_kernel(Request r, std::string text, int pipe) {
     memcpy(launch.threads, r.threads, sizeof r.threads);
     launch.shared_bytes = r.shared_bytes;
     launch.params = params;
-    launch.fail = fail;
+    launch.fail = stop;
+    launch.schedule = Scheduler::schedule;
     auto entry = (unimem_entry *)r.addr;
     uint64_t blocks = uint64_t(r.blocks[0]) * r.blocks[1] * r.blocks[2];
-    std::vector<std::thread> others;
+    GridBarrier grid(blocks);
+    auto run = [&](uint64_t first, uint64_t end) {
+        Scheduler scheduler(launch, r.cooperative ? &grid : nullptr, nullptr);
+        entry(&launch, first, end);
+        scheduler.end();
+        grid.note_return();
+    };
+    std::list<HostThread> others;
     while (blocks > 1 && (r.cooperative || blocks <= multiprocessors)) {
         blocks--;
-        others.emplace_back(entry, &launch, blocks, blocks + 1);
+        others.emplace_back([=] { run(blocks, blocks + 1); });
     }
-    entry(&launch, 0, blocks);
-    for (auto &other : others) other.join();
+    run(0, blocks);
+    others.clear(); // waits for them
     answer(pipe, 0);
 }
 
@@ -52,7 +61,7 @@ static uint64_t serve(const Request &r, const std::string &text, int file) {
     switch (r.kind) {
     case Request::MAP:
         if (mmap(addr, r.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE, file, r.offset) != addr)
-            fail("cannot map memory");
+            stop("cannot map memory");
         return close(file);
     case Request::UNMAP: return munmap(addr, r.bytes);
     // The file stays open, or the loader would take the next module with its number for this one.
@@ -69,9 +78,7 @@ static uint64_t serve(const Request &r, const std::string &text, int file) {
     }
 }
 
-int main() {
-    if (fork()) return 0; // the program must not find a child that it has not started
-    for (int crash : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) signal(crash, [](int) { _exit(1); }); // with no core dump
+static void serve_requests() {
     for (;;) {
         Request request;
         static char text[most_text];
@@ -85,8 +92,16 @@ int main() {
         memcpy(files, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
         std::string given(text, bytes - sizeof request);
         if (request.kind == Request::LAUNCH)
-            std::thread(run_kernel, request, given, files[0]).detach();
+            start_thread([=] { run_kernel(request, given, files[0]); });
         else
             answer(files[0], serve(request, given, files[1]));
     }
+}
+
+int main() {
+    if (fork()) return 0;           // the program must not find a child that it has not started
+    static um_shared_status unread; // where the scheduler says why it fails
+    shared_status = &unread;
+    for (int crash : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) signal(crash, [](int) { _exit(1); }); // with no core dump
+    HostThread server(serve_requests); // a module's code runs only on such a thread, and so do its constructors
 }
