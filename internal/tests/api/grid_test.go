@@ -12,6 +12,7 @@ import (
 	"github.com/unimem/unimem/internal/image/imagetest"
 	. "github.com/unimem/unimem/internal/testkit"
 	"github.com/unimem/unimem/internal/testkit/must"
+	"github.com/unimem/unimem/internal/testkit/testmode"
 )
 
 //go:embed testdata/grids.cu
@@ -71,17 +72,22 @@ func TestACooperativeGridWhileCheckedTracedAndShortOfMemory(t *testing.T) {
 	})
 }
 
+func plainPTX(t *testing.T, target string) []byte {
+	built, err := unimem.Build(gridsSource, []string{target})
+	must.Succeed(t, err)
+	im, err := image.Read(built)
+	must.Succeed(t, err)
+	return im.Programs[target].Code
+}
+
 func TestAGridBarrierNeedsACooperativeLaunch(t *testing.T) {
 	onEach(t, func(t *testing.T, r *Rig) {
 		info := r.Devices()[0].Info()
-		target := strings.Replace(info.Arch, "sm_", "compute_", 1)
-		built, err := unimem.Build(gridsSource, []string{target})
+		built, err := unimem.Build(gridsSource, []string{info.Arch})
 		must.Succeed(t, err)
 		images := [][]byte{built}
-		if info.Kind == "cuda" {
-			im, err := image.Read(built)
-			must.Succeed(t, err)
-			images = append(images, im.Programs[target].Code) // plain PTX
+		if info.Kind == "cuda" && testmode.Long() { // NVRTC takes seconds for each target of this source
+			images = append(images, plainPTX(t, strings.Replace(info.Arch, "sm_", "compute_", 1)))
 		}
 		modules := []*unimem.Module{r.MustCompile(gridsSource)}
 		for _, data := range images {
