@@ -95,7 +95,7 @@ func (m *Mailbox) Misuse() (what string, aboutMemory bool) {
 		return fmt.Sprintf("named PE %d, which does not exist", int64(m.detail)), false
 	case C.UNIMEM_NOT_SYMMETRIC:
 		return fmt.Sprintf("named memory at %#x that is not all in its PE's symmetric heap", m.detail), true
-	case C.UNIMEM_MISALIGNED:
+	case C.UNIMEM_NOT_ALIGNED:
 		return fmt.Sprintf("named an element at %#x, which is not aligned to its size", m.detail), false
 	case C.UNIMEM_BAD_COMPARISON:
 		return fmt.Sprintf("named the comparison %d, which is no NVSHMEM_CMP value", int64(m.detail)), false

@@ -27,7 +27,7 @@ enum unimem_op {
 enum unimem_misuse {
     UNIMEM_BAD_RANK = 1,
     UNIMEM_NOT_SYMMETRIC,
-    UNIMEM_MISALIGNED,
+    UNIMEM_NOT_ALIGNED,
     UNIMEM_BAD_COMPARISON,
     UNIMEM_BAD_SIGNAL_OP
 };

@@ -35,7 +35,7 @@ __device__ inline bool symmetric(const void *p, size_t bytes) {
 
 __device__ inline void check(const void *p, size_t bytes, size_t alignment) {
     if (!symmetric(p, bytes)) report_misuse(UNIMEM_NOT_SYMMETRIC, (Word)p);
-    if ((Word)p % alignment) report_misuse(UNIMEM_MISALIGNED, (Word)p);
+    if ((Word)p % alignment) report_misuse(UNIMEM_NOT_ALIGNED, (Word)p);
 }
 
 // Returns null for a remote PE.
