@@ -24,7 +24,7 @@ func TestDoctorWithoutGPU(t *testing.T) {
 		"^(ok|warning) +huge pages",
 		"^ok +host memory",
 		"^ok +device go +goroutines",
-		"^ok +device cpu",
+		`^ok +device cpu .*\d+ cores, architecture cpu,`,
 		"^ok +device sim",
 		"^ok +device wasm32",
 		"^ok +default .* get cpu;",
@@ -39,7 +39,7 @@ func TestDoctorWithGPU(t *testing.T) {
 	if _, err := cuda.Load(); err != nil {
 		testneed.Missing(t, "cuda", err)
 	}
-	shell(t, "unimem doctor").expect(t, 0, "^ok +NVIDIA driver", "^ok +NVRTC", "^ok +device cuda:0", "^ok +default .* get cuda")
+	shell(t, "unimem doctor").expect(t, 0, "^ok +NVIDIA driver", "^ok +NVRTC", `^ok +device cuda:0 .*\d+ multiprocessors, architecture sm_\d+,`, "^ok +default .* get cuda")
 }
 
 func TestDoctorFailsWhenNoDeviceRunsCUDA(t *testing.T) {
@@ -55,7 +55,7 @@ func TestDoctorNamesTheLimitInTheWay(t *testing.T) {
 func TestDoctorReportsBadSettingsThatLeaveADevice(t *testing.T) {
 	testmode.OnlyLong(t, "with no cache, the doctor compiles the worker for each device")
 	shell(t, "mkdir -m 777 open; "+noDriver+"UNIMEM_CACHE=open UNIMEM_DEVICES=abacus UNIMEM_SYSCALLS=off unimem doctor").expect(t, 0,
-		"^warning +kernel cache .*chmod go-w", `^failed +default .*"abacus" in \$UNIMEM_DEVICES`, "^ok +device cpu", `^warning +system calls .*is off.*use Hold`)
+		"^warning +kernel cache .*chmod go-w", `^failed +default .*"abacus" in \$UNIMEM_DEVICES`, `^ok +device cpu .*\d+ cores, architecture cpu,`, `^warning +system calls .*is off.*use Hold`)
 }
 
 func TestDoctorSeesThatItsProcessMayHaveNoHugePages(t *testing.T) {
