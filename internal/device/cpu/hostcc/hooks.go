@@ -1,7 +1,6 @@
 package hostcc
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -34,6 +33,9 @@ func (c *Compiler) checkFlags() []string {
 	return append(flags, "-fno-hoist-adjacent-loads", "-fno-tree-loop-im", "-fno-store-merging")
 }
 
+// stepsFlag is among the flags of a module that has a kernel which runs in step.
+const stepsFlag = "-D__UNIMEM_STEPS"
+
 // hookFlags returns the flags for the hooks that a module needs, if any.
 func (c *Compiler) hookFlags(entries []entry, flavor Flavor) []string {
 	var others []string // the loops that do not run in step
@@ -47,19 +49,17 @@ func (c *Compiler) hookFlags(entries []entry, flavor Flavor) []string {
 		return nil
 	}
 	flags := append(c.accessHookFlags(), "-D__UNIMEM_INSTRUMENTED", "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset")
-	switch {
-	case !steps:
+	if !steps {
 		return flags
-	case c.isClang():
-		// Clang cannot inline code with hooks into code without, so all kernels get them, and keep the order of the source.
-		return slices.Concat(flags, []string{
-			"-fsanitize-coverage=bb,no-prune,trace-pc", "-O1", "-fno-unroll-loops",
-			"-mllvm", "-disable-block-placement", "-mllvm", "-disable-branch-fold", "-mllvm", "-disable-early-taildup",
-		})
 	}
-	if c.major() >= 12 { // before which the hooks could not be kept free of hooks
-		flags = append(flags, "-fsanitize-coverage=trace-pc")
+	// [numberSteps] follows only direct jumps within a function.
+	flags = append(flags, stepsFlag, "-fno-jump-tables", "-fno-optimize-sibling-calls")
+	if c.isClang() {
+		// Clang cannot inline code with hooks into code without, so all kernels get them, and one copy of each statement.
+		return append(flags, "-fsanitize-coverage=bb,no-prune,trace-pc", "-O1", "-fno-unroll-loops",
+			"-mllvm", "-disable-early-taildup", "-mllvm", "-disable-tail-duplicate", "-mllvm", "-tail-dup-placement=false", "-mllvm", "-enable-tail-merge=false")
 	}
+	flags = append(flags, "-fsanitize-coverage=trace-pc", "-fno-reorder-blocks-and-partition")
 	// An attribute would keep GCC from inlining into the other loops. Turning its passes off for them does not.
 	if len(others) > 0 {
 		flags = append(flags, "-fdisable-tree-sancov1="+strings.Join(others, ","))

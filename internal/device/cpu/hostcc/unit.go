@@ -84,6 +84,21 @@ func (u unit) secondPass(appendix string, listed listing, flavor Flavor, flags [
 
 // link makes a shared object of what writeWith wrote last.
 func (u unit) link(output string, convertsReals bool, flags []string) ([]byte, error) {
+	if !slices.Contains(flags, stepsFlag) {
+		return u.compileWithCasts(output, convertsReals, flags)
+	}
+	assembly, err := u.compileWithCasts(output, convertsReals, slices.Concat(flags, []string{"-S"}))
+	if err != nil {
+		return nil, err
+	}
+	if err := u.write(output+".s", numberSteps(string(assembly))); err != nil {
+		return nil, err
+	}
+	return u.runInto(output, []string{output + ".s"}, quietFlags, flags)
+}
+
+// compileWithCasts is compileWritten, with a GPU's conversions of floats.
+func (u unit) compileWithCasts(output string, convertsReals bool, flags []string) ([]byte, error) {
 	if !convertsReals {
 		return u.compileWritten(output, flags)
 	}

@@ -157,10 +157,10 @@ __UNIMEM_RUNTIME void run_blocks(const unimem_launch &launch, Loop loop, Mode mo
 #ifdef __clang__
 #define __UNIMEM_LOOP_in_step __UNIMEM_LOOP_plain
 #else
-// These options keep one copy of each statement, in the order of the source.
-#define __UNIMEM_LOOP_in_step                                                                                   \
-    __UNIMEM_LOOP_plain __attribute__((optimize(                                                                \
-        "no-unswitch-loops", "no-split-paths", "no-crossjumping", "no-tree-tail-merge",                         \
-        "no-reorder-blocks-and-partition", "no-optimize-sibling-calls", "no-reorder-blocks", "no-thread-jumps", \
-        "no-tree-ch", "no-tree-dominator-opts", "no-tree-loop-optimize", "no-tree-sink", "no-strict-aliasing")))
+// These options keep one copy of each statement. Lanes that are in different copies would not meet.
+#define __UNIMEM_LOOP_in_step                                                                                    \
+    __UNIMEM_LOOP_plain __attribute__((optimize("no-unswitch-loops", "no-split-paths", "no-crossjumping",        \
+                                                "no-tree-tail-merge", "no-reorder-blocks", "no-thread-jumps",    \
+                                                "no-tree-ch", "no-tree-dominator-opts", "no-tree-loop-optimize", \
+                                                "no-tree-sink", "no-optimize-sibling-calls", "no-strict-aliasing")))
 #endif

@@ -5,9 +5,8 @@
 #if !defined __UNIMEM_INSTRUMENTED
 #define __UNIMEM_NO_HOOKS
 #elif defined __clang__
-#define __UNIMEM_NO_HOOKS __attribute__((no_sanitize("thread", "coverage", "alignment"), disable_sanitizer_instrumentation))
-#elif __GNUC__ >= 12
-#define __UNIMEM_NO_HOOKS __attribute__((no_sanitize("thread", "alignment"), no_sanitize_coverage))
+#define __UNIMEM_NO_HOOKS \
+    __attribute__((no_sanitize("thread", "coverage", "alignment"), disable_sanitizer_instrumentation))
 #else
 #define __UNIMEM_NO_HOOKS __attribute__((no_sanitize("thread", "alignment")))
 #endif

@@ -47,8 +47,9 @@ template <class T> constexpr unsigned long alignment() { return alignof(T); }
 
 #define __launch_bounds__(...)
 #define __maxnreg__(n)
-#if defined __UNIMEM_CHECK && !defined __clang__
-#define __noinline__ // GCC does not instrument a struct that a call takes or returns
+#if defined __UNIMEM_INSTRUMENTED && !defined __clang__
+// GCC has no hook for a struct that a call takes or returns, and only a Loop has the options for running in step.
+#define __noinline__
 #else
 #define __noinline__ __attribute__((noinline))
 #endif

@@ -1,8 +1,8 @@
 // Runs the lanes of a warp in step, in a kernel that uses volatile. Such a kernel may count on a GPU's doing so.
 //
 // The compiler puts a hook at the start of each basic block and before each volatile access. There a lane takes a step:
-// it says where it is, and waits until no lane of its warp is at an earlier place. The code is laid out in the order of
-// the source, so lanes that have parted at a branch join again after it.
+// it says where it is, and waits until no lane of its warp is at an earlier place. So lanes that have parted at a
+// branch join again after it. steps.go numbers the places.
 #pragma once
 
 #include "thread.h"
@@ -29,7 +29,9 @@ __UNIMEM_PART void step(const void *code) {
     const unsigned rank = t->current->rank, lane = current_lane(t);
     // A lane that is inside a call is earlier than one that has come back from it.
     const unsigned long long shallowness = ~(stack_tops[rank] - stack_mark());
-    const unsigned place = static_cast<const char *>(code) - reinterpret_cast<const char *>(run->loop) + (1u << 31);
+    // The instruction that follows the hook's call has three bytes, and then the place.
+    typedef unsigned Unaligned __attribute__((aligned(1)));
+    const unsigned place = *reinterpret_cast<const Unaligned *>(static_cast<const char *>(code) + 3);
     t->warp->value[lane] = shallowness << 32 | place;
     t->warp->stepping |= 1u << lane;
     suspend(t);
@@ -37,6 +39,6 @@ __UNIMEM_PART void step(const void *code) {
 
 } // namespace __unimem
 
-#ifdef __UNIMEM_INSTRUMENTED
+#ifdef __UNIMEM_STEPS
 __UNIMEM_HOOK void __sanitizer_cov_trace_pc() { __unimem::step(__builtin_return_address(0)); }
 #endif
