@@ -31,7 +31,7 @@ func (c *Compiler) Executable(folders map[string]fs.FS, main string) ([]byte, er
 	}
 	sources["unimem_abi.h"] = string(abi)
 
-	args := []string{"-std=c++17", "-O2", "-pipe", "-pthread", "-fno-pie", "-no-pie", "-I.", "-xc++", "./" + main, "-ldl"}
+	args := []string{"-std=c++17", "-O2", "-pipe", "-pthread", "-fno-pie", "-no-pie", "-rdynamic", "-I.", "-xc++", "./" + main, "-ldl"}
 	code, err := cache.Get(slices.Concat([]string{"executable", c.Path, c.Version}, args, sources.key()), func() ([]byte, error) {
 		return inWorkspace(c, sources, func(w workspace) ([]byte, error) { return w.run(args) })
 	})

@@ -39,7 +39,7 @@ __global__ void overflows_stack(int *out) {
 // This thread's stack has another below it, and no guard between them.
 __global__ void overflows_into_neighbour(int *out) {
     __syncthreads();
-    if (threadIdx.x == 5) *out = fill(9000);
+    if (blockIdx.x == 1 && threadIdx.x == 5) *out = fill(9000);
 }
 
 __device__ int positive(int n) {

@@ -8,6 +8,9 @@
 // The thread pointer is aligned to 1,024 bytes.
 enum { UNIMEM_BLOCK_MEMORY_OFFSET = 1 << 20, UNIMEM_BLOCK_MEMORY_BYTES = 32 << 20 };
 
+// A worker exports this if it has block memory and unimem_launch's schedule. The first release has neither.
+extern "C" __attribute__((weak, visibility("default"))) const char unimem_worker_schedules;
+
 // A thread of a block, while it is not running. All else that it needs is on its own stack.
 struct unimem_thread {
     void *stack, *frame, *code; // rsp, rbp and rip
