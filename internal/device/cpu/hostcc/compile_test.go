@@ -3,6 +3,7 @@ package hostcc
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"os"
 	"slices"
 	"strings"
@@ -76,10 +77,12 @@ func TestModuleCanBeLoadedManyTimes(t *testing.T) {
 	must.Succeed(t, err)
 	file, err := elf.NewFile(bytes.NewReader(program.Code))
 	must.Succeed(t, err)
-	flags, err := file.DynValue(elf.DT_FLAGS)
+	data, err := file.Section(".rela.dyn").Data() //nolint:misspell // ELF's name
 	must.Succeed(t, err)
-	if len(flags) > 0 && elf.DynFlag(flags[0])&elf.DF_STATIC_TLS != 0 {
-		t.Error("the module needs static TLS, of which a process has little")
+	for r := range slices.Chunk(data, binary.Size(elf.Rela64{})) {
+		if elf.R_X86_64(elf.R_TYPE64(file.ByteOrder.Uint64(r[8:]))) == elf.R_X86_64_TPOFF64 {
+			t.Error("the module needs static TLS, of which a process has little")
+		}
 	}
 	symbols, err := file.DynamicSymbols()
 	must.Succeed(t, err)
