@@ -30,7 +30,7 @@ __device__ __noinline__ float pairwise(int first, int count) {
 
 // Too large for a place for each thread.
 struct Large {
-    double parts[4];
+    double parts[4], unused[2];
 };
 
 CHECKS(block_reduce) {

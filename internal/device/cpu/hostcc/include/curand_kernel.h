@@ -40,11 +40,11 @@ inline double2 curand_uniform2_double(curandStatePhilox4_32_10 *state) {
 namespace __unimem_random {
 
 // Box and Muller's transform turns two uniform numbers into two normal ones.
-inline float2 normal_pair(float uniform, float turns) {
+__noinline__ inline float2 normal_pair(float uniform, float turns) {
     const float radius = sqrtf(-2 * logf(uniform)), angle = turns * 6.2831855f;
     return {radius * sinf(angle), radius * cosf(angle)};
 }
-inline double2 normal_pair(double uniform, double turns) {
+__noinline__ inline double2 normal_pair(double uniform, double turns) {
     const double radius = sqrt(-2 * log(uniform));
     return {radius * sinpi(2 * turns), radius * cospi(2 * turns)};
 }
@@ -143,7 +143,7 @@ inline unsigned poisson_by_normal(double normal, double mean) {
 
 } // namespace __unimem_random
 
-template <class State> unsigned curand_poisson(State *state, double mean) {
+template <class State> __noinline__ unsigned curand_poisson(State *state, double mean) {
     using namespace __unimem_random;
     if (mean < 64) return poisson_by_product(state, mean);
     if (mean <= poisson_is_normal_above) return poisson_by_rejection(state, mean);

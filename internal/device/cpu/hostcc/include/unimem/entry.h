@@ -123,7 +123,7 @@ __UNIMEM_RUNTIME void run_blocks(const unimem_launch &launch, Loop loop, Mode mo
                                  unsigned long long end) {
     if (!&unimem_worker_schedules) launch.fail("its image was built by a later release of unimem; upgrade, or build it again");
     if (first >= end) return;
-    Run this_run = {launch, loop, mode == Mode::in_step, end - first - 1, nobody, 0, {}, {}};
+    Run this_run = {launch, loop, mode == Mode::in_step, end - first - 1, nobody, 0, {}, {}, {}};
     run = &this_run;
     turn = nullptr;
     if (launch.shared_bytes > max_shared_bytes) fail("a block has more than 227 KiB of dynamic shared memory");

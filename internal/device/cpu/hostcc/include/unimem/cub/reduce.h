@@ -53,7 +53,7 @@ namespace detail {
 // A place for each thread's value saves five shuffles. A GPU has only one for each warp, so with large values that
 // could take more __shared__ memory than the kernel has left.
 template <class T, int threads>
-constexpr int reduce_places = threads % 32 || threads * sizeof(T) <= 2048 ? threads : threads / 32;
+constexpr int reduce_places = threads % 32 || threads * sizeof(T) <= 4096 ? threads : threads / 32;
 
 } // namespace detail
 
@@ -64,7 +64,7 @@ class BlockReduce : public detail::WithStorage<BlockReduce<T, dim_x, algorithm, 
     using Team = detail::BlockTeam<dim_x, dim_y, dim_z>;
 
     // Does alone what the warp's shuffles would.
-    template <class Operator> static T reduce_warp(T *values, int count, Operator &op) {
+    template <class Operator> __noinline__ static T reduce_warp(T *values, int count, Operator &op) {
         for (int step = 1; step < count; step *= 2) {
             for (int i = 0; i + step < count; i += 2 * step) values[i] = op(values[i], values[i + step]);
         }

@@ -132,7 +132,8 @@ class BlockScan : public detail::WithStorage<BlockScan<T, dim_x, algorithm, dim_
         return this->temp[Team::size];
     }
 
-    template <bool inclusive, class Operator, class Prefix> void lead(T total, Operator &op, Prefix &prefix) {
+    template <bool inclusive, class Operator, class Prefix>
+    __noinline__ void lead(T total, Operator &op, Prefix &prefix) {
         RunTotals totals;
         if (Team::rank() == 0) {
             total_runs(totals, op);

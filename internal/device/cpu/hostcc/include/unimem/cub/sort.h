@@ -17,7 +17,7 @@ namespace cub {
 namespace detail {
 
 // Sorts count items, with room for as many in spare. Returns whichever of the two has the result.
-template <class Item, class Less> Item *merge_sort(Item *items, Item *spare, int count, Less &less) {
+template <class Item, class Less> __noinline__ Item *merge_sort(Item *items, Item *spare, int count, Less &less) {
     for (int run = 1; run < count; run *= 2) {
         for (int first = 0; first < count; first += 2 * run) {
             const int middle = min(first + run, count), end = min(middle + run, count);

@@ -41,7 +41,7 @@ template <Wide modulus, Wide oldest, Wide middle, Wide newest> struct Recurrence
     };
 
     // Takes n * 2^scale steps.
-    __attribute__((noinline)) static void jump(Wide n, int scale, unsigned (&last)[3]) {
+    __noinline__ static void jump(Wide n, int scale, unsigned (&last)[3]) {
         static constexpr Jumps jumps;
         for (; n; n &= n - 1) {
             const unsigned old[] = {last[0], last[1], last[2]};
@@ -58,7 +58,7 @@ using First = Recurrence<first_modulus, first_modulus - 810728, 1403580, 0>;
 using Second = Recurrence<second_modulus, second_modulus - 1370589, 0, 527612>;
 
 // Returns a number from 1 to first_modulus.
-inline double next(curandStateMRG32k3a *state) {
+__noinline__ inline double next(curandStateMRG32k3a *state) {
     const Wide first = First::step(state->s1), second = Second::step(state->s2);
     return first > second ? first - second : first + first_modulus - second;
 }

@@ -22,7 +22,7 @@ inline uint4 curand_Philox4x32_10(uint4 counter, uint2 key) {
 
 namespace __unimem_random {
 
-inline void advance_counter(__uint128_t steps, curandStatePhilox4_32_10 *state) {
+__noinline__ inline void advance_counter(__uint128_t steps, curandStatePhilox4_32_10 *state) {
     state->ctr = __unimem::bit_cast<uint4>(__unimem::bit_cast<__uint128_t>(state->ctr) + steps);
     state->output = curand_Philox4x32_10(state->ctr, state->key);
 }

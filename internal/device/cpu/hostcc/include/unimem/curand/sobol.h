@@ -30,7 +30,7 @@ inline double uniform(unsigned bits) { return (bits + 1.0) * 0x1p-32; }
 inline double uniform(unsigned long long bits) { return (bits >> 11) * 0x1p-53 + 0x1p-54; }
 
 // Inverts the normal distribution at the middle of a step. The upper half is mirrored, or it would lose its digits.
-inline double normal(unsigned long long step, int bits) {
+__noinline__ inline double normal(unsigned long long step, int bits) {
     const unsigned long long steps = 1ull << bits;
     if (step > steps / 2) return -normal(steps - 1 - step, bits);
     return normcdfinv((step + 0.5) / steps);

@@ -66,7 +66,7 @@ inline void apply(const Polynomial &p, unsigned (&state)[5]) {
 
 // Takes n * 2^scale steps.
 template <int count = subsequence_bits + 64>
-__attribute__((noinline)) void jump(unsigned long long n, int scale, unsigned (&state)[5]) {
+__noinline__ void jump(unsigned long long n, int scale, unsigned (&state)[5]) {
     for (; n; n &= n - 1) apply(jumps<count>.of[scale + __builtin_ctzll(n)], state);
 }
 

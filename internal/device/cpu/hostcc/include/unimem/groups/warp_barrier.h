@@ -15,7 +15,7 @@ namespace __unimem_collective {
 // Each tile of 64 to 512 threads has a count of the warps that have ever arrived. The tiles are numbered as the nodes
 // of a binary tree. Between barriers a count is a multiple of the tile's warps, so the next thread block can go on from
 // it.
-inline void sync_warps(unsigned threads) {
+__noinline__ inline void sync_warps(unsigned threads) {
     const unsigned in_block = blockDim.x * blockDim.y * blockDim.z;
     if (threads == in_block) return __syncthreads();
     if (in_block % threads)
