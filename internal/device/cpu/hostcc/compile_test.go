@@ -123,7 +123,7 @@ func TestCompileErrors(t *testing.T) {
 		{"barrier", "#include <cuda_awbarrier.h>", "the barriers of cuda_awbarrier.h" + unsupportedHere},
 		{"device-wide CUB", "#include <cub/device/device_scan.cuh>", "CUB's device-wide algorithms and iterators" + unsupportedHere},
 		{"Mersenne Twister", "#include <curand_kernel.h>\ncurandStateMtgp32 s;", "kernel.cu:2: cuRAND's Mersenne Twister"},
-		{"libcu++", "#include <cuda/annotated_ptr>", "libcu++ and Thrust" + unsupportedHere},
+		{"libcu++", "#include <cuda/annotated_ptr>", "Thrust and some parts of libcu++" + unsupportedHere},
 		{"fp4", "#include <cuda_fp4.h>", "floating-point types of fewer than 8 bits" + unsupportedHere},
 		{"address space", "__device__ int f(int *p) { return __isGridConstant(p); }", "address space functions for __grid_constant__" + unsupportedHere},
 		{"old shuffle", "__device__ int f() { return __shfl_down(1, 2); }", "warp functions without _sync" + unsupportedHere},

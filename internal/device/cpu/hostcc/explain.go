@@ -26,7 +26,7 @@ var unsupported = []struct {
 	{"the barriers of cuda_awbarrier.h", regexp.MustCompile(`\b(cuda_awbarrier|__mbarrier_|__pipeline_arrive_on)\w*`)},
 	{"CUB's device-wide algorithms and iterators", regexp.MustCompile(`\bcub(/(device|iterator|agent|grid)/|::(Device[A-Z]|\w+Iterator\b))`)},
 	{"cuRAND's Mersenne Twister and discrete distributions", regexp.MustCompile(`\bcurand\w*([mM]tgp|[dD]iscrete)`)},
-	{"libcu++ and Thrust", regexp.MustCompile(`[<" ](cuda|thrust)/\w`)},
+	{"Thrust and some parts of libcu++", regexp.MustCompile(`[<" ](cuda|thrust)/\w`)},
 	{"floating-point types of fewer than 8 bits", regexp.MustCompile(`\b(cuda|__nv)_fp[46]\w*`)},
 	{"address space functions for __grid_constant__", regexp.MustCompile(`\b(__isGridConstant|__cvta_\w*grid_constant\w*)\b`)},
 	{"warp functions without _sync", regexp.MustCompile(`\b__(shfl(_up|_down|_xor)?|ballot|any|all)\b`)},

@@ -144,6 +144,11 @@ CHECKS(partitions) {
     EXPECT(side.size() == (lane >= 5 ? 27 : 5) && side.meta_group_rank() == (lane >= 5));
 }
 
+__device__ __forceinline__ unsigned take_ticket(unsigned *next) {
+    const cg::coalesced_group group = cg::coalesced_threads();
+    return cg::invoke_one_broadcast(group, [&] { return atomicAdd(next, group.size()); }) + group.thread_rank();
+}
+
 // CUDA does not say which threads are coalesced, but those in different branches are not.
 CHECKS(coalesced) {
     __shared__ unsigned next[2], seen[256];
@@ -151,16 +156,12 @@ CHECKS(coalesced) {
     if (t < 2) next[t] = 128 * t;
     seen[t] = 0;
     __syncthreads();
-    unsigned ticket = 0;
-    if (t % 2) {
-        const cg::coalesced_group odd = cg::coalesced_threads();
-        if (odd.thread_rank() == 0) ticket = atomicAdd(&next[1], odd.size());
-        ticket = odd.shfl(ticket, 0) + odd.thread_rank();
-    } else {
-        const cg::coalesced_group even = cg::coalesced_threads();
-        ticket = cg::invoke_one_broadcast(even, [&] { return atomicAdd(&next[0], even.size()); }) + even.thread_rank();
-    }
+    const unsigned ticket = t % 2 ? take_ticket(&next[1]) : take_ticket(&next[0]);
     EXPECT(ticket / 128 == t % 2 && atomicAdd(&seen[ticket], 1) == 0);
+#ifdef __UNIMEM_CPU__
+    if (t % 4 == 0) EXPECT(cg::coalesced_threads().size() == 8);
+    EXPECT(cg::coalesced_threads().size() == 32);
+#endif
 }
 
 __device__ int source[300];

@@ -13,16 +13,16 @@ enum __nv_saturation_t { __NV_NOSAT, __NV_SATFINITE };
 enum __nv_fp8_interpretation_t { __NV_E4M3, __NV_E5M2 };
 
 // E5M2 is the upper byte of a half. E4M3 has no infinity, and only its largest magnitude is a NaN.
-inline __nv_fp8_storage_t __nv_cvt_double_to_fp8(double real, __nv_saturation_t saturation,
+inline __nv_fp8_storage_t __nv_cvt_double_to_fp8(double number, __nv_saturation_t saturation,
                                                  __nv_fp8_interpretation_t format) {
     const bool e4m3 = format == __NV_E4M3;
-    if (real != real) return e4m3 || saturation == __NV_SATFINITE ? 0x7f : 0x7e;
+    if (number != number) return e4m3 || saturation == __NV_SATFINITE ? 0x7f : 0x7e;
     const int fraction_bits = e4m3 ? 3 : 2, least_exponent = e4m3 ? -6 : -14, largest = e4m3 ? 0x7e : 0x7b;
-    const double magnitude = fmin(fabs(real), 0x1p20);
+    const double magnitude = fmin(fabs(number), 0x1p20);
     const int exponent = max(ilogb(magnitude), least_exponent);
     // A carry out of the significand raises the exponent.
     const int bits = ((exponent - least_exponent) << fraction_bits) + rint(ldexp(magnitude, fraction_bits - exponent));
-    return signbit(real) << 7 | min(bits, saturation == __NV_SATFINITE ? largest : largest + 1);
+    return signbit(number) << 7 | min(bits, saturation == __NV_SATFINITE ? largest : largest + 1);
 }
 
 inline __half_raw __nv_cvt_fp8_to_halfraw(__nv_fp8_storage_t bits, __nv_fp8_interpretation_t format) {
@@ -58,7 +58,7 @@ inline __nv_fp8x2_storage_t __nv_cvt_double2_to_fp8x2(double2 two, __nv_saturati
 }
 
 namespace __unimem {
-template <class T> double fp8_operand(T number) { return number; }
+template <class Number> double fp8_operand(Number number) { return number; }
 inline double fp8_operand(__half number) { return __half2float(number); }
 inline double fp8_operand(__nv_bfloat16 number) { return __bfloat162float(number); }
 } // namespace __unimem

@@ -51,7 +51,8 @@ __noinline__ inline double2 normal_pair(double uniform, double turns) {
 
 // Returns what a pair has first, and keeps the second for the next call with the same kind.
 enum Kind { none, normal, log_normal };
-template <class Real, class MakePair> Real one_of_pair(Kind kind, int &spare_kind, Real &spare, MakePair make_pair) {
+template <class Number, class MakePair>
+Number one_of_pair(Kind kind, int &spare_kind, Number &spare, MakePair make_pair) {
     if (spare_kind == kind) {
         spare_kind = none;
         return spare;
