@@ -71,8 +71,8 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 
 	instances := instanceSource(source.Instances)
 	object, err := u.firstPass(instances)
-	if declaresMathAgain(err) {
-		u.includes = append(u.includes, "-D__UNIMEM_MATH_GIVES_WAY")
+	if flags := preludeFlags(err); len(flags) > 0 {
+		u.includes = append(u.includes, flags...)
 		object, err = u.firstPass(instances)
 	}
 	if err != nil {

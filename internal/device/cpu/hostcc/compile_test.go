@@ -121,7 +121,7 @@ func TestCompileErrors(t *testing.T) {
 		{"managed", "__device__ __managed__\tint n;", "managed variables" + unsupportedHere},
 		{"cluster", "__global__ void __cluster_dims__(2) k() {}", "thread block clusters" + unsupportedHere},
 		{"barrier", "#include <cuda_awbarrier.h>", "the barriers of cuda_awbarrier.h" + unsupportedHere},
-		{"device-wide CUB", "#include <cub/device/device_scan.cuh>", "CUB's device-wide algorithms and iterators" + unsupportedHere},
+		{"iterator of CUB", "#include <cub/cub.cuh>\ncub::CountingInputIterator<int> i(0);", "CUB's device-wide algorithms and iterators" + unsupportedHere},
 		{"Mersenne Twister", "#include <curand_kernel.h>\ncurandStateMtgp32 s;", "kernel.cu:2: cuRAND's Mersenne Twister"},
 		{"libcu++", "#include <cuda/annotated_ptr>", "Thrust and some parts of libcu++" + unsupportedHere},
 		{"fp4", "#include <cuda_fp4.h>", "floating-point types of fewer than 8 bits" + unsupportedHere},

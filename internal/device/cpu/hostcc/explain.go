@@ -38,14 +38,7 @@ var (
 	errorInAdded  = regexp.MustCompile(`(?m)^unimem-(signatures|entries):\d+:\d+: error: `)
 	// The first is the wording of GNU ld and gold, and the second that of lld and mold.
 	undefinedSymbol = regexp.MustCompile("(?m)undefined reference to [`'](.*)'$|undefined (?:hidden )?symbol: (.*)$")
-	clashWithMath   = regexp.MustCompile(`unimem/(math_\w+|integer_intrinsics)\.h:\d+:\d+: note: .*(previous|old declaration)`)
 )
-
-// declaresMathAgain reports whether a compiler has refused a source for a function that the prelude's math has too.
-func declaresMathAgain(err error) bool {
-	log, rejected := errors.AsType[diagnostics](err)
-	return rejected && clashWithMath.MatchString(string(log))
-}
 
 // explain rewrites a compiler's diagnostics in terms of the user's source. Other errors pass through.
 func explain(err error, source kernel.Source) error {

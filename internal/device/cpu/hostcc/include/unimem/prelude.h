@@ -28,8 +28,12 @@
 #include "narrow_format.h"
 #include "ordered_atomics.h"
 #include "printf.h"
-#include "simd.h"
 #include "warp.h"
+
+// These are slow to read and seldom used. See prelude.go.
+#ifdef __UNIMEM_SIMD
+#include "simd.h"
+#endif
 
 namespace std {
 using ::abs, ::labs, ::llabs, ::malloc, ::free, ::memcpy, ::memset, ::printf;

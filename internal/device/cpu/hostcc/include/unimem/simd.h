@@ -5,7 +5,6 @@
 
 namespace __unimem::simd {
 
-// Every module is compiled with this file, and naming the operations is quicker to compile than a function for each.
 enum Operation {
     add,
     add_saturated,
