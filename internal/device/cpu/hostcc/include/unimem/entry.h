@@ -121,7 +121,8 @@ __UNIMEM_RUNTIME void start_threads() {
 
 __UNIMEM_RUNTIME void run_blocks(const unimem_launch &launch, Loop loop, Mode mode, unsigned long long first,
                                  unsigned long long end) {
-    if (!&unimem_worker_schedules) launch.fail("its image was built by a later release of unimem; upgrade, or build it again");
+    if (!&unimem_worker_schedules)
+        launch.fail("its image was built by a later release of unimem; upgrade, or build it again");
     if (first >= end) return;
     Run this_run = {launch, loop, mode == Mode::in_step, end - first - 1, nobody, 0, {}, {}, {}};
     run = &this_run;
