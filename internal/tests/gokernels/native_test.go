@@ -55,3 +55,13 @@ func TestAwkwardKernelsCompileForAGPU(t *testing.T) {
 		must.Succeed(t, err)
 	}
 }
+
+func TestTheCheckerNamesTheGoLinesOfARace(t *testing.T) {
+	t.Setenv("UNIMEM_CHECK", "1")
+	rt, err := unimem.Open(unimem.Options{Devices: []string{"sim"}})
+	must.Succeed(t, err)
+	x, err := unimem.Make[int32](rt, 11)
+	must.Succeed(t, err)
+	must.Succeed(t, gpu.For(rt, 10, racyKernel{x}))
+	must.Fail(t, rt.Close(), unimem.ErrDeviceLost, "data race", "read it at race_kernel_test.go:10", "added to it at race_kernel_test.go:9")
+}

@@ -90,11 +90,18 @@ type place struct {
 	line int
 }
 
-// isBuiltIn reports whether a place is in one of unimem's headers, which lie under include/ in the workspace,
-// or in the library that precedes the source.
-func (p place) isBuiltIn() bool {
-	file := path.Clean(p.file)
-	return strings.HasPrefix(file, "include/") || file == kernel.DefinesName
+// builtInFiles returns those of a unit's files that are unimem's own: its headers, which lie under include/ in the
+// workspace, the library that precedes the source, and the source itself if that was translated from Go.
+func builtInFiles(files []*dwarf.LineFile) map[string]bool {
+	translated := slices.ContainsFunc(files, func(f *dwarf.LineFile) bool { return f != nil && path.Ext(f.Name) == ".go" })
+	builtIn := map[string]bool{}
+	for _, f := range files {
+		if f != nil {
+			name := path.Clean(f.Name)
+			builtIn[f.Name] = strings.HasPrefix(name, "include/") || name == kernel.DefinesName || translated && name == kernel.FileName
+		}
+	}
+	return builtIn
 }
 
 // A row gives the place of the code from an address on.
@@ -119,22 +126,22 @@ func places(data *dwarf.Data) ([]row, error) {
 		rows []row
 		line dwarf.LineEntry
 	)
+	builtIn := builtInFiles(lines.Files())
 	for err = lines.Next(&line); err == nil; err = lines.Next(&line) {
 		if !line.EndSequence && line.File != nil && line.Line > 0 {
-			p := place{line.File.Name, line.Line}
-			rows = append(rows, row{line.Address, p, p.isBuiltIn()})
+			rows = append(rows, row{line.Address, place{line.File.Name, line.Line}, builtIn[line.File.Name]})
 		}
 	}
 	if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.address, b.address) })
-	return rows, nameCallers(rows, data, reader, lines.Files())
+	return rows, nameCallers(rows, data, reader, lines.Files(), builtIn)
 }
 
 // nameCallers gives each inlined row the place of the innermost call that the user wrote. A call's entry comes before
 // those of the calls within it.
-func nameCallers(rows []row, data *dwarf.Data, reader *dwarf.Reader, files []*dwarf.LineFile) error {
+func nameCallers(rows []row, data *dwarf.Data, reader *dwarf.Reader, files []*dwarf.LineFile, builtIn map[string]bool) error {
 	for {
 		call, err := reader.Next()
 		if err != nil || call == nil || call.Tag == dwarf.TagCompileUnit {
@@ -146,7 +153,7 @@ func nameCallers(rows []row, data *dwarf.Data, reader *dwarf.Reader, files []*dw
 			continue
 		}
 		caller := place{files[file].Name, int(line)}
-		if caller.isBuiltIn() {
+		if builtIn[caller.file] {
 			continue
 		}
 		ranges, err := data.Ranges(call)

@@ -25,10 +25,10 @@ __device__ __noinline__ int descend(int depth) {
     return depth ? descend(depth - 1) + frame[depth] : 0;
 }
 
-__device__ __noinline__ int fill(int depth) {
-    volatile int frame[256];
-    for (int i = 0; i < 256; i++) frame[i] = depth;
-    return depth ? fill(depth - 1) + frame[1] : 0;
+__device__ __noinline__ int fill(int depth, const int *outer) {
+    int frame[256];
+    for (int i = 0; i < 256; i++) frame[i] = outer[i] + 1;
+    return depth ? fill(depth - 1, frame) ^ frame[depth % 256] : 0;
 }
 
 __global__ void overflows_stack(int *out) {
@@ -38,8 +38,9 @@ __global__ void overflows_stack(int *out) {
 
 // This thread's stack has another below it, and no guard between them.
 __global__ void overflows_into_neighbour(int *out) {
+    int first[256] = {*out};
     __syncthreads();
-    if (blockIdx.x == 1 && threadIdx.x == 5) *out = fill(9000);
+    if (blockIdx.x == 1 && threadIdx.x == 5) *out = fill(9000, first);
 }
 
 __device__ int positive(int n) {
