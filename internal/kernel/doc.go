@@ -3,7 +3,7 @@
 //
 // # Learning a kernel's parameters
 //
-// The package never parses C++. It has the device's compiler describe the types, which takes up to three passes
+// The package does not parse C++ for this. It has the device's compiler describe the types, which takes up to three passes
 // over a [Source]:
 //
 //  1. The first pass yields the kernels' symbols, which [SourceNames] turns into names (names.go).
@@ -16,6 +16,9 @@
 // The result is a [Program], which [Source.Cached] keeps on disk. A WebAssembly module comes compiled, so its
 // parameters are read from its debugging information alone ([DWARFParams]). Plain PTX or a cubin tells only
 // their sizes ([Untyped]).
+//
+// A source that a compiler refuses gets a second try without its host code ([Source.CompileAsPasted]). Only that step
+// reads the user's text, in package hostcode.
 //
 // # Checking an argument
 //

@@ -71,7 +71,21 @@ func (f headerFinder) find(spelled, from string) (shown, text string, found bool
 		content, err := os.ReadFile(path)
 		text, found = string(content), err == nil
 	}
-	shown = filepath.Clean(strings.TrimPrefix(path, os.DevNull+"/"))
+	shown = f.rename(strings.TrimPrefix(path, os.DevNull+"/"), func(i int) string { return shownFolder(f.source.IncludeDirs[i]) })
 	f.paths[shown] = path
 	return shown, text, found
+}
+
+func shownFolder(dir string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(dir, os.DevNull+"/"), "/")
+}
+
+// rename returns a header's path with another name for its include folder, and in clean form below that.
+func (f headerFinder) rename(shown string, folder func(index int) string) string {
+	for i, dir := range f.source.IncludeDirs {
+		if inside, ok := strings.CutPrefix(shown, shownFolder(dir)+"/"); ok {
+			return folder(i) + "/" + filepath.Clean(inside)
+		}
+	}
+	return shown
 }

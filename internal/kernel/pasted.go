@@ -9,19 +9,36 @@ import (
 	"github.com/unimem/unimem/internal/kernel/hostcode"
 )
 
+// A HeaderView is how a compiler sees headers.
+type HeaderView struct {
+	IsBuiltIn func(name string) bool
+	// Folder, if set, returns the compiler's name for one of the source's IncludeDirs. The compiler's errors must have
+	// the user's name again.
+	Folder func(index int) string
+}
+
 // CompileAsPasted calls compile with s. If the compiler refuses that, s may be a whole program that was written for
-// nvcc, and gets a second try as package hostcode adapts it. isBuiltIn tells the compiler's own headers.
-func (s Source) CompileAsPasted(isBuiltIn func(header string) bool, compile func(Source) (*Program, error)) (*Program, error) {
+// nvcc, and gets a second try as package hostcode adapts it.
+func (s Source) CompileAsPasted(view HeaderView, compile func(Source) (*Program, error)) (*Program, error) {
 	program, err := compile(s)
 	if _, refused := errors.AsType[Refusal](err); !refused || s.SuitsAnyCompiler {
 		return program, err
 	}
 	finder := headerFinder{source: s, dirs: s.ownDirs(), paths: map[string]string{}, isBuiltIn: func(name string) bool {
-		return isBuiltIn(name) || slices.Contains(s.Library.Names, name)
+		return view.IsBuiltIn(name) || slices.Contains(s.Library.Names, name)
 	}}
-	adapted := hostcode.Adapt(hostcode.Input{
+	input := hostcode.Input{
 		Name: FileName, Text: s.Text, Defines: s.DefinesHeader(), Instances: s.Instances, MaxBytes: MaxSourceBytes, Find: finder.find,
-	})
+	}
+	if view.Folder != nil {
+		input.Rename = func(path string) string {
+			if finder.paths[path] == "" {
+				return path
+			}
+			return finder.rename(path, view.Folder)
+		}
+	}
+	adapted := hostcode.Adapt(input)
 	if adapted.Text != "" {
 		s.Text = adapted.Text
 		if program, err = compile(s); err == nil {
@@ -30,6 +47,9 @@ func (s Source) CompileAsPasted(isBuiltIn func(header string) bool, compile func
 	}
 	if lines := adapted.Explain(err.Error()); len(lines) > 0 {
 		return nil, fmt.Errorf("%s\n%w", strings.Join(lines, "\n"), err)
+	}
+	if hint := adapted.Hint(err.Error()); hint != "" {
+		return nil, fmt.Errorf("%w\n%s", err, hint)
 	}
 	return nil, err
 }

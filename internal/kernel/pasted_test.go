@@ -80,6 +80,7 @@ __global__ void ushort(uint64_t time) {}`
 }
 
 func TestAKernelCannotUseTheHost(t *testing.T) {
+	dice := headersOf(map[string]string{"dice.h": "__global__ void k(int *x) {\n*x = rand(); }"})
 	for target, find := range map[string]func() (need string, err error){
 		"cpu":   func() (string, error) { _, err := exec.LookPath("g++"); return "g++", err },
 		"sm_80": func() (string, error) { _, err := nvrtc.Load(); return "nvrtc", err },
@@ -90,12 +91,13 @@ func TestAKernelCannotUseTheHost(t *testing.T) {
 			}
 			for source, want := range map[string]string{
 				"#include <vector>\n__global__ void k() { std::vector<int> v; }": "kernel.cu:2: std::vector is for the host only; do that work in Go",
-				"__global__ void k(int *x) {\n*x = rand(); }":                    "kernel.cu:2: rand is for the host only",
+				"#include \"dice.h\"\nint main() {}":                             "IncludeFS1/dice.h:2: rand is for the host only",
+				"#include <unistd.h>\n__global__ void k() { isatty(0); }":        "the names of <unistd.h> are for the host only",
 				// The call must not fall to the other overload.
 				"#include <time.h>\nint f(int) { return time(0); }\n__device__ int f(long) { return 0; }\n" +
 					"__global__ void k(int *x) { *x = f(*x); }": "kernel.cu:2: f is for the host only, since it needs time at kernel.cu:2",
 			} {
-				if _, err := unimem.Build(source, []string{target}); err == nil || !strings.Contains(err.Error(), want) {
+				if _, err := unimem.Build(source, []string{target}, dice); err == nil || !strings.Contains(err.Error(), want) {
 					t.Errorf("%q: got %v, want %q", source, err, want)
 				}
 			}

@@ -2,6 +2,8 @@ package hostcode
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +15,8 @@ type Input struct {
 	MaxBytes   int      // of the text with its headers
 	// Find returns the user's header that an #include in the file from names, with its quotes or angle brackets.
 	Find func(spelled, from string) (path, text string, found bool)
+	// Rename, if set, returns what the compiler should call a file.
+	Rename func(path string) string
 }
 
 // An Adapted is a source that has been rewritten for the device alone.
@@ -20,15 +24,16 @@ type Adapted struct {
 	// Text includes none of the user's headers, since it holds them. It is empty if there was nothing to change.
 	Text string
 
-	uses    []use          // of host names, by the code that is left
-	emptied []*declaration // the functions that have lost their bodies
+	uses        []use          // of host names, by the code that is left
+	emptied     []*declaration // the functions that have lost their bodies
+	hostHeaders []string       // that have been left out
 }
 
 // Adapt rewrites a source.
 func Adapt(in Input) Adapted {
 	r := read(in)
 	switch paired := pairBrackets(r.tokens); {
-	case r.tooLarge, !paired && !r.hostOnlyHeader:
+	case r.tooLarge, !paired && len(r.hostHeaders) == 0:
 		return Adapted{}
 	case !paired: // let the compiler get as far as the bracket
 		return Adapted{Text: r.text()}
@@ -36,7 +41,7 @@ func Adapt(in Input) Adapted {
 	p := newProgram(r)
 	p.markHostCode()
 
-	var adapted Adapted
+	adapted := Adapted{hostHeaders: r.hostHeaders}
 	// Without a sign of host code, a declaration that nothing uses is more likely a mistake, and should be reported.
 	hasHostCode := p.hasHostCode()
 	if hasHostCode {
@@ -88,6 +93,18 @@ func (a Adapted) Explain(log string) []string {
 		}
 	}
 	return lines
+}
+
+// unknownName matches what the compilers say of a name that nothing declares.
+var unknownName = regexp.MustCompile(`declared|undefined|has no member|not a member|no (member|template|type) named|does not name|unknown type|incomplete type`)
+
+// Hint returns a line for a log that [Adapted.Explain] has nothing to say about, or "". No list has all of the host's names.
+func (a Adapted) Hint(log string) string {
+	if len(a.hostHeaders) == 0 || !unknownName.MatchString(log) {
+		return ""
+	}
+	headers := slices.Compact(slices.Sorted(slices.Values(a.hostHeaders)))
+	return fmt.Sprintf("note: the names of %s are for the host only; if a kernel uses one, %s", strings.Join(headers, ", "), remedy)
 }
 
 func (u use) explanation() string {

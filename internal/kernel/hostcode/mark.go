@@ -238,5 +238,5 @@ func isTypeEnd(ts tokens, i int) bool { return isName(ts.word(i-1)) || ts.is(i-1
 func (p *program) hasHostCode() bool {
 	var isHost func(d *declaration) bool
 	isHost = func(d *declaration) bool { return d.host != nil || slices.ContainsFunc(d.members, isHost) }
-	return p.hostOnlyHeader || p.byName["main"] != nil || slices.ContainsFunc(p.declarations, isHost)
+	return len(p.hostHeaders) > 0 || p.byName["main"] != nil || slices.ContainsFunc(p.declarations, isHost)
 }

@@ -24,11 +24,11 @@ type reader struct {
 	hints  map[int]tokens // the pragmas about a loop, by the index of the token after them
 	conditions
 
-	reading        []string       // the headers that are open
-	onceGuards     map[string]int // the number of each header that has #pragma once
-	hostOnlyHeader bool           // one is included
-	unseenHeader   bool           // a macro names a header, so there may be code that the reader has not seen
-	tooLarge       bool
+	reading      []string       // the headers that are open
+	onceGuards   map[string]int // the number of each header that has #pragma once
+	hostHeaders  []string       // those that have been left out
+	unseenHeader bool           // a macro names a header, so there may be code that the reader has not seen
+	tooLarge     bool
 }
 
 func read(in Input) *reader {
@@ -98,6 +98,9 @@ var escapePath = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ", "\r", " ")
 
 // markLine tells the compiler where the next line comes from. The blank line ends one that has a backslash and no newline.
 func (r *reader) markLine(at place) {
+	if r.in.Rename != nil {
+		at.file = r.in.Rename(at.file)
+	}
 	r.joined = fmt.Appendf(r.joined, "\n\n#line %d \"%s\"\n", at.line, escapePath.Replace(at.file))
 }
 
@@ -175,7 +178,7 @@ func (r *reader) include(line tokens, next place) {
 	r.joined = append(r.joined[:line[0].start], '\n') // a lone # does nothing
 	switch {
 	case !found:
-		r.hostOnlyHeader = true
+		r.hostHeaders = append(r.hostHeaders, spelled)
 		r.joined = append(r.joined, replacement...)
 	case !slices.Contains(r.reading, path): // a header that includes itself has a guard, or it would not compile
 		r.reading = append(r.reading, path)

@@ -42,7 +42,7 @@ func (c *Compiler) Compile(source kernel.Source, flavor Flavor) (*kernel.Program
 	flags := append(c.buildFlags(flavor), arithmeticFlags(source)...)
 	key := slices.Concat([]string{generatorVersion, c.Path, c.Version}, languageFlags, quietFlags, flags, files.key())
 	return source.Cached(key, nil, func() (*kernel.Program, error) {
-		return source.CompileAsPasted(files.isBuiltIn, func(s kernel.Source) (*kernel.Program, error) {
+		return source.CompileAsPasted(kernel.HeaderView{IsBuiltIn: files.isBuiltIn, Folder: includeLink}, func(s kernel.Source) (*kernel.Program, error) {
 			if s.Text != source.Text {
 				files[kernel.FileName] = source.Text // g++ quotes lines from the file that a #line names
 			}

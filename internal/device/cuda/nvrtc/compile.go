@@ -39,9 +39,9 @@ func (c *Compiler) Build(source kernel.Source, target image.Target) (*kernel.Pro
 	}
 	headers := c.headers(source)
 	key := slices.Concat([]string{c.identity, target.String()}, c.options(source, target), headers.names, headers.contents)
-	isBuiltIn := func(name string) bool { return slices.Contains(headers.names, name) }
+	view := kernel.HeaderView{IsBuiltIn: func(name string) bool { return slices.Contains(headers.names, name) }}
 	return source.Cached(key, c.includeDirs, func() (*kernel.Program, error) {
-		return source.CompileAsPasted(isBuiltIn, func(s kernel.Source) (*kernel.Program, error) { return c.compile(s, target) })
+		return source.CompileAsPasted(view, func(s kernel.Source) (*kernel.Program, error) { return c.compile(s, target) })
 	})
 }
 
