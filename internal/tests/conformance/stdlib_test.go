@@ -51,13 +51,17 @@ var stdlibChecks = []check{
 		type counters struct {
 			sum           uint64
 			swaps, locked int32
-			bits          uint32
-			low, high     uint16
+			bits, down    uint32
 		}
 		c := zeros[counters](f, 1)
 		f.run(prefix+"atomics", grid(4, 64), c)
-		expect(f, c, counters{4 * 63 * 32, 512, 5, 0xffff, 1<<16 - 256, 256})
+		expect(f, c, counters{4 * 63 * 32, 512, 5, 0xffff, 1<<32 - 256})
 	})},
+	{"small atomics", func(f *fixture) {
+		counts := zeros[uint16](f, 2)
+		f.run("small_atomics", grid(4, 64), counts)
+		expect(f, counts, 1<<16-256, 256)
+	}},
 	{"scoped atomics", func(f *fixture) {
 		counts, sum := zeros[int32](f, 2), zeros[float32](f, 1)
 		f.run("scoped_atomics", grid(4, 64), counts, sum)

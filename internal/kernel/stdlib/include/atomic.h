@@ -20,11 +20,13 @@ inline void atomic_signal_fence(memory_order __order) { __unimem_atomic::__fence
 
 // The two places where an atomic value can lie: in the object itself, or elsewhere.
 template <class _T> struct __held {
-    alignas(sizeof(_T)) mutable _T __value;
+    // libcu++ keeps a small integer in four bytes, and a struct must have one layout on all devices.
+    using _Stored = conditional_t<STD_IS_CUDA && is_integral_v<_T> && sizeof(_T) < 4, unsigned, _T>;
+    alignas(sizeof(_Stored)) mutable _Stored __value;
     __held() = default;
     constexpr __held(_T __x) : __value(__x) {}
     __held(const __held &) = delete;
-    void *__address() const volatile { return const_cast<_T *>(&__value); }
+    void *__address() const volatile { return const_cast<_Stored *>(&__value); }
 };
 template <class _T> struct __referred {
     _T *__pointer;

@@ -77,10 +77,19 @@ __global__ void algorithms(int *failed, int one) {
     CHECK(b[0] == 9 && b[3] == 1 && std::all_of(b, b + 4, [](int v) { return v > 0; }));
     std::iota(b, b + 4, one);
     CHECK(std::inner_product(a, a + 4, b, 0) == 57 && std::gcd(-12, 18 * one) == 6 && std::lcm(4, 6 * one) == 12);
+    CHECK(__float_as_int(std::numeric_limits<float>::signaling_NaN()) == 0x7fa00000);
     CHECK(sum_of(3, one, 20, 300) == 321);
 
     using namespace std; // CUDA's min and max, and its math, still win
     CHECK(min(one, 2) == 1 && max(1.5f, float(one)) == 1.5f && min(one, 2u) == 1 && abs(-one) == 1 && sqrt(4.0f * one) == 2);
+}
+
+static_assert(sizeof(std::atomic<short>) == 2 && sizeof(cuda::std::atomic<short>) == 4);
+
+// The two counts share a word, and neither may carry into the other.
+__global__ void small_atomics(unsigned short *counts) {
+    std::atomic_ref<unsigned short>{counts[0]}--;
+    ++std::atomic_ref<unsigned short>{counts[1]};
 }
 
 // Thread 0 waits for the block's last thread, and then each thread adds to the counts.

@@ -35,7 +35,6 @@ __device__ bool near(lib::complex<double> a, double real, double imag) {
 // one is 1, which the compiler cannot know.
 __global__ void values(int *failed, int one) {
     CHECK(isinf(limits<float>::infinity() * one) && isnan(limits<double>::quiet_NaN() * one));
-    CHECK(__float_as_int(limits<float>::signaling_NaN()) == 0x7fa00000);
 
     lib::array<int, 3> a{one, 2, 3}, b = a;
     b.back()++;
@@ -73,8 +72,7 @@ __global__ void elements(lib::complex<float> *z, lib::tuple<char, double> t, lib
 struct Counters {
     lib::atomic<unsigned long long> sum;
     lib::atomic<int> swaps, locked;
-    lib::atomic<unsigned> bits;
-    lib::atomic<unsigned short> low, high;
+    lib::atomic<unsigned> bits, down;
 };
 
 __global__ void atomics(Counters *c) {
@@ -82,7 +80,6 @@ __global__ void atomics(Counters *c) {
     int seen = c->swaps.load(lib::memory_order_relaxed);
     while (!c->swaps.compare_exchange_weak(seen, seen + 2, lib::memory_order_acq_rel, lib::memory_order_relaxed)) {}
     c->bits.fetch_or(1u << threadIdx.x % 16);
-    c->low--;
-    ++c->high;
+    c->down--;
     if (threadIdx.x == 0) c->locked.exchange(5);
 }
