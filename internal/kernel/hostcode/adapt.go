@@ -47,6 +47,7 @@ func Adapt(in Input) Adapted {
 	if hasHostCode {
 		adapted.emptied = p.removeHostCode()
 		p.removeUnreached(in.Instances)
+		p.removeUncalledMethods()
 	}
 	for _, d := range p.declarations {
 		adapted.uses = append(adapted.uses, p.hostUses(d, d.tokens)...)

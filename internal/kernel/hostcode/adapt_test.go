@@ -62,6 +62,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 				float *pixels, (*filter)(float);
 				Image(int n) ‹: pixels{0}, filter(0) { cudaMalloc(&pixels, n); }›
 				«void save(std::string path) const {}» void release();
+				«__host__ __device__ void shuffle() { *pixels = rand(); }»
 				__device__ float operator()(int i) const { return pixels[i]; }
 			};
 			«void Image::release() { cudaFree(pixels); }

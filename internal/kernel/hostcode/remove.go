@@ -48,15 +48,33 @@ func (p *program) isRoot(d *declaration) bool {
 	if len(d.qualifiers) > 0 && !d.tokens.is(0, "using") {
 		outermost = d.qualifiers[0]
 	}
-	// nvcc lets a function for both sides use the host's names, as long as no kernel calls it.
-	forBoth := d.isFunction && p.mentions(d.signature(), func(word string) bool { return word == hostMark })
-	return d.onDevice && !forBoth || p.unseenHeader || libraryNamespaces[outermost] || len(d.names)+len(d.qualifiers) == 0 ||
+	return d.onDevice && !p.isForBoth(d) || p.unseenHeader || libraryNamespaces[outermost] || len(d.names)+len(d.qualifiers) == 0 ||
 		d.isOperator && len(d.qualifiers) == 0 ||
 		slices.ContainsFunc(d.names, func(name string) bool {
 			return implicitNames[name] || d.isSpecialization && !p.hasTemplate(name)
 		}) ||
 		p.namedByMacro(d) && p.mentions(d.tokens, func(word string) bool { return opaqueWords[word] }) ||
 		p.mentions(d.tokens, func(word string) bool { return threadNames[word] })
+}
+
+// isForBoth reports whether a function is marked for the host and the device. nvcc lets such a function use the host's
+// names, as long as no kernel calls it.
+func (p *program) isForBoth(d *declaration) bool {
+	return d.isFunction && d.onDevice && p.mentions(d.signature(), func(word string) bool { return word == hostMark })
+}
+
+// removeUncalledMethods removes the methods for both sides that use the host's names, and that nothing else mentions.
+func (p *program) removeUncalledMethods() {
+	counts := map[string]int{}
+	p.walk(p.tokens, func(ts tokens, i int, _ place) { counts[ts[i].text]++ })
+	for _, class := range p.declarations {
+		for _, d := range class.members {
+			uncalled := len(d.names) == 1 && counts[d.names[0]] == 1 && !implicitNames[d.names[0]] && counts["##"] == 0 && !p.unseenHeader
+			if uncalled && p.isForBoth(d) && p.isOptional(d) && len(p.hostUses(d, d.tokens)) > 0 {
+				d.tokens.remove()
+			}
+		}
+	}
 }
 
 // namedByMacro reports whether what looks like a declaration's name is a macro, so that any word of that may be the name.

@@ -92,7 +92,7 @@ func TestKernelsCompileWithNVRTC(t *testing.T) {
 	}
 	for _, m := range append([]module{{name: "failures", source: source("failures")}}, modules...) {
 		t.Run(m.name, func(t *testing.T) {
-			if slices.Contains([]string{"groups", "cub", "curand"}, m.name) && !*compileAll {
+			if slices.Contains([]string{"groups", "cub", "curand", "stdlib"}, m.name) && !*compileAll {
 				t.Skip("NVRTC takes seconds to read this library; give -nvrtc.all")
 			}
 			_, err := compiler.Compile(kernel.Source{Text: m.source}, 90)

@@ -88,7 +88,7 @@ template <class _T, class _Bits, int __digits> struct __real_limits : __no_limit
     static _T signaling_NaN() noexcept {
         const _Bits __bits = _Bits(2 * max_exponent - 1) << (digits - 1) | _Bits(1) << (digits - 3);
         _T __x;
-        ::memcpy(&__x, &__bits, sizeof __x);
+        ::memcpy(&__x, &__bits, sizeof __bits);
         return __x;
     }
 
@@ -104,6 +104,7 @@ template <class _T> class numeric_limits<volatile _T> : public numeric_limits<_T
 template <class _T> class numeric_limits<const volatile _T> : public numeric_limits<_T> {};
 template <> class numeric_limits<float> : public __real_limits<float, int, 24> {};
 template <> class numeric_limits<double> : public __real_limits<double, long long, 53> {};
+template <> class numeric_limits<long double> : public __real_limits<long double, long long, 53> {}; // as on a GPU
 #if STD_IS_CUDA
 template <> class numeric_limits<::__half> : public __real_limits<::__half, short, 11> {};
 template <> class numeric_limits<::__nv_bfloat16> : public __real_limits<::__nv_bfloat16, short, 8> {};
