@@ -30,6 +30,7 @@ type cpuProblem struct {
 func cpuProblems(floats int) []cpuProblem {
 	side := int(math.Sqrt(float64(floats))) &^ 127
 	factor, terms := side/8, floats/8
+	side -= 48 // with rows that are a multiple of 4 KiB apart, the Go loop's loads would wait for its stores
 	tiles := func(n int) unimem.Grid { return unimem.Grid{Blocks: [3]int{n / 16, n / 16}, Threads: [3]int{16, 16}} }
 	return []cpuProblem{
 		{"stencil", "stencil", report.AtMost(1), side, side * side, side * side, tiles(side), side, stencilInGo},

@@ -60,15 +60,16 @@ func TestACooperativeGridRunsAtOnce(t *testing.T) {
 
 func TestACooperativeGridWhileCheckedTracedAndShortOfMemory(t *testing.T) {
 	t.Setenv("UNIMEM_CHECK", "1")
-	path := traceToFile(t)
+	path, runs := traceToFile(t), 0 // the devices' Runtimes share the trace
 	On(t, Discrete, unimem.Options{MemoryLimit: BlockBytes}, func(t *testing.T, r *Rig) {
 		const blocks = 12
+		runs++
 		x := r.Make(2 * Block)
 		HostFill(x[:blocks], 0)
 		must.Succeed(t, r.Launch(r.KernelOf(r.MustCompile(gridsSource), "rotate_blocks"), cooperative(blocks, 40), x))
 		WantEach(t, x[:blocks], rotated(blocks, 1))
 		must.Succeed(t, r.Close())
-		must.Equal(t, "kernels in the trace", len(readTimeline(t, path).of("kernel")), 1)
+		must.Equal(t, "kernels in the trace", len(readTimeline(t, path).of("kernel")), runs)
 	})
 }
 

@@ -22,6 +22,9 @@ var stepChecks = []check{
 		}
 	}},
 	{"loops and calls", func(f *fixture) {
+		if f.onGPU {
+			f.Skip("a GPU need not join the lanes before a call, and an H200 does not")
+		}
 		out := zeros[int32](f, 32)
 		f.run("loops_and_calls", grid(1, 32), out)
 		expectEach(f, out, func(t int) int32 { return int32(62 + 2*(t&^1)) })

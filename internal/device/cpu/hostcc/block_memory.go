@@ -43,7 +43,7 @@ func placeBlockMemory(code []byte) error {
 	}
 	size := uint64(binary.Size(elf.Rela64{}))
 	for _, section := range file.Sections {
-		for at := section.Offset; section.Type == elf.SHT_RELA && at < section.Offset+section.Size; at += size {
+		for at := section.Offset; section.Type == elf.SHT_RELA && at < section.Offset+section.Size; at += size { //nolint:misspell // ELF's name
 			var r elf.Rela64
 			if _, err := binary.Decode(code[at:], file.ByteOrder, &r); err != nil {
 				return fmt.Errorf("read the compiler's relocations: %w", err)

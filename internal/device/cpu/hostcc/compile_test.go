@@ -77,7 +77,7 @@ func TestModuleCanBeLoadedManyTimes(t *testing.T) {
 	must.Succeed(t, err)
 	file, err := elf.NewFile(bytes.NewReader(program.Code))
 	must.Succeed(t, err)
-	data, err := file.Section(".rela.dyn").Data() //nolint:misspell // ELF's name
+	data, err := file.Section(".rela.dyn").Data()
 	must.Succeed(t, err)
 	for r := range slices.Chunk(data, binary.Size(elf.Rela64{})) {
 		if elf.R_X86_64(elf.R_TYPE64(file.ByteOrder.Uint64(r[8:]))) == elf.R_X86_64_TPOFF64 {

@@ -38,7 +38,6 @@ CHECKS(blocks_and_grid) {
     EXPECT(block.thread_rank() == t && block.size() == 256 && cg::group_size(block) == 256);
     EXPECT(block.group_index().x == blockIdx.x && block.thread_index().z == threadIdx.z && block.dim_threads().y == 8);
     EXPECT(grid.thread_rank() == blockIdx.x * 256 + t && grid.size() == gridDim.x * 256 && grid.block_rank() == blockIdx.x);
-    EXPECT(!grid.is_valid());
 
     EXPECT(sum_through(block, room, number(t)) == sum_of(0, 256) || t > 0);
     const cg::thread_group eight = cg::tiled_partition(block, 8), two = cg::tiled_partition(eight, 2);
@@ -49,6 +48,8 @@ CHECKS(blocks_and_grid) {
     EXPECT(sum_through(sixteen, room + t / 16 * 16, number(t)) == sum_of(t, t + 16) || t % 16);
     EXPECT(cg::this_thread().size() == 1);
 }
+
+CHECKS(grid_of_a_plain_launch) { EXPECT(!cg::this_grid().is_valid()); }
 
 // The sum that thread t has after exchanges with the threads from t ^ most down to t ^ least.
 template <unsigned least, unsigned most, class Value> __device__ __noinline__ float butterfly(unsigned t, Value value) {
@@ -224,11 +225,10 @@ CHECKS(barrier_and_pipeline) {
 // Each turn moves the values on by a block, once through each way to synchronise a grid.
 extern "C" __global__ void rotate_through_grid(unsigned *values) {
     const cg::grid_group grid = cg::this_grid();
-    const cg::thread_group as_any = grid;
     for (int turn = 0; turn < 3; turn++) {
         const unsigned next = values[(grid.thread_rank() + blockDim.x) % grid.size()];
         grid.sync();
-        values[as_any.thread_rank()] = next + grid.is_valid();
-        as_any.sync();
+        values[grid.thread_rank()] = next + grid.is_valid();
+        cg::sync(grid);
     }
 }

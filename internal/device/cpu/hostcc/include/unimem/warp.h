@@ -48,7 +48,16 @@ inline unsigned source_xor(int flip, int width) {
     return source <= (self | (width - 1)) ? source : self;
 }
 
-inline unsigned active_mask(unsigned call) { return meet(UNIMEM_ACTIVE_MASK, ~0u, call); }
+// Lanes are active together if they are at the same call. Its place in the source orders the calls. Its address tells
+// apart the copies of a helper that is inlined into two branches, such as one that hands out tickets.
+#ifdef __clang__
+__attribute__((nomerge))
+#endif
+__UNIMEM_RUNTIME unsigned
+active_mask(unsigned long long place) {
+    const unsigned address = reinterpret_cast<size_t>(__builtin_return_address(0));
+    return call_with_warp(UNIMEM_ACTIVE_MASK, ~0u, place << 32 | address);
+}
 
 } // namespace __unimem
 

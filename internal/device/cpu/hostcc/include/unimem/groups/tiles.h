@@ -61,17 +61,7 @@ public:
     }
 };
 
-// Threads are coalesced if they are at the same call. Its place in the source orders the calls, as for __activemask.
-// Its address tells apart the copies of a helper that is inlined into two branches, such as one that hands out tickets.
-#ifdef __clang__
-__attribute__((nomerge))
-#endif
-__UNIMEM_RUNTIME unsigned
-__coalesced_lanes(unsigned long long place) {
-    const unsigned address = reinterpret_cast<size_t>(__builtin_return_address(0));
-    return __unimem::call_with_warp(UNIMEM_ACTIVE_MASK, ~0u, place << 32 | address);
-}
-inline coalesced_group coalesced_threads(unsigned place) { return {__coalesced_lanes(place), 0, 1}; }
+inline coalesced_group coalesced_threads(unsigned place) { return {__unimem::active_mask(place), 0, 1}; }
 #define coalesced_threads() coalesced_threads(__COUNTER__)
 
 template <unsigned width, class Parent = void> class thread_block_tile;
