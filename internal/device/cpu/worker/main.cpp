@@ -6,8 +6,6 @@
 #include "control.h"
 #include "queue.h"
 
-const char unimem_worker_schedules = 1;
-
 int main() {
     um_leave_program();
     prctl(PR_SET_NAME, "unimem-worker");

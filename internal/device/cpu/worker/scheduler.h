@@ -11,6 +11,9 @@
 #include "stacks.h"
 #include "warp.h"
 
+// The program must be linked with -rdynamic, for modules to find this.
+const char unimem_worker_schedules = 1;
+
 // Counts on in a box of some size, with x fastest.
 inline void advance(unsigned index[3], const unsigned size[3]) {
     for (int d = 0; d < 3 && ++index[d] == size[d]; d++) index[d] = 0;

@@ -83,7 +83,7 @@ func (d Driver) compile(testdata, include string) error {
 	}
 	for name, arguments := range map[string][]string{
 		"libcuda.so.1": library,
-		"runner":       {"-idirafter", "../../../cpu/hostcc/include", "runner.cpp"},
+		"runner":       {"-idirafter", "../../../cpu/hostcc/include", "runner.cpp", "-rdynamic"},
 	} {
 		arguments = append(arguments, "-std=c++17", "-Wall", "-Wextra", "-Werror", "-pthread", "-ldl")
 		build := testc.Compilation{Compiler: "g++", Dir: testdata, Args: arguments, LinkerInputs: []string{"exports.map"}}

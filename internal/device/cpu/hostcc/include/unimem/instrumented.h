@@ -12,7 +12,12 @@
 #endif
 
 // A function that stays a function, and has no hooks.
+#ifdef __clang__
 #define __UNIMEM_RUNTIME __UNIMEM_NO_HOOKS __attribute__((noinline)) inline
+#else
+// Once GCC has used a vector for blockDim, it takes any pointer to alias that, and vectorises no kernel afterwards.
+#define __UNIMEM_RUNTIME __UNIMEM_NO_HOOKS __attribute__((noinline, optimize("no-tree-slp-vectorize"))) inline
+#endif
 // A part of such functions.
 #define __UNIMEM_PART __attribute__((always_inline)) inline
 // A function in which a thread waits. It is faster as a part of the kernel, where that has no hooks.
