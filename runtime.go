@@ -18,6 +18,10 @@ type Options struct {
 	// where kernels use it in place. If it is 0, Open takes $UNIMEM_MEMORY_LIMIT, such as "512M" or
 	// "4GiB", else what is free.
 	MemoryLimit int64
+	// HostMemoryLimit is the most shared memory to keep on the host, in bytes. Data beyond it stays on the devices, and
+	// the host has only the blocks that it is using. If it is 0, Open takes $UNIMEM_HOST_MEMORY_LIMIT, else what the
+	// machine or the control group can spare. Holds can take the host up to 16 MiB beyond the limit.
+	HostMemoryLimit int64
 }
 
 // A Protocol decides when data moves. It changes speed, never results.
@@ -51,7 +55,7 @@ func Open(options Options) (*Runtime, error) {
 	if !ok {
 		return nil, engine.Failed("open", fmt.Errorf("protocol %d is neither Rolling nor Lazy", options.Protocol))
 	}
-	rt, err := engine.Open(engine.Options{Devices: options.Devices, Paging: paging, MemoryLimit: options.MemoryLimit})
+	rt, err := engine.Open(engine.Options{Devices: options.Devices, Paging: paging, MemoryLimit: options.MemoryLimit, HostMemoryLimit: options.HostMemoryLimit})
 	return (*Runtime)(rt), err
 }
 

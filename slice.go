@@ -9,8 +9,9 @@ import (
 // [Runtime.Close]: the garbage collector neither frees it nor looks inside it. T may therefore hold no Go pointers;
 // use [Ptr] instead.
 //
-// The host and each device take memory for the slice only when they first use it. Even so, Make fails with
-// [ErrOutOfMemory] unless the host could hold all of it.
+// The host and each device take memory for the slice only when they first use it, so long as the host has room for all
+// of it. If the host has not, the slice gets its memory on the devices at once, and the host keeps only the blocks that it
+// is using. Make fails with [ErrOutOfMemory] if the host and the devices together have no room.
 func Make[T any](rt *Runtime, n int, options ...AllocOption) ([]T, error) {
 	return engine.Make[T](rt.engine(), n, convertAll(options, func(o AllocOption) engine.AllocOption { return o.option }))
 }
@@ -19,6 +20,14 @@ func Make[T any](rt *Runtime, n int, options ...AllocOption) ([]T, error) {
 // kernels that use the slice, and they finish unharmed. It does nothing for a slice of capacity 0. It fails while the
 // slice is held, or while a system call is using it.
 func Free[T any](s []T) error { return memoryOf(s).Free(mem.SpanOf(s[:cap(s)])) }
+
+// Grow returns s with room for n more elements, as [slices.Grow] does, so that append keeps the slice shared. If s has that
+// room, Grow returns it as it is. Otherwise Grow makes a larger slice with the same options and advice, copies s there on
+// the side that has its data, and frees s. So s must be one that [Free] would take, and of a capacity above 0. No
+// [Ptr], and no other slice of s, follows the move.
+//
+// Grow waits for the kernels that write s, if it moves s. After an error it returns s, which is as it was.
+func Grow[T any](s []T, n int) ([]T, error) { return engine.Grow(s, n) }
 
 // An AllocOption changes what [Make] returns. The zero value changes nothing.
 type AllocOption struct{ option engine.AllocOption }

@@ -13,13 +13,16 @@ struct um_holds {
     uintptr_t few[4], *more; // their handles; most calls need no malloc
     size_t count;
     int error; // the errno of the first hold that failed
+    struct iovec cut; // see struct um_vector
 };
 
 enum um_buffer_use { UM_LOADS, UM_STORES }; // what the call does with a buffer
 
-// Both pass over memory that is not shared, and leave errno alone. The second holds the buffers of vectors and
-// messages.
+// These pass over memory that is not shared, and leave errno alone. The second and the third are for a call that may
+// come up short, and shorten it to what the host has room for. The last holds the buffers of messages.
 void um_hold_bytes(struct um_holds *, const void *, size_t bytes, enum um_buffer_use);
+size_t um_hold_data(struct um_holds *, const void *, size_t bytes, enum um_buffer_use);
+void um_hold_vector(struct um_holds *, int file, const struct iovec **parts, int *count, enum um_buffer_use);
 struct um_visitor um_holder(struct um_holds *);
 void um_release_all(void *holds);
 

@@ -1,5 +1,6 @@
 // The C library's system calls that are given data, or room for it. Each holds its buffers that are shared memory.
-// One call stays one, since a datagram or a short write must not be cut.
+// One call stays one, since a datagram or a short write must not be cut. It may come up short, where the host has no room
+// for all of its data.
 #undef _FORTIFY_SOURCE
 #include <fcntl.h>
 #include <sys/random.h>
@@ -27,11 +28,10 @@
 // An offset always has 64 bits here, so the forms with 64 in their names are the same functions.
 #define ALIAS(name, of) __typeof__(of) name __attribute__((alias(#of)));
 
-#define LOADS_BYTES um_hold_bytes(h, p, bytes, UM_LOADS)
-#define STORES_BYTES um_hold_bytes(h, p, bytes, UM_STORES)
-// A vector or a message that cannot be read is left for Linux to refuse.
-#define LOADS_VECTOR um_visit_vector(um_holder(h), (uintptr_t)parts, count, false)
-#define STORES_VECTOR um_visit_vector(um_holder(h), (uintptr_t)parts, count, true)
+#define LOADS_BYTES (bytes = um_hold_data(h, p, bytes, UM_LOADS))
+#define STORES_BYTES (bytes = um_hold_data(h, p, bytes, UM_STORES))
+#define LOADS_VECTOR um_hold_vector(h, file, &parts, &count, UM_LOADS)
+#define STORES_VECTOR um_hold_vector(h, file, &parts, &count, UM_STORES)
 
 SYSTEM_CALL(ssize_t, read, (int file, void *p, size_t bytes), (file, p, bytes), STORES_BYTES)
 SYSTEM_CALL(ssize_t, write, (int file, const void *p, size_t bytes), (file, p, bytes), LOADS_BYTES)

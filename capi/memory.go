@@ -67,19 +67,36 @@ func (l *library) migrates(addr uintptr) bool {
 }
 
 //export um_go_hold
-func um_go_hold(handle *C.uintptr_t, addr C.uintptr_t, bytes C.size_t, writes C.bool) C.int {
+func um_go_hold(handle *C.uintptr_t, addr C.uintptr_t, bytes C.size_t) C.int {
 	return serve(func(l *library) error {
 		memory, err := l.sharedBytes(addr, bytes)
-		release := func() {}
+		if err != nil {
+			return err
+		}
+		release, err := unimem.Hold(memory)
+		if err == nil {
+			*handle = l.handles.holds.add(release)
+		}
+		return err
+	})
+}
+
+// um_go_hold_briefly is for one call of C's library. It may lower bytes, down to least.
+//
+//export um_go_hold_briefly
+func um_go_hold_briefly(handle *C.uintptr_t, addr C.uintptr_t, bytes *C.size_t, least C.size_t, writes C.bool) C.int {
+	return serve(func(l *library) error {
+		memory, err := l.sharedBytes(addr, *bytes)
+		if err != nil {
+			return err
+		}
 		need := pager.Read
 		if writes {
 			need = pager.Write
 		}
-		if len(memory) > 0 {
-			release, err = engine.HoldPiece(mem.SpanOf(memory), need)
-		}
+		held, release, err := engine.HoldPiece(mem.SpanOf(memory), int64(least), need)
 		if err == nil {
-			*handle = l.handles.holds.add(release)
+			*handle, *bytes = l.handles.holds.add(release), C.size_t(held)
 		}
 		return err
 	})

@@ -20,9 +20,10 @@ DECLARE_NEXT(puts)
 DECLARE_NEXT(setvbuf)
 DECLARE_NEXT(setbuffer)
 
-static __attribute__((noinline)) size_t stream_piece(char *p, size_t bytes, FILE *stream, enum um_buffer_use use) {
+// This may shorten the piece.
+static __attribute__((noinline)) size_t stream_piece(char *p, size_t *piece, FILE *stream, enum um_buffer_use use) {
     struct um_holds h = {0};
-    um_hold_bytes(&h, p, bytes, use);
+    const size_t bytes = *piece = um_hold_data(&h, p, *piece, use);
     if (h.error) stream->_flags |= _IO_ERR_SEEN;
     return UM_HELD_CALL(
         &h, use == UM_STORES ? NEXT(fread_unlocked)(p, 1, bytes, stream) : NEXT(fwrite_unlocked)(p, 1, bytes, stream),
@@ -41,7 +42,7 @@ static size_t stream_pieces(char *p, size_t size, size_t count, FILE *stream, en
     while (done < bytes) {
         size_t piece = piece_bytes - (uintptr_t)(p + done) % piece_bytes;
         if (piece > bytes - done) piece = bytes - done;
-        size_t moved = stream_piece(p + done, piece, stream, use);
+        size_t moved = stream_piece(p + done, &piece, stream, use);
         done += moved;
         if (moved < piece) break;
     }

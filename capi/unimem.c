@@ -75,7 +75,7 @@ unimem_status unimem_discard(void *p, size_t bytes, unimem_stream stream) {
     return GO(um_go_discard((uintptr_t)p, bytes, (uintptr_t)stream, false));
 }
 unimem_status unimem_hold(unimem_held *held, void *p, size_t bytes) {
-    MAKE_HANDLE(held, um_go_hold(&made, (uintptr_t)p, bytes, true));
+    MAKE_HANDLE(held, um_go_hold(&made, (uintptr_t)p, bytes));
 }
 unimem_status unimem_release(unimem_held held) { return GO(um_go_release((uintptr_t)held)); }
 

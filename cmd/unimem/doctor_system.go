@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/unimem/unimem/internal/bytesize"
+	"github.com/unimem/unimem/internal/engine"
 	"github.com/unimem/unimem/internal/syscalls"
 	"github.com/unimem/unimem/internal/sysmem"
 )
@@ -20,10 +21,17 @@ func checkMemory() finding {
 	const topic = "host memory"
 	total := bytesize.Format(sysmem.Read().Total)
 	spare := sysmem.Spare()
-	if spare < 256<<20 {
-		return found(topic, statusWarning, "Make can have only %s of %s; end other programs, or raise the container's limit", bytesize.Format(spare), total)
+	limit, err := engine.HostMemoryLimit(0)
+	const beyond = "and what is free on the GPUs besides"
+	switch {
+	case err != nil:
+		return found(topic, statusWarning, "%v", err)
+	case limit > 0 && limit <= spare:
+		return found(topic, statusOK, "Make can have %s of %s, by $UNIMEM_HOST_MEMORY_LIMIT, %s", bytesize.Format(limit), total, beyond)
+	case spare < 256<<20:
+		return found(topic, statusWarning, "Make can have only %s of %s, %s; end other programs, or raise the container's limit", bytesize.Format(spare), total, beyond)
 	}
-	return found(topic, statusOK, "Make can have %s of %s", bytesize.Format(spare), total)
+	return found(topic, statusOK, "Make can have %s of %s, %s", bytesize.Format(spare), total, beyond)
 }
 
 // checkSystemCalls must run after a Runtime has been opened, since opening one is what starts to intercept the calls.

@@ -20,8 +20,8 @@ import (
 )
 
 type runFlags struct {
-	memoryLimit, trace, library string
-	stats                       bool
+	memoryLimit, hostMemoryLimit, trace, library string
+	stats                                        bool
 }
 
 const libraryName = "libunimem.so.1"
@@ -48,6 +48,7 @@ command, so its exit status and its signals are its own.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // the rest are the program's
 	flags.StringVar(&f.memoryLimit, "memory-limit", "", "give managed memory at most this `size` of each GPU, such as 4GiB")
+	flags.StringVar(&f.hostMemoryLimit, "host-memory-limit", "", "keep at most this `size` of managed memory on the host, and the rest on the GPUs")
 	flags.StringVar(&f.trace, "trace", "", "write a trace of the transfers, faults and kernels to this `file`")
 	flags.BoolVar(&f.stats, "stats", false, "print what has moved, when a program that has used managed memory exits")
 	flags.StringVar(&f.library, "library", "", "the `path` of "+libraryName+" (default: ../lib, from this command's folder)")
@@ -100,11 +101,17 @@ func (f *runFlags) variables() (map[string]string, error) {
 	if f.stats {
 		variables["UNIMEM_STATS"] = "1"
 	}
-	if f.memoryLimit != "" {
-		if _, err := sysmem.ParseSize(f.memoryLimit); err != nil {
-			return nil, fmt.Errorf("--memory-limit: %w", err)
+	for _, limit := range []struct{ flag, variable, size string }{
+		{"--memory-limit", "UNIMEM_MEMORY_LIMIT", f.memoryLimit},
+		{"--host-memory-limit", "UNIMEM_HOST_MEMORY_LIMIT", f.hostMemoryLimit},
+	} {
+		if limit.size == "" {
+			continue
 		}
-		variables["UNIMEM_MEMORY_LIMIT"] = f.memoryLimit
+		if _, err := sysmem.ParseSize(limit.size); err != nil {
+			return nil, fmt.Errorf("%s: %w", limit.flag, err)
+		}
+		variables[limit.variable] = limit.size
 	}
 	if f.trace != "" {
 		// The program may change its folder.

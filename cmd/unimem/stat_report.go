@@ -44,6 +44,9 @@ type statCounters struct {
 type runtimeStats struct {
 	statCounters
 	HostBytes       int64             `json:"host_bytes"`
+	HostLimit       int64             `json:"host_limit"` // 0 if it has none
+	CachedBytes     int64             `json:"cached_bytes"`
+	CacheBytes      int64             `json:"cache_bytes"`
 	DMAGetBytes     int64             `json:"dma_get_bytes"`
 	DMAPutBytes     int64             `json:"dma_put_bytes"`
 	Devices         []deviceStats     `json:"devices"`
@@ -68,6 +71,7 @@ type allocationStats struct {
 func summarize(s ledger.Snapshot, top int) runtimeStats {
 	r := runtimeStats{
 		HostBytes: s.HostBytes, DMAGetBytes: s.DMAGetBytes, DMAPutBytes: s.DMAPutBytes, LiveAllocations: len(s.Allocations),
+		HostLimit: s.HostLimit, CachedBytes: s.CachedBytes, CacheBytes: s.CacheBytes,
 		Devices: []deviceStats{}, Allocations: []allocationStats{},
 	}
 	for _, d := range s.Devices {

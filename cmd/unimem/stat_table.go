@@ -25,6 +25,12 @@ func (r statReport) table() string {
 	}
 	for i, rt := range r.Runtimes {
 		fmt.Fprintf(&b, "\nRuntime %d: %s on the host, allocations: %d\n", i+1, bytesize.Format(rt.HostBytes), rt.LiveAllocations)
+		if rt.HostLimit != 0 {
+			fmt.Fprintf(&b, "host limit: %s\n", bytesize.Format(rt.HostLimit))
+		}
+		if rt.CachedBytes != 0 {
+			fmt.Fprintf(&b, "cached: %s that only devices have room for, with a cache of %s on the host\n", bytesize.Format(rt.CachedBytes), bytesize.Format(rt.CacheBytes))
+		}
 		if rt.DMAGetBytes != 0 || rt.DMAPutBytes != 0 {
 			fmt.Fprintf(&b, "DMA: %s into scratchpads, %s out of them\n", bytesize.Format(rt.DMAGetBytes), bytesize.Format(rt.DMAPutBytes))
 		}

@@ -97,10 +97,13 @@ func byteBounds(device string) map[string][]bound {
 			{"sparse product: moved by Go, above C++", 0, 0}, {"reduction: moved by Go, above C++", 0, 0},
 			{"tiled product: moved by Go, above C++", 0, 0}, {"n-body: moved by Go, above C++", 0, 0},
 		},
-		"one-element": {{"moved to read one element", 4096, blockBytes}},
-		"relaunch":    {{"moved by a second launch", 0, 0}},
-		"memory":      {host, {"device, by Stats, with 60 MiB of slices", 3 * slice, 5 * slice}},
-		"prefetch":    {{"to device: moved by Prefetch", slice, slice}, {"to host: moved by Prefetch", slice, slice}},
+		"one-element":      {{"moved to read one element", 4096, blockBytes}},
+		"host-limit-read":  {{"on the host afterwards", 0, 8 * harness.MiB}},
+		"host-limit-touch": {{"on the host, of " + map[string]string{"sim": "40 MiB", "cuda": "160 MiB"}[device], blockBytes, slice}},
+		"host-limit-add":   {{"moved by the adds", 0, 0}},
+		"relaunch":         {{"moved by a second launch", 0, 0}},
+		"memory":           {host, {"device, by Stats, with 60 MiB of slices", 3 * slice, 5 * slice}},
+		"prefetch":         {{"to device: moved by Prefetch", slice, slice}, {"to host: moved by Prefetch", slice, slice}},
 		"scan": {
 			{"1.25x the limit: migrated in a pass", 0, 0},
 			{"1.5x the limit: migrated in a pass", 0, 0},
@@ -140,6 +143,7 @@ func TestEveryCase(t *testing.T) {
 			"kernel": true, "launch": true, "first-run": true, "one-element": true, "relaunch": true,
 			"prefetch": true, "scan": true, "hot-set": true, "thrash": true, "tracing": true,
 			"sgemm": true, "replicas": true, "faults": true,
+			"host-limit-read": true, "host-limit-touch": true, "host-limit-add": true,
 		},
 	}
 	for _, device := range []string{"sim", "cpu", "cuda"} {

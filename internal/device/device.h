@@ -17,6 +17,7 @@ enum um_status {
     UM_NO_MAPPINGS, // the process is out of memory mappings
     UM_HELD,        // a hold is in the way, and the caller had better use that memory in place
     UM_UNWRITTEN,   // the checker has found a read of an Out element that nothing has written
+    UM_NO_ROOM,     // the host's cache cannot have that much held
     UM_LOST,        // the device has failed for good; the pager adds the device's index to this
 };
 

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/policy"
 )
@@ -32,12 +33,17 @@ func (rt *Runtime) alloc(elem reflect.Type, n int, options []AllocOption) (unsaf
 	if bytes == 0 {
 		return nil, err
 	}
+	addr, err := rt.allocBytes(bytes, name, place, zone)
+	return unsafe.Add(nil, addr), err
+}
+
+func (rt *Runtime) allocBytes(bytes int64, name string, place policy.Location, zone heap.Zone) (uintptr, error) {
 	addr, err := rt.heap.Alloc(bytes, name, place, zone)
 	if err != nil {
-		return nil, rt.reported(err)
+		return 0, rt.reported(err)
 	}
 	rt.checks.made(addr, bytes, name)
-	return unsafe.Add(nil, addr), nil
+	return addr, nil
 }
 
 // Free frees the allocation that is exactly span, unless that is empty.

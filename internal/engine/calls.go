@@ -78,6 +78,9 @@ type MemoryCalls interface {
 	Discard(span mem.Span, st *Stream) error
 	Where(span mem.Span, size uintptr) ([]Extent, error)
 	StatsOf(span mem.Span) (Stats, error)
+
+	// move replaces the allocation that is exactly span with a larger one of n elements, of the same kind and contents.
+	move(span mem.Span, elem reflect.Type, n int) (unsafe.Pointer, error)
 }
 
 // RunsGo reports whether the Runtime's device is go.

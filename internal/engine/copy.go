@@ -58,19 +58,20 @@ func copyBytes(dst, src []byte, st *Stream) error {
 	}
 	defer end()
 
-	copyPart := func(lo, hi int64) error {
-		copy(dst[lo:hi], src[lo:hi])
-		return nil
-	}
 	switch {
 	case to.rt == nil:
-		return from.inPieces(pager.Read, copyPart)
+		return from.copyOut(dst, from.Span)
 	case from.rt == nil:
 		to.rt.heap.Expect(to.Span)
-		return to.inPieces(pager.Overwrite, copyPart)
+		return to.overwrite(to.Span, src)
+	case to.Overlaps(from.Span) && (to.isCached() || from.isCached()):
+		return copyThroughBuffer(&to, &from)
 	case to.Overlaps(from.Span):
 		return from.holding(from.Span, pager.Read, func() error {
-			return to.holding(to.Span, pager.Write, func() error { return copyPart(0, to.Bytes) })
+			return to.holding(to.Span, pager.Write, func() error {
+				copy(dst, src)
+				return nil
+			})
 		})
 	}
 	if err := st.waitBeforeTransfer(); err != nil {
@@ -88,8 +89,11 @@ func copyBytes(dst, src []byte, st *Stream) error {
 	if !errors.Is(err, errInPlace) {
 		return to.rt.reported(err)
 	}
+	if from.isCached() {
+		return copyThroughBuffer(&to, &from)
+	}
 	// The source comes first and whole: if it is lost, the destination must stay as it was.
-	return from.holding(from.Span, pager.Read, func() error { return to.inPieces(pager.Overwrite, copyPart) })
+	return from.holding(from.Span, pager.Read, func() error { return to.overwrite(to.Span, src) })
 }
 
 var errInPlace = errors.New("the data is on the host, which must do this itself")

@@ -3,11 +3,14 @@ package engine
 import (
 	"fmt"
 	"io"
+	"reflect"
 	"sync"
+	"unsafe"
 
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/godevice"
 	"github.com/unimem/unimem/internal/mem"
+	"github.com/unimem/unimem/internal/policy"
 )
 
 // goMemory takes the calls on the slices of the go device.
@@ -61,6 +64,34 @@ func (goMemory) Free(span mem.Span) error {
 			return theSlice.explain(err)
 		}
 		return nil
+	})
+}
+
+func (m goMemory) move(span mem.Span, elem reflect.Type, n int) (first unsafe.Pointer, err error) {
+	var grown mem.Span
+	err = withGoAllocation("grow", span, nil, func(rt *goRuntime, a *godevice.Allocation) (err error) {
+		if err := a.CheckFree(span); err != nil {
+			return theSlice.explain(err)
+		}
+		if grown.Bytes, err = bytesOf(elem, n); err != nil {
+			return err
+		}
+		if first, err = rt.heap.Alloc(grown.Bytes); err != nil {
+			return err
+		}
+		grown.Addr = uintptr(first)
+		for _, part := range a.ByAdvice(span) { // the last also covers the rest
+			offset := part.Addr - span.Addr
+			rest := mem.Span{Addr: grown.Addr + offset, Bytes: grown.Bytes - int64(offset)}
+			godevice.Find(grown.Addr).Advise(rest, func(advice *policy.Advice) { *advice = part.Advice })
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return first, replace(m, span, grown, func() error {
+		return Copy(unsafe.Slice((*byte)(first), span.Bytes), mem.BytesAt(span), nil)
 	})
 }
 

@@ -43,22 +43,22 @@ func transfer(operation string, b []byte, need pager.Need, move func([]byte) (in
 		return 0, Failed(operation, err)
 	}
 	defer l.end()
-	if need != pager.Read {
-		l.rt.heap.Expect(l.Span)
-	}
-	err = l.inPieces(need, func(lo, hi int64) error {
-		if need == pager.Read {
-			if err := l.checkWritten(lo, hi); err != nil {
-				return err
-			}
-		}
+	moveOne := func(piece []byte) (n int, _ error) {
 		l.pauseCall()
 		defer l.resumeCall()
-		var n int
-		n, moveErr = move(b[lo:hi:hi])
+		n, moveErr = move(piece)
 		total += int64(n)
-		return moveErr
-	})
+		return n, moveErr
+	}
+	if need == pager.Read {
+		err = l.drain(func(piece []byte) error {
+			_, err := moveOne(piece)
+			return err
+		})
+	} else {
+		l.rt.heap.Expect(l.Span)
+		err = l.fill(l.Span, need, moveOne)
+	}
 	if moveErr != nil {
 		return total, moveErr
 	}

@@ -28,7 +28,7 @@ func openNatively(choice deviceChoice, options Options) (*Runtime, error) {
 	case err != nil:
 		return nil, err
 	}
-	return New(devices, heap.Options{Paging: options.Paging, MemoryLimit: options.MemoryLimit})
+	return New(devices, heap.Options{Paging: options.Paging, MemoryLimit: options.MemoryLimit, HostMemoryLimit: options.HostMemoryLimit})
 }
 
 // lacksCompiler reports whether err says that the machine has no C++ compiler, and not that the chosen one is broken.
@@ -45,6 +45,7 @@ func New(devices []heap.Device, options heap.Options) (*Runtime, error) {
 		return nil, err
 	}
 	rt := &Runtime{heap: h, calls: activeCalls{drained: make(chan struct{})}}
+	h.StartDevice = func(index int) error { return rt.devices[index].start() }
 	var names []string
 	for i, opened := range devices {
 		d, err := newDevice(rt, i, opened)

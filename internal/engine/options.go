@@ -14,14 +14,18 @@ import (
 
 // Options are those of package unimem, with the protocol as its paging parameters.
 type Options struct {
-	Devices     []string
-	Paging      policy.Paging
-	MemoryLimit int64
+	Devices         []string
+	Paging          policy.Paging
+	MemoryLimit     int64
+	HostMemoryLimit int64
 }
 
 // Open opens the devices that the options or the environment name, and starts a Runtime on them.
 func Open(options Options) (rt *Runtime, err error) {
-	if options.MemoryLimit, err = memoryLimit(options.MemoryLimit); err != nil {
+	if options.MemoryLimit, err = chooseLimit(options.MemoryLimit, "memory limit", "UNIMEM_MEMORY_LIMIT"); err != nil {
+		return nil, Failed("open", err)
+	}
+	if options.HostMemoryLimit, err = HostMemoryLimit(options.HostMemoryLimit); err != nil {
 		return nil, Failed("open", err)
 	}
 	checks, err := checkenv.Requested()
@@ -65,17 +69,22 @@ func (c deviceChoice) explain(name string, err error) error {
 	return fmt.Errorf("device %q%s: %w", name, c.origin, err)
 }
 
-func memoryLimit(option int64) (int64, error) {
-	text := os.Getenv("UNIMEM_MEMORY_LIMIT")
+// HostMemoryLimit returns the option, or else the environment's limit, or 0 if there is neither.
+func HostMemoryLimit(option int64) (int64, error) {
+	return chooseLimit(option, "host memory limit", "UNIMEM_HOST_MEMORY_LIMIT")
+}
+
+func chooseLimit(option int64, name, variable string) (int64, error) {
+	text := os.Getenv(variable)
 	switch {
 	case option < 0:
-		return 0, fmt.Errorf("the memory limit is %d; it must not be negative", option)
+		return 0, fmt.Errorf("the %s is %d; it must not be negative", name, option)
 	case option > 0 || strings.TrimSpace(text) == "":
 		return option, nil
 	}
 	limit, err := sysmem.ParseSize(text)
 	if err != nil {
-		return 0, fmt.Errorf("$UNIMEM_MEMORY_LIMIT: %w", err)
+		return 0, fmt.Errorf("$%s: %w", variable, err)
 	}
 	return limit, nil
 }

@@ -59,6 +59,28 @@ func (a *Allocation) checkLocked(span mem.Span) error {
 	return nil
 }
 
+// CheckFree returns the error that Free would.
+//
+//go:norace
+func (a *Allocation) CheckFree(span mem.Span) error {
+	lock()
+	defer unlock()
+	return a.checkFreeLocked(span)
+}
+
+//go:norace
+func (a *Allocation) checkFreeLocked(span mem.Span) error {
+	switch err := a.checkLocked(span); {
+	case err != nil:
+		return err
+	case span != a.span:
+		return errs.ErrPart
+	case a.holds > 0:
+		return errs.ErrHeld
+	}
+	return nil
+}
+
 // Free frees the allocation, which must be exactly span. Work that uses it goes on unharmed.
 //
 //go:norace
@@ -67,13 +89,8 @@ func (a *Allocation) Free(span mem.Span) error {
 	b.read.release() // what the caller has done comes before the block's next allocation
 	lock()
 	defer unlock()
-	switch err := a.checkLocked(span); {
-	case err != nil:
+	if err := a.checkFreeLocked(span); err != nil {
 		return err
-	case span != a.span:
-		return errs.ErrPart
-	case a.holds > 0:
-		return errs.ErrHeld
 	}
 	a.isFreed = true
 	b.heap.liveBytes -= a.span.Bytes

@@ -7,6 +7,7 @@ import (
 
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/errs"
+	"github.com/unimem/unimem/internal/invariant"
 	"github.com/unimem/unimem/internal/ledger"
 	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/policy"
@@ -23,6 +24,14 @@ func (h *Heap) Alloc(bytes int64, name string, fixed policy.Location, zone Zone)
 		owner = nil
 		fixed = policy.Host
 	}
+	addr, err := h.allocAndFix(bytes, name, fixed, zone, owner)
+	if owner != nil && errors.Is(err, errs.ErrOutOfMemory) && h.relieve(owner, slotSizeFor(bytes).regionBytes()) {
+		return h.allocAndFix(bytes, name, fixed, zone, owner)
+	}
+	return addr, err
+}
+
+func (h *Heap) allocAndFix(bytes int64, name string, fixed policy.Location, zone Zone, owner *deviceState) (uintptr, error) {
 	addr, err := h.alloc(bytes, name, fixed, zone)
 	if errors.Is(err, errs.ErrOutOfMemory) && h.endQuarantine() {
 		addr, err = h.alloc(bytes, name, fixed, zone)
@@ -48,7 +57,7 @@ func (h *Heap) fix(span mem.Span, owner *deviceState) error {
 	// kinds run on the chunk. So the memory is pinned now, before there are any. A launch will meet a failure again.
 	pinning := slices.IndexFunc(h.devices, func(d *deviceState) bool { return d.pins })
 	otherKinds := slices.ContainsFunc(h.devices, func(d *deviceState) bool { return !d.pins })
-	if pinning >= 0 && otherKinds && (owner == nil || !owner.pins) {
+	if pinning >= 0 && otherKinds && (owner == nil || (!owner.pins && h.host.cached.Load() == 0)) {
 		_ = h.placeSpan(span, h.devices[pinning], policy.ToUse)
 	}
 	return nil
@@ -77,6 +86,9 @@ func (h *Heap) alloc(bytes int64, name string, fixed policy.Location, zone Zone)
 	h.mu.Lock()
 	h.regions = slices.Insert(h.regions, h.regionAfter(r.Addr), r)
 	h.vacant[c] = append(h.vacant[c], r)
+	if invariant.Enabled {
+		h.checks.unlisted = slices.DeleteFunc(h.checks.unlisted, func(other *region) bool { return other == r })
+	}
 	slot := h.takeSlotLocked(r)
 	h.mu.Unlock()
 	return h.fillSlot(slot, record), nil

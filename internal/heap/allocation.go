@@ -38,6 +38,26 @@ func (h *Heap) AllocationCounters(a *Allocation) ledger.Counters {
 	return h.ledger.Counters(a.record)
 }
 
+// A Description is what [Heap.Alloc] needs to make another allocation of the same kind.
+type Description struct {
+	Name  string
+	Fixed policy.Location
+	Zone  Zone
+}
+
+// Describe is for a borrowed allocation that is to be replaced. It fails as Free of the span would.
+func (h *Heap) Describe(a *Allocation, span mem.Span) (Description, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case a.span != span:
+		return Description{}, errs.ErrPart
+	case a.loans[Held] > 0:
+		return Description{}, errs.ErrHeld
+	}
+	return Description{unix.ByteSliceToString(a.record.Name[:]), a.region.fixedTo, a.region.zone}, nil
+}
+
 // WholeBlocks returns the part of span that is whole memory blocks. It may be empty. The allocation's last block
 // counts as whole if span reaches the allocation's end.
 func (a *Allocation) WholeBlocks(span mem.Span) mem.Span {

@@ -193,20 +193,16 @@ func (a *arena) mmap(addr uintptr, flags, file int) (uintptr, error) {
 
 func (a *arena) unmapView(addr uintptr) { _ = unix.MunmapPtr(unsafe.Add(nil, addr), uintptr(a.Bytes)) }
 
-// close leaves the user's view, which keeps the arena's index taken and the file's pages alive.
-func (a *arena) close() {
-	a.unmapView(a.transferView())
-	a.closeFiles()
-}
-
+// closeFiles leaves the views, which keep the arena's index taken and the file's pages alive.
 func (a *arena) closeFiles() {
 	_ = unix.Close(a.File)
 	_ = unix.Close(a.SimFile)
 }
 
-func (a *arena) unmapUserView() {
+func (a *arena) unmapViews() {
 	arenasMu.Lock()
 	defer arenasMu.Unlock()
+	a.unmapView(a.transferView())
 	if a.reserver == nil {
 		a.unmapView(a.Base)
 		return

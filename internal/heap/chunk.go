@@ -21,6 +21,7 @@ type chunk struct {
 	home       *deviceState
 	peers      DeviceSet // the devices that have mapped the home's memory
 	inPlace    DeviceSet // the discrete devices that have mapped the host's memory
+	cached     bool      // the host has not been promised room for it, so it must keep its home
 	concurrent bool      // it has been in a Concurrent argument since it last had a home
 
 	advice    policy.Advice // merged from all allocations that share the chunk
@@ -40,7 +41,7 @@ func (ch *chunk) mappedByOtherThan(d *deviceState) bool {
 
 // fixed reports whether the chunk must keep its home.
 func (ch *chunk) fixed() bool {
-	return ch.replica == nil && ch.home != nil && ch.region.fixedTo == ch.home.location() && ch.region.liveBytes > 0
+	return ch.cached || (ch.replica == nil && ch.home != nil && ch.region.fixedTo == ch.home.location() && ch.region.liveBytes > 0)
 }
 
 // shareOfSlot returns how many of the chunk's bytes count for each allocation in it.

@@ -19,6 +19,7 @@ func (h *Heap) factsLocked(p *plan, ch *chunk, purpose policy.Purpose, required 
 		KernelAwaitsHost: p.kernelAwaitsHost,
 		UnpinningBlocked: p.unpinningBlocked,
 		Fixed:            ch.region.fixedTo,
+		Cached:           ch.cached,
 		Preferred:        ch.advice.Preference(),
 		InPlaceHere:      ch.inPlace.Has(d.index),
 		InPlaceElsewhere: ch.inPlace&^d.asSet() != 0,

@@ -99,6 +99,7 @@ func (h *Heap) tidy(mode waitMode) {
 	h.mu.Unlock()
 	mode.wait = false // nobody is promised the pool's memory
 	h.shrinkPool(policy.PoolBytes, mode)
+	h.trimCache(h.host.usefulCache(), mode)
 }
 
 // settle opens a prefetched span if its data has arrived. Whoever touches the span will meet a failure again.

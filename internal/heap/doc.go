@@ -17,6 +17,12 @@
 // chunk's home, and the chunk is resident there. Another device can use the home's memory as a peer, use the host's
 // memory in place, or read a replica, which is a read-only copy. A new chunk has no home.
 //
+// # The host's room
+//
+// The host is promised room for a new chunk, so that the chunk can always be evicted (host.go). If the host has none, the
+// chunk is cached instead (cached.go): it gets a home at once and never leaves it, and the pager keeps only some of its
+// blocks on the host. A chunk changes from one kind to the other only if a call would otherwise fail (cached_use.go).
+//
 // # A claim
 //
 // A launch, or any other work on a device, is bracketed by [Heap.Begin] and [Heap.End]. Between these calls its [Claim]

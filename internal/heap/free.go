@@ -16,6 +16,7 @@ func (h *Heap) Free(span mem.Span) error {
 		return err
 	}
 	h.shrinkPool(policy.PoolBytes, doNotWait)
+	h.trimCache(h.host.usefulCache(), doNotWait)
 	return nil
 }
 

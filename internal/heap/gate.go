@@ -15,6 +15,7 @@ func (h *Heap) Queued(c *Claim, q *pager.Queue) { c.pass.Queued(q) }
 // EnterGates is for a caller any of whose kernels may wait for the host, on any device. It returns when such
 // a kernel may start. The caller must leave only after those kernels have finished.
 func (h *Heap) EnterGates() gate.Pass {
+	h.Space.ExpectWaitingKernels()
 	pass := h.gates.Enter()
 	pass.Wait()
 	return pass

@@ -13,10 +13,10 @@ func (h *Heap) appendGrantsLocked(granted []mem.Access, u *use, d *deviceState, 
 	if !d.discrete {
 		access.Mode |= mem.InPlace
 	}
-	if r.fixedTo != policy.Nowhere {
+	if r.fixedTo != policy.Nowhere || r.cachedBytes > 0 {
 		access.Mode |= mem.Fixed
 	}
-	if access.Shift != 0 || !d.discrete || int(r.resident[d.index]) == len(r.chunks) {
+	if access.Shift != 0 || (!d.discrete && r.cachedBytes == 0) || int(r.resident[d.index]) == len(r.chunks) {
 		return append(granted, access)
 	}
 	first := len(granted)
@@ -25,6 +25,7 @@ func (h *Heap) appendGrantsLocked(granted []mem.Access, u *use, d *deviceState, 
 		ch := &chunks[i]
 		part := mem.Access{Span: access.Within(ch.Span), Mode: access.Mode}
 		switch {
+		case !d.discrete && !ch.cached:
 		case !ch.mappedBy(d):
 			continue
 		case ch.inPlace.Has(d.index):

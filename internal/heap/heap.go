@@ -3,6 +3,7 @@ package heap
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,16 +27,18 @@ type Device struct {
 // A Heap is one Runtime's memory.
 type Heap struct {
 	Space *pager.Space
+	// StartDevice, if it is set, readies a device for its first use and calls Start. It is called with no lock held.
+	StartDevice func(index int) error
 
-	arena       arena
-	ledger      *ledger.Ledger
-	now         func() time.Duration
-	devices     []*deviceState
-	gates       gate.Set     // its own, and those of the drivers of its devices that pin
-	replicates  bool         // there are several discrete devices
-	regionBytes atomic.Int64 // of all regions, also those that are being made or destroyed
-	frees       atomic.Int64 // rises, under mu, whenever an allocation can no longer be found
-	untrack     func()       // ends sysmem's calls of Promised
+	arena      arena
+	ledger     *ledger.Ledger
+	now        func() time.Duration
+	devices    []*deviceState
+	gates      gate.Set // its own, and those of the drivers of its devices that pin
+	replicates bool     // there are several discrete devices
+	host       hostRoom
+	frees      atomic.Int64 // rises, under mu, whenever an allocation can no longer be found
+	untrack    func()       // ends sysmem's calls of Promised
 
 	// mu guards the fields below, and all that can be reached through them.
 	mu          invariant.Mutex[invariant.HeapMu]
@@ -53,16 +56,17 @@ type Heap struct {
 	lastList    lastList
 	deferred    deferredWork
 	held        int  // how many loans are Held
-	closed      bool // all is released but the user's view
+	closed      bool // all is released but the views
 	checks      invariantChecks
 }
 
 // Options are what a Heap needs to be told.
 type Options struct {
-	Paging      policy.Paging
-	MemoryLimit int64 // of each device; 0 leaves it to the device
-	Traced      bool
-	Clock       func() time.Duration // nil for the real one
+	Paging          policy.Paging
+	MemoryLimit     int64 // of each device; 0 leaves it to the device
+	HostMemoryLimit int64 // 0 leaves it to the machine
+	Traced          bool
+	Clock           func() time.Duration // nil for the real one
 }
 
 // Open attaches the devices, which the Heap then owns, also if it fails.
@@ -80,6 +84,10 @@ func Open(devices []Device, options Options) (*Heap, error) {
 		if r, ok := d.Device.(device.Reserver); ok {
 			reserver = r
 		}
+	}
+	h.host.limit = options.HostMemoryLimit
+	if slices.ContainsFunc(h.devices, h.mayKeep) {
+		h.host.reserve = policy.HostReserve(h.host.limit)
 	}
 	var err error
 	h.arena, err = mapArena(reserver)
@@ -105,6 +113,10 @@ func (h *Heap) attach(options Options) (err error) {
 	}
 	h.Space, err = pager.Open(h.arena.Memory, h.addressesOf(NoWindow).End(), options.Paging, h.ledger.HostBytes(), options.Traced)
 	if err != nil {
+		return err
+	}
+	h.ledger.SetHostLimit(h.host.limit)
+	if err := h.Space.OpenCache(h.cacheAddresses(), h.host.limit > 0); err != nil {
 		return err
 	}
 	for _, d := range h.devices {
@@ -149,7 +161,7 @@ func (h *Heap) Close() error {
 		h.ledger.Close()
 	}
 	err := h.closeDevices()
-	h.arena.close()
+	h.arena.closeFiles()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.closed = true
@@ -160,7 +172,7 @@ func (h *Heap) Close() error {
 // unmapIfUnusedLocked gives up the last addresses of a closed Heap, once the program holds none of its memory.
 func (h *Heap) unmapIfUnusedLocked() {
 	if h.closed && h.held == 0 {
-		pager.Unmap(h.Addresses(), h.arena.unmapUserView)
+		pager.Unmap(h.Addresses(), h.arena.unmapViews)
 	}
 }
 
@@ -186,7 +198,11 @@ func (h *Heap) Promised() int64 {
 			simulated += d.record.DeviceBytes.Load()
 		}
 	}
-	ofRegions := h.regionBytes.Load() - min(h.HostBytes(), bytesIn(h.arena.File))
+	promised := h.host.toChunks.Load() + h.host.toCache.Load()
+	if h.host.cached.Load() > 0 {
+		promised += pager.CacheAllowance
+	}
+	ofRegions := promised - min(h.HostBytes(), bytesIn(h.arena.File))
 	ofDevices := simulated - bytesIn(h.arena.SimFile)
 	return max(ofRegions, 0) + max(ofDevices, 0)
 }

@@ -18,8 +18,8 @@ import (
 
 type invariantChecks struct {
 	regions, slots invariant.Throttle
-	// releasing are the regions that have left Heap.regions, and whose chunks may still have a home.
-	releasing []*region
+	// unlisted are the regions that are not in Heap.regions, yet or any more, and whose chunks may have a home.
+	unlisted []*region
 
 	// These are kept between checks, so that a launch allocates nothing in any build.
 	marks []bool
@@ -83,7 +83,7 @@ func (h *Heap) checkAddresses() error {
 	}
 	var bytes int64
 	for i, r := range h.regions {
-		bytes += r.Bytes
+		bytes += r.promisedBytes
 		if i > 0 && h.regions[i-1].End() > r.Addr {
 			return fmt.Errorf("the region at %#x does not follow the one before", r.Addr)
 		}
@@ -96,8 +96,8 @@ func (h *Heap) checkAddresses() error {
 			}
 		}
 	}
-	if counted := h.regionBytes.Load(); counted < bytes {
-		return fmt.Errorf("the regions have %d bytes, but only %d are counted", bytes, counted)
+	if counted := h.host.toChunks.Load(); counted < bytes {
+		return fmt.Errorf("the regions have been promised %d bytes, but only %d are counted", bytes, counted)
 	}
 	return nil
 }
@@ -147,6 +147,7 @@ func (r *region) checkChunks() error {
 	var (
 		resident  [mem.MaxDevices]int32
 		hostBound int32
+		cached    int64
 	)
 	for ch := range r.chunksAndReplicas(r.Span) {
 		if err := ch.checkMappings(); err != nil {
@@ -158,6 +159,12 @@ func (r *region) checkChunks() error {
 		if ch.advice.Preference() == policy.Host && r.fixedTo == policy.Nowhere {
 			hostBound++
 		}
+		if ch.cached {
+			cached += ch.Bytes
+		}
+	}
+	if cached != r.cachedBytes || cached+r.promisedBytes != r.Bytes {
+		return fmt.Errorf("%d bytes are cached, but %d are counted as that and %d as promised", cached, r.cachedBytes, r.promisedBytes)
 	}
 	if resident != r.resident {
 		return fmt.Errorf("the resident chunks are %d, but are counted as %d", resident, r.resident)
@@ -172,6 +179,8 @@ func (ch *chunk) checkMappings() error {
 	switch fixed := ch.region.fixedTo; {
 	case ch.replica != nil && (ch.peers != 0 || ch.inPlace != 0 || (ch.home != nil && ch.home != ch.replica.device)):
 		return errors.New("is a replica's, but is mapped other than on the replica's device")
+	case ch.cached && (ch.home == nil || ch.inPlace != 0 || ch.replica != nil):
+		return errors.New("is cached, but has no home or is used in place")
 	case ch.home == nil && ch.peers != 0:
 		return errors.New("has peers, but no home")
 	case ch.home == nil || ch.replica != nil:
@@ -191,7 +200,7 @@ func (ch *chunk) checkMappings() error {
 // checkDevices checks each device's memory against the chunks, and against the device's limit.
 func (h *Heap) checkDevices() error {
 	var used [mem.MaxDevices]int64
-	for _, regions := range [][]*region{h.regions, h.checks.releasing} {
+	for _, regions := range [][]*region{h.regions, h.checks.unlisted} {
 		for _, r := range regions {
 			for ch := range r.chunksAndReplicas(r.Span) {
 				if ch.home != nil {

@@ -74,7 +74,7 @@ func TestEachBrokenInvariantIsFound(t *testing.T) {
 		{"has a home and is used in place", func() func() { return set(&first.inPlace, 2) }},
 		{"reserved by no plan", func() func() { return set(&s.sim.reserved, 1) }},
 		{"over its limit", func() func() { return set(&s.sim.budget.Limit, mem.ChunkBytes) }},
-		{"the chunks on sim have", func() func() { return set(&s.checks.releasing, []*region{s.large}) }},
+		{"the chunks on sim have", func() func() { return set(&s.checks.unlisted, []*region{s.large}) }},
 		{"slot 0 has 67108864 bytes on devices", func() func() { return set(&s.large.slots[0].record, s.slab.slots[0].record) }},
 		{"two admitted claims conflict", func() func() {
 			return set(&s.claims, claims{mover, {exclusive: []mem.Span{s.large.Span}, admitted: true}})

@@ -10,7 +10,7 @@ type LoanKind int
 const (
 	// Brief lasts for a call that runs none of the program's code. Free waits for it, and it ends before Close.
 	Brief LoanKind = iota
-	// Held lasts for as long as the program likes. Free fails, and Close leaves the user's view mapped.
+	// Held lasts for as long as the program likes. Free fails, and Close leaves the views mapped.
 	Held
 )
 

@@ -10,10 +10,18 @@ import (
 
 // Begin makes a footprint usable by a device, and keeps it so until End. The claim then says how the device finds it.
 func (h *Heap) Begin(c *Claim, request Request) error {
-	c.request = request
-	err := h.begin(c, h.devices[request.Device])
-	c.pass.Wait()
-	return err
+	for {
+		c.request = request
+		err := h.begin(c, h.devices[request.Device])
+		lack, ok := err.(*needsHostError) //nolint:errorlint // it is never wrapped
+		if !ok {
+			c.pass.Wait()
+			return err
+		}
+		if err := h.supplyHost(request, lack); err != nil {
+			return err
+		}
+	}
 }
 
 func (h *Heap) begin(c *Claim, d *deviceState) error {
@@ -51,6 +59,9 @@ func (h *Heap) placeLocked(c *Claim, d *deviceState) error {
 		}
 		var p *plan
 		err := h.resolveLocked(c, d)
+		if err == nil && c.request.Purpose == policy.ToUse && h.host.cached.Load() > 0 {
+			err = h.checkCachedLocked(c, d)
+		}
 		if err == nil && c.request.Purpose != policy.AsPlaced {
 			if now == 0 && d.discrete {
 				now = h.observeLocked(c, d)

@@ -64,6 +64,16 @@ func (u *use) requirement(d *deviceState) policy.Requirement {
 	return policy.AnyMapping
 }
 
+func (h *Heap) newPlanLocked(d *deviceState, now policy.Tick) plan {
+	h.flushRepeatsLocked()
+	h.plans++
+	p := plan{id: h.plans, device: d, now: now}
+	p.kernelAwaitsHost = h.gates.Own().Occupied()
+	p.unpinningBlocked = p.kernelAwaitsHost || h.gates.Occupied()
+	p.room = d.budget.Bytes(h.now) - d.record.DeviceBytes.Load() - d.reserved
+	return p
+}
+
 // planLocked makes the plan for a claim, or returns nil if nothing has to move.
 // Victims are chunks that nobody has claimed, so taking them later needs no wait, unless the purpose is ToFix.
 func (h *Heap) planLocked(c *Claim, d *deviceState, now policy.Tick) (*plan, error) {
@@ -71,12 +81,7 @@ func (h *Heap) planLocked(c *Claim, d *deviceState, now policy.Tick) (*plan, err
 	if !replicates && !c.concurrent && !c.request.Hurried && settled(c.uses, d) {
 		return nil, nil
 	}
-	h.flushRepeatsLocked()
-	h.plans++
-	p := plan{id: h.plans, device: d, now: now}
-	p.kernelAwaitsHost = h.gates.Own().Occupied()
-	p.unpinningBlocked = p.kernelAwaitsHost || h.gates.Occupied()
-	p.room = d.budget.Bytes(h.now) - d.record.DeviceBytes.Load() - d.reserved
+	p := h.newPlanLocked(d, now)
 	if replicates {
 		h.replicateLocked(c, &p)
 	}

@@ -110,11 +110,7 @@ func (h *Heap) releaseSurplus(bytes, largest int64, mode waitMode) (released boo
 		return false
 	}
 	h.destroy(r)
-	if invariant.Enabled {
-		h.mu.Lock()
-		h.checks.releasing = remove(h.checks.releasing, r)
-		h.mu.Unlock()
-	}
+	h.noteUnlisted(r, false)
 	return true
 }
 
@@ -139,7 +135,7 @@ func (h *Heap) takeSurplus(bytes, largest int64, suitableLocked func(*region) bo
 	i = h.regionAfter(r.Addr)
 	h.regions = slices.Delete(h.regions, i, i+1)
 	if invariant.Enabled {
-		h.checks.releasing = append(h.checks.releasing, r)
+		h.checks.unlisted = append(h.checks.unlisted, r)
 	}
 	return r
 }

@@ -2,7 +2,6 @@ package heap
 
 import (
 	"errors"
-	"fmt"
 	"math/bits"
 	"slices"
 	"sort"
@@ -10,7 +9,6 @@ import (
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/policy"
-	"github.com/unimem/unimem/internal/sysmem"
 )
 
 // A slotSize is the size of a region's slots. Below a huge page it is a power of two: each slot is then one memory
@@ -51,10 +49,11 @@ type region struct {
 	remaps    int64 // counts the changes of its chunks' homes, and of their use in place
 
 	// These sum up the chunks, so that a launch on resident data need not look at each.
-	resident  [mem.MaxDevices]int32 // how many chunks have their home on each device
-	hostBound int32                 // how many migrate, and are advised to stay on the host
-	hits      pendingHits
-	thrash    thrashWatch
+	resident                   [mem.MaxDevices]int32 // how many chunks have their home on each device
+	hostBound                  int32                 // how many migrate, and are advised to stay on the host
+	promisedBytes, cachedBytes int64                 // of the chunks that the host has been promised room for, and of the others
+	hits                       pendingHits
+	thrash                     thrashWatch
 }
 
 func (r *region) empty() bool { return len(r.free) == len(r.slots) }
@@ -75,18 +74,35 @@ func (h *Heap) regionAfter(addr uintptr) int {
 // newRegion makes a region that the heap does not list yet.
 func (h *Heap) newRegion(c class) (*region, error) {
 	bytes := c.slotSize.regionBytes()
-	spare, ok := sysmem.Promise(bytes, func() { h.regionBytes.Add(bytes) })
-	if !ok {
-		return nil, fmt.Errorf("%w: the machine has %d MiB to spare", errs.ErrOutOfMemory, spare>>20)
+	promise := func() bool { return h.promise(bytes, h.host.reserve) }
+	if !promise() && !(h.shrinkPool(0, doNotWait) && promise()) {
+		if keepers := h.keepers(c); len(keepers) > 0 {
+			r, err := h.newCachedRegion(c, keepers)
+			if err == nil || !errors.Is(err, errs.ErrOutOfMemory) || !h.promise(bytes, 0) {
+				return r, err
+			}
+		} else if err := h.promiseByAllMeans(bytes, nil); err != nil {
+			return nil, err
+		}
 	}
+	r, err := h.createRegion(c)
+	if err != nil {
+		h.host.toChunks.Add(-bytes)
+		return nil, err
+	}
+	r.promisedBytes = bytes
+	return r, nil
+}
+
+// createRegion makes a region whose chunks are neither promised room nor cached.
+func (h *Heap) createRegion(c class) (*region, error) {
+	bytes := c.slotSize.regionBytes()
 	span, err := h.takeAddresses(c.zone, bytes)
 	if err != nil {
-		h.regionBytes.Add(-bytes)
 		return nil, err
 	}
 	if err := h.Space.CreateRegion(span, c.slotSize.blockBytes()); err != nil {
 		h.giveAddresses(span)
-		h.regionBytes.Add(-bytes)
 		return nil, err
 	}
 	r := &region{Span: span, class: c, slots: make([]Allocation, bytes/int64(c.slotSize))}
@@ -124,7 +140,10 @@ func (h *Heap) destroy(r *region) {
 		err = errors.Join(err, h.release(ch))
 	}
 	h.Space.DestroyRegion(r.Addr)
-	h.regionBytes.Add(-r.Bytes)
+	h.host.toChunks.Add(-r.promisedBytes)
+	if h.host.cached.Add(-r.cachedBytes) > 0 || r.cachedBytes > 0 {
+		h.resizeCache()
+	}
 	// After a failure a device may still have the addresses mapped, so they are never used again.
 	if err == nil {
 		h.retireAddresses(r)

@@ -58,7 +58,7 @@ func (a *Allocation) wantsReplica(access mem.Access, p *plan) bool {
 	existing := r.replicaOn(d)
 	for i := r.chunkIndex(access.Addr); i <= r.chunkIndex(access.End()-1); i++ {
 		ch := &r.chunks[i]
-		if !a.adviceFor(i).ReadMostly || (ch.concurrent && p.kernelAwaitsHost) {
+		if !a.adviceFor(i).ReadMostly || ch.cached || (ch.concurrent && p.kernelAwaitsHost) {
 			return false
 		}
 		contested = contested || ch.mappedByOtherThan(d) || (existing != nil && existing.chunks[i].home != nil)

@@ -6,6 +6,7 @@ import (
 	"github.com/unimem/unimem/internal/device"
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/mem"
+	"github.com/unimem/unimem/internal/pager"
 )
 
 // A Zone is a range of addresses to allocate from: a device's window, or the rest of the arena. A window is the
@@ -39,14 +40,16 @@ func (h *Heap) ZoneAt(addr uintptr) Zone {
 	return NoWindow
 }
 
-// addressesOf returns the addresses that a zone allocates from. Before the windows lie a huge page for the pager, and one
-// for the alarms of each device.
+// addressesOf returns the addresses that a zone allocates from. Before the windows lie a huge page for the pager, one
+// for the alarms of each device, and the frames of the cache.
 func (h *Heap) addressesOf(z Zone) mem.Span {
 	if z == NoWindow {
-		return mem.Span{Addr: h.arena.Base, Bytes: h.arena.Bytes - int64(len(h.devices))*(device.WindowBytes+mem.HugePageBytes) - mem.HugePageBytes}
+		return mem.Span{Addr: h.arena.Base, Bytes: h.arena.Bytes - int64(len(h.devices))*(device.WindowBytes+mem.HugePageBytes) - mem.HugePageBytes - pager.CacheAddresses}
 	}
 	return mem.Span{Addr: h.WindowBase(z) + device.WindowStart, Bytes: device.WindowEnd - device.WindowStart}
 }
+
+func (h *Heap) cacheAddresses() uintptr { return h.AlarmPage(len(h.devices) - 1).End() }
 
 func (h *Heap) layOutZones() {
 	for z := range Zone(len(h.devices) + 1) {

@@ -53,6 +53,7 @@
 //	        um_queue.times_lock             reading the times of fences for the trace
 //	          um_attached_device.loss_lock  recording why a device is lost
 //	          um_queue.fence_lock           of any queue; held while the device makes a fence
+//	          um_cache.lock                 the lists and counts of the frames
 //	          um_trace.lock                 the ring of events
 //
 // There are two exceptions to the rules above. A job holds several regions' locks, and takes them in the order of their

@@ -9,7 +9,7 @@ import (
 const (
 	fileName = "unimem-stats"
 	// magic changes with the layout, which is private to one release.
-	magic = "unimem stats 3"
+	magic = "unimem stats 4"
 
 	// MaxName is the longest name, in bytes.
 	MaxName = mem.MaxName
@@ -62,6 +62,7 @@ type file struct {
 	magic       [32]byte
 	dma         [2]atomic.Int64 // the bytes copied into scratchpads, and out of them
 	hostBytes   atomic.Int64
+	host        [3]atomic.Int64         // see Snapshot: HostLimit, CacheBytes and CachedBytes
 	used        atomic.Int64            // how many records of allocations have ever been used
 	launches    [maxGroups]atomic.Int64 // those that used all allocations of a group
 	devices     [maxDevices]Record

@@ -75,6 +75,15 @@ func (l *Ledger) Close() {
 // HostBytes counts the host memory that has pages.
 func (l *Ledger) HostBytes() *atomic.Int64 { return &l.file.hostBytes }
 
+// SetHostLimit gives the Runtime's limit on HostBytes.
+func (l *Ledger) SetHostLimit(bytes int64) { l.file.host[0].Store(bytes) }
+
+// SetHostCache gives the size of the host's cache, and of the memory that shares it.
+func (l *Ledger) SetHostCache(cache, cached int64) {
+	l.file.host[1].Store(cache)
+	l.file.host[2].Store(cached)
+}
+
 // SetDMA gives the bytes that kernels have copied into their scratchpads, and out of them.
 func (l *Ledger) SetDMA(got, put int64) {
 	l.file.dma[0].Store(got)

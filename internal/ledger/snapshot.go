@@ -34,6 +34,9 @@ type Snapshot struct {
 	HostBytes                int64
 	Devices, Allocations     []Entry
 	DMAGetBytes, DMAPutBytes int64
+	// HostLimit is 0 if there is none. CachedBytes is the memory that only the devices have room for, and CacheBytes
+	// is how much of that the host may have at once.
+	HostLimit, CacheBytes, CachedBytes int64
 }
 
 // readSnapshot trusts nothing in the file. It reads the file rather than mapping it, since a mapping would fill the
@@ -48,10 +51,12 @@ func readSnapshot(f io.ReaderAt, size int64) (Snapshot, error) {
 	var label [len(file{}.magic)]byte
 	var hostBytes, used [1]int64
 	var dma [2]int64
+	var host [3]int64
 	var launches [maxGroups]int64
 	if err := errors.Join(
 		readAt(f, label[:], int64(unsafe.Offsetof(file{}.magic))),
 		readAt(f, hostBytes[:], int64(unsafe.Offsetof(file{}.hostBytes))),
+		readAt(f, host[:], int64(unsafe.Offsetof(file{}.host))),
 		readAt(f, dma[:], int64(unsafe.Offsetof(file{}.dma))),
 		readAt(f, launches[:], int64(unsafe.Offsetof(file{}.launches))),
 		readAt(f, used[:], int64(unsafe.Offsetof(file{}.used))),
@@ -70,7 +75,7 @@ func readSnapshot(f io.ReaderAt, size int64) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	allocations, err := readEntries(f, int64(unsafe.Offsetof(file{}.allocations)), used[0], launches[:])
-	return Snapshot{hostBytes[0], devices, allocations, dma[0], dma[1]}, err
+	return Snapshot{hostBytes[0], devices, allocations, dma[0], dma[1], host[0], host[1], host[2]}, err
 }
 
 // readEntries returns the live records among count that start at offset. A record may be reused while it is read,

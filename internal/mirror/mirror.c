@@ -152,13 +152,13 @@ static int hold_locked(struct um_mirror *m, struct segment *s, struct um_run run
     return UM_OK;
 }
 
-static int hold(void *mirror, uintptr_t addr, size_t bytes, bool write) {
+static int hold(void *mirror, struct um_buffer *b) {
     struct um_mirror *m = mirror;
-    struct segment *s = segment_at(m, addr);
-    struct um_run run = blocks_before(m, addr, bytes, m->stride);
+    struct segment *s = segment_at(m, b->addr);
+    struct um_run run = blocks_before(m, b->addr, b->bytes, m->stride);
     if (run.hi > m->extent / BLOCK) return UM_FREED;
     um_lock(&s->lock);
-    return unlock(s, hold_locked(m, s, run, write ? CHANGED : PRESENT));
+    return unlock(s, hold_locked(m, s, run, b->writes ? CHANGED : PRESENT));
 }
 
 static void release(void *mirror, uintptr_t addr, size_t bytes, bool write) {

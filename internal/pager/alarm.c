@@ -88,5 +88,6 @@ int um_check_defined(struct um_space *space, uintptr_t addr, size_t bytes) {
     struct um_region *r = um_lock_at(space, addr);
     int status = um_find_panic(r, um_touched(r, addr, bytes));
     um_unlock_region(r);
+    um_show_output(space); // the caller is about to give the host a result
     return status;
 }

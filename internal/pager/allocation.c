@@ -52,6 +52,7 @@ void um_region_destroy(struct um_space *space, uintptr_t base) {
     struct um_region *r = um_lock_when(space, base, SIZE_MAX, um_check_idle);
     um_publish(r, NULL);
     if (space->checker) um_release_shadow(r);
+    um_return_all_frames(r);
     for (size_t i = 0; i * UM_CHUNK < r->bytes; i++) {
         struct um_attached_device *dev = r->chunks[i].pinned_by;
         if (dev) dev->ops->unpin(dev->ops, um_transfer_view(r, base + i * UM_CHUNK));
@@ -119,7 +120,8 @@ int um_retire(struct um_space *space, uintptr_t addr, size_t bytes, bool *idle) 
     int status = um_any(r, run, HELD) ? UM_HELD : UM_OK;
     if (status == UM_OK && um_is_slab(r)) {
         um_learn_freeing(&r->history, run.lo);
-        if (*idle && run.hi == run.lo + 1 && um_is(r, run.lo, READABLE)) return retire_and_unlock(r, run.lo);
+        bool is_one_open_block = run.hi == run.lo + 1 && um_is(r, run.lo, READABLE);
+        if (*idle && is_one_open_block && !um_is_cached(r, run.lo)) return retire_and_unlock(r, run.lo);
     }
     if (status == UM_OK) status = um_lower(r, run, 0, 0);
     if (status == UM_OK) mark_free(r, run);
@@ -166,6 +168,10 @@ void um_survey(struct um_space *space, uintptr_t addr, size_t bytes, uint32_t *v
         bool still_on_host = um_is(r, b, INTACT) && um_is(r, b, INVALID | ARRIVING) && home->lost;
         bool on_host = arrived || still_on_host || um_is(r, b, DIRTY | CLEAN);
         bool at_home = (um_is(r, b, CLEAN | INVALID | ARRIVING) || um_compare_snapshot(r, b) == UM_SAME) && !home->lost;
+        if (um_is(r, b, BLANK) && um_lacks_frame(r, b) && !home->lost) { // only the home has memory for its zeros
+            on_host = false;
+            at_home = true;
+        }
         *validity++ = (on_host ? UM_ON_HOST : 0) | (at_home ? UM_AT_HOME : 0) | (r->flags[b] & COPIED_ANYWHERE);
     }
     um_unlock_region(r);

@@ -19,21 +19,29 @@ enum um_page_state { UNBACKED, PARTLY_BACKED, BACKING, BACKED };
 
 // MADV_COLLAPSE gives a huge page even where the system gives none to shared memory by itself. It needs one small page
 // to start from, which the read provides. If it fails, the range simply has small pages.
-static void back(struct um_region *r, size_t page) {
+void um_back_huge_page(uintptr_t addr) {
+    (void)*(volatile char *)addr;
+    madvise((void *)addr, UM_HUGE_PAGE, MADV_COLLAPSE);
+}
+
+// Linux counts a page as resident once for each view that maps it. Those who limit the host's memory go by that figure,
+// so the transfer view gives up its mapping of such pages after each use. The pages stay in the file, and stay pinned.
+void um_unmap_pages(uintptr_t addr, size_t bytes) { madvise((void *)addr, bytes, MADV_DONTNEED); }
+
+void um_back(struct um_region *r, size_t page) {
     uint8_t state = r->pages[page];
     do {
         for (; state == BACKING; state = r->pages[page]) sched_yield();
         if (state == BACKED) return;
     } while (!atomic_compare_exchange_weak(&r->pages[page], &state, BACKING));
-    char *start = (char *)um_transfer_view(r, r->base + page * UM_HUGE_PAGE);
-    (void)*(volatile char *)start;
-    madvise(start, UM_HUGE_PAGE, MADV_COLLAPSE);
+    um_back_huge_page(r->base + page * UM_HUGE_PAGE + r->space->bytes);
     if (state == UNBACKED) *r->space->backed += UM_HUGE_PAGE;
     r->pages[page] = BACKED;
 }
 
 // Comes before a few pages of a large block are written, which the system then backs by itself.
 void um_back_partly(struct um_region *r, size_t block) {
+    if (um_is_cached(r, block)) return;
     uint8_t state = UNBACKED;
     if (atomic_compare_exchange_strong(&r->pages[block], &state, PARTLY_BACKED)) *r->space->backed += UM_HUGE_PAGE;
 }
@@ -44,11 +52,6 @@ void um_map_huge(const struct um_region *r, size_t block) {
 }
 
 bool um_backed(const struct um_region *r, size_t page) { return r->pages[page] != UNBACKED; }
-
-static struct um_run blocks_of(const struct um_region *r, size_t first_page, size_t end_page) {
-    size_t blocks_in_page = UM_HUGE_PAGE >> r->block_shift;
-    return (struct um_run){first_page * blocks_in_page, end_page * blocks_in_page};
-}
 
 // Unlike MADV_REMOVE, this works in a process that has locked its memory.
 static bool punch_hole(const struct um_region *r, struct um_run run) {
@@ -61,7 +64,7 @@ static bool punch_hole(const struct um_region *r, struct um_run run) {
 static void erase(struct um_region *r, struct um_run run) {
     bool punched = run.lo == run.hi || punch_hole(r, run);
     for (size_t b = run.lo; b < run.hi; b++) {
-        if (!punched && r->blocks[b].may_be_nonzero)
+        if (!punched && r->blocks[b].may_be_nonzero && !um_is_cached(r, b))
             memset((void *)um_transfer_view(r, um_start(r, b)), 0, (size_t)1 << r->block_shift);
         r->blocks[b].may_be_nonzero = false;
     }
@@ -69,7 +72,7 @@ static void erase(struct um_region *r, struct um_run run) {
 
 // Gives back the huge pages [first, end), except for abandoned blocks. The pages must be neither pinned nor in use.
 void um_release_pages(struct um_region *r, size_t first, size_t end) {
-    struct um_run rest = blocks_of(r, first, end);
+    struct um_run rest = um_blocks_of(r, first, end);
     for (size_t b = rest.lo; b < rest.hi; b++) {
         if (!r->blocks[b].abandoned) continue;
         erase(r, (struct um_run){rest.lo, b});
@@ -81,9 +84,9 @@ void um_release_pages(struct um_region *r, size_t first, size_t end) {
 }
 
 // Whether a chunk is as ready for transfers to and from a device as it can be made. A failure to pin is not tried
-// again.
+// again. A cached chunk uses frames, which are pinned already.
 static bool pinned_for(const struct um_chunk *chunk, const struct um_attached_device *dev) {
-    return !dev || dev->lost || chunk->pinned_by || (chunk->pin_tried >> dev->index & 1);
+    return !dev || dev->lost || chunk->pinned_by || chunk->cached || (chunk->pin_tried >> dev->index & 1);
 }
 
 bool um_pinned(const struct um_region *r, size_t block) {
@@ -114,10 +117,11 @@ void um_pin(struct um_region *r, size_t block, struct um_attached_device *dev, i
     struct um_run run = um_chunk_run(r, block);
     uintptr_t lo = um_start(r, run.lo), hi = um_start(r, run.hi), next = lo;
     do {
-        back(r, (next - r->base) / UM_HUGE_PAGE);
+        um_back(r, (next - r->base) / UM_HUGE_PAGE);
         next += UM_HUGE_PAGE;
     } while (next < hi && um_now() < deadline);
     bool pinned = next == hi && dev->ops->pin && dev->ops->pin(dev->ops, um_transfer_view(r, lo), hi - lo) == UM_OK;
+    if (r->space->limited) um_unmap_pages(um_transfer_view(r, lo), hi - lo);
 
     um_lock_region(r);
     struct um_chunk *chunk = um_chunk_of(r, block);
@@ -135,6 +139,7 @@ int um_require_filled(struct um_region *r, struct um_run run, struct um_obstacle
     if (b == run.hi) return UM_OK;
     UM_TRY(um_check_transfers(r, um_one(b), obstacle));
     UM_TRY(um_check_uses(r, um_one(b), UM_USES_IN_PLACE, obstacle));
+    UM_TRY(um_require_frame(r, b, obstacle));
     struct um_block *block = &r->blocks[b];
     *obstacle = (struct um_obstacle){
         .kind = UM_FILL, .region = r, .block = b, .zero_bytes = block->may_be_nonzero ? block->bytes : 0};
@@ -145,10 +150,13 @@ int um_require_filled(struct um_region *r, struct um_run run, struct um_obstacle
 
 void um_fill(struct um_region *r, size_t block, size_t zero_bytes) {
     uintptr_t start = um_start(r, block);
-    back(r, (start - r->base) / UM_HUGE_PAGE);
+    bool cached = um_chunk_of(r, block)->cached;
+    if (!cached) um_back(r, um_page_of(r, block));
     memset((void *)um_transfer_view(r, start), 0, zero_bytes);
+    if (cached || r->space->limited) um_unmap_pages(um_transfer_view(r, start - start % UM_HUGE_PAGE), UM_HUGE_PAGE);
 
     um_lock_region(r);
+    um_use_frame(r, block);
     um_mark(r, um_one(block), FILLING | BLANK, 0);
     um_unlock_region(r);
 }

@@ -10,6 +10,7 @@
 // The program may change its vectors while the call runs, so the release goes by this list.
 struct um_held_buffers {
     size_t count, capacity;
+    struct iovec cut; // see struct um_vector
     struct um_buffer buffers[];
 };
 
@@ -25,15 +26,15 @@ static bool make_room(struct um_call *call) {
     return true;
 }
 
-static int hold_watched(struct um_call *call, struct um_watch *w, struct um_buffer b) {
+static int hold_watched(struct um_call *call, struct um_watch *w, struct um_buffer *b) {
     if (!make_room(call)) return UM_NO_MEMORY;
     // The count comes first, so that whoever meets the hold also finds that a system call has it.
-    um_count_call(b.addr, 1);
-    int status = w->ops->hold(w->owner, b.addr, b.bytes, b.writes);
-    if (status == UM_OK)
-        call->held->buffers[call->held->count++] = b;
+    um_count_call(b->addr, 1);
+    int status = w->ops->hold(w->owner, b);
+    if (status == UM_OK && b->bytes)
+        call->held->buffers[call->held->count++] = *b;
     else
-        um_count_call(b.addr, -1);
+        um_count_call(b->addr, -1);
     return status;
 }
 
@@ -44,13 +45,31 @@ static int errno_for(int status) {
                                                          : ENOMEM;
 }
 
-static int hold(void *call, struct um_buffer b) {
-    struct um_watch *w = b.bytes ? um_enter_watch(b.addr) : NULL;
+static int hold(void *call, struct um_buffer *b) {
+    struct um_watch *w = b->bytes ? um_enter_watch(b->addr) : NULL;
     if (!w) return 0;
     int status = hold_watched(call, w, b);
-    if (status) um_report(w, "system call", b.addr, status);
+    if (status) um_report(w, "system call", b->addr, status);
     um_leave_watch(w);
     return errno_for(status);
+}
+
+// This and the next shorten the call to what they could hold.
+static int hold_bytes(struct um_call *call, uintptr_t pointer, uintptr_t *count) {
+    struct um_buffer b = um_data_buffer(pointer, *count, call->shape.writes);
+    UM_TRY(hold(call, &b));
+    *count = b.bytes;
+    return 0;
+}
+
+static int hold_vector(struct um_call *call, uintptr_t *pointer, uintptr_t *count) {
+    struct um_vector vector = {.addr = *pointer, .count = *count};
+    UM_TRY(um_visit_vector((struct um_visitor){hold, call}, call->args[0], &vector, call->shape.writes));
+    *count = vector.count;
+    if (!vector.cut.iov_len) return 0;
+    call->held->cut = vector.cut;
+    *pointer = (uintptr_t)&call->held->cut;
+    return 0;
 }
 
 static int hold_all(struct um_call *call) {
@@ -58,8 +77,8 @@ static int hold_all(struct um_call *call) {
     struct um_visitor holder = {hold, call};
     bool writes = call->shape.writes;
     switch (call->shape.form) {
-    case UM_BYTES: return hold(call, (struct um_buffer){pointer, count, writes});
-    case UM_VECTOR: return um_visit_vector(holder, pointer, count, writes);
+    case UM_BYTES: return hold_bytes(call, pointer, &call->args[call->shape.count]);
+    case UM_VECTOR: return hold_vector(call, &call->args[call->shape.pointer], &call->args[call->shape.count]);
     case UM_MESSAGE: return um_visit_message(holder, pointer, writes);
     case UM_MESSAGES: return um_visit_messages(holder, pointer, count, writes);
     default: return 0;

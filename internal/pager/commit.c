@@ -66,6 +66,7 @@ static void commit(struct um_job *job, const struct um_part *p, struct um_fence 
     if (um_is_prefetch(job)) return;
 
     bool ordered = !(p->mode & UM_CONCURRENT);
+    if (!ordered) job->queue->concurrent = fence.seq;
     um_flags open = p->held | (p->mode & UM_WRITES ? READABLE : WRITABLE);
     if (ordered && (p->mode & UM_IN_PLACE) && um_any(r, p->run, open)) wait_before_returning(job, p, fence);
     if (!(p->mode & UM_WRITES)) return;

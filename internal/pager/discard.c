@@ -33,8 +33,8 @@ int um_discard(struct um_space *space, uintptr_t addr, size_t bytes) {
         um_mark(r, run, STATE | UPLOADED_EARLY | WANTED | COPIED_ANYWHERE | STAMPED, DIRTY);
         UM_EACH_RUN(closed, r, run, DIRTY, HELD) um_mark(r, closed, 0, BLANK);
         UM_EACH_RUN(held, r, run, HELD, 0) {
-            uintptr_t lo = um_start(r, held.lo);
-            memset((void *)um_transfer_view(r, lo), 0, um_end_of(r, held.hi - 1) - lo);
+            for (size_t b = held.lo; b < held.hi; b++)
+                memset((void *)um_transfer_view(r, um_start(r, b)), 0, r->blocks[b].bytes);
         }
     }
     um_unlock_region(r);

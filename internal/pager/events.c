@@ -58,6 +58,15 @@ void um_trace_fault(const struct um_region *r, const struct um_attached_device *
     um_trace_add(r->space->trace, &event);
 }
 
+void um_trace_host_eviction(const struct um_region *r, const struct um_attached_device *dev, size_t page,
+                            int64_t start) {
+    if (!r->space->trace) return;
+    struct um_event event = on_host(dev, UM_HOST_EVICTION, UM_FOR_HOST_LIMIT, start);
+    event.bytes = UM_HUGE_PAGE;
+    if (!um_is_slab(r)) name_allocation(&event, r, r->base + page * UM_HUGE_PAGE);
+    um_trace_add(r->space->trace, &event);
+}
+
 void um_trace_move(struct um_space *space, uintptr_t chunk, int device, enum um_event_kind kind, enum um_cause cause,
                    int64_t start) {
     if (!space->trace) return;

@@ -53,23 +53,39 @@ static void fetch(struct um_region *r, struct um_run within, struct um_fence fen
     um_end(fence.queue, NULL);
 }
 
+// A frame comes only once the writers have finished, so that a long kernel keeps none from other faults. And no block
+// has to leave for one that cannot come.
+static int require_frames(struct um_region *r, struct um_run run, struct um_obstacle *obstacle) {
+    struct um_attached_device *home = um_chunk_of(r, run.lo)->home;
+    for (size_t b = run.lo; um_is_cached(r, run.lo) && b < run.hi; b++) {
+        if (!um_is(r, b, INVALID)) continue;
+        if (home->lost && um_lacks_frame(r, b))
+            um_mark_lost(r, um_one(b), home);
+        else
+            UM_TRY(um_require_frame(r, b, obstacle));
+    }
+    return UM_OK;
+}
+
 static int begin_on_shared_queue(struct um_region *r, struct um_run run, struct um_fence *fence,
                                  struct um_obstacle *obstacle) {
     UM_TRY(check_source(r, run, obstacle));
+    UM_TRY(require_frames(r, run, obstacle));
     *fence = um_begin(um_chunk_of(r, run.lo)->home->fetches);
     return UM_OK;
 }
 
 // A fetch that is queued behind the kernel that writes the block starts without a round trip through the host. That is
 // not done for memory that is not pinned, whose copy would block. Nor is it done when there are many streams: they then
-// share the hardware's queues, and the waiting copy could hold up the others. Returns that kernel's fence, or none.
+// share the hardware's queues, and the waiting copy could hold up the others. Nor is it done into a frame,
+// which could not be freed meanwhile. Returns that kernel's fence, or none.
 static struct um_fence writer_to_follow(struct um_region *r, size_t b) {
     const struct um_paging *paging = &r->space->paging;
     const struct um_chunk *chunk = um_chunk_of(r, b);
     struct um_attached_device *home = chunk->home;
     const struct um_fence none = {0};
     if (!paging->rules.fetch_behind_writer || home->open_queues > paging->few_queues) return none;
-    if (home->ops->pin && !chunk->pinned_by) return none;
+    if (chunk->cached || (home->ops->pin && !chunk->pinned_by)) return none;
     struct um_fence writer = um_sole_writer(r, um_one(b), home), transfer = r->blocks[b].transfer;
     return writer.queue && (transfer.queue == writer.queue || um_fence_wait(transfer, 0) == UM_OK) ? writer : none;
 }
@@ -107,15 +123,22 @@ int um_fetch_for_fault(struct um_region *r, size_t b, struct um_obstacle *obstac
     return UM_OK;
 }
 
+static void fetch_if_ready(struct um_region *r, struct um_run run, enum um_cause cause) {
+    struct um_obstacle unused;
+    struct um_fence fence;
+    if (begin_on_shared_queue(r, run, &fence, &unused) == UM_OK) fetch(r, run, fence, cause);
+}
+
 // Starts to fetch those invalid blocks of a run that can come without any wait.
 void um_fetch_early(struct um_region *r, struct um_run run, enum um_cause cause) {
     UM_EACH_RUN(invalid, r, run, INVALID, 0) {
         UM_EACH_CHUNK(piece, r, invalid) {
-            if (!um_pinned(r, piece.lo)) continue;
-            struct um_obstacle unused;
-            struct um_fence fence;
-            int status = begin_on_shared_queue(r, piece, &fence, &unused);
-            if (status == UM_OK) fetch(r, piece, fence, cause);
+            if (!um_is_cached(r, piece.lo)) {
+                if (um_pinned(r, piece.lo)) fetch_if_ready(r, piece, cause);
+                continue;
+            }
+            for (size_t b = piece.lo; b < piece.hi; b++)
+                if (um_frame_of(r, b) || um_has_spare_frame(&r->space->cache)) fetch_if_ready(r, um_one(b), cause);
         }
     }
 }

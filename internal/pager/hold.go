@@ -1,5 +1,7 @@
 package pager
 
+// #cgo noescape um_hold_briefly
+// #cgo nocallback um_hold_briefly
 // #include "pager.h"
 import "C"
 
@@ -18,6 +20,19 @@ const (
 // Hold waits until the host can use a span with no fault, and keeps it so until Release.
 func (s *Space) Hold(span mem.Span, need Need) error {
 	return s.check(C.um_hold(s.c, C.uintptr_t(span.Addr), C.size_t(span.Bytes), C.enum_um_need(need)))
+}
+
+// HoldBriefly is Hold for a caller that soon releases. Of cached memory it may hold only the first bytes, as few as
+// least. It returns what it has held.
+func (s *Space) HoldBriefly(span mem.Span, least int64, need Need) (mem.Span, error) {
+	bytes := C.size_t(span.Bytes)
+	status := C.um_hold_briefly(s.c, C.uintptr_t(span.Addr), &bytes, C.size_t(least), C.enum_um_need(need))
+	return mem.Span{Addr: span.Addr, Bytes: int64(bytes)}, s.check(status)
+}
+
+// HostHasAll reports whether the host can read a span with no fetch and no new memory.
+func (s *Space) HostHasAll(span mem.Span) bool {
+	return bool(C.um_host_has_all(s.c, C.uintptr_t(span.Addr), C.size_t(span.Bytes)))
 }
 
 // Release undoes one Hold with the same arguments.

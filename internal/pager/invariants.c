@@ -28,7 +28,7 @@ static const char *const rank_names[UM_RANKS] = {
     [UM_RANK_STAGING] = "um_space.staging_lock", [UM_RANK_REGION] = "um_region.lock",
     [UM_RANK_QUEUE] = "um_queue.lock",           [UM_RANK_SNAPSHOTS] = "um_snapshots.lock",
     [UM_RANK_TIMES] = "um_queue.times_lock",     [UM_RANK_LOSS] = "um_attached_device.loss_lock",
-    [UM_RANK_FENCE] = "um_queue.fence_lock",     [UM_RANK_TRACE] = "um_trace.lock",
+    [UM_RANK_FENCE] = "um_queue.fence_lock",     [UM_RANK_CACHE] = "um_cache.lock", [UM_RANK_TRACE] = "um_trace.lock",
 };
 
 // The locks that this thread holds, as a stack with one level for each rank. A level is a count, since one job can hold
@@ -122,8 +122,25 @@ static void verify_masks(const struct um_region *r, size_t b) {
     }
 }
 
+static void verify_frame(const struct um_region *r, size_t b) {
+    const struct um_frame *f = um_frame_of(r, b);
+    const struct um_chunk *chunk = um_chunk_of(r, b);
+    if (f) {
+        expect(chunk->cached && f->region == r && f->page == um_page_of(r, b), r, b,
+               "a frame knows the cached page that has it");
+        expect(f->held || !um_is(r, b, HELD), r, b, "the frame of a held block counts as held");
+    }
+    if (!chunk->cached) return;
+    expect(!chunk->pinned_by && !um_backed(r, um_page_of(r, b)), r, b, "a cached chunk has no pages of its own");
+    expect(chunk->home || !um_is(r, b, STATE), r, b, "a cached block has a home");
+    um_flags needs_frame = ARRIVING | PARTLY_FETCHED | FILLING | PROTECTION | PARTLY_OPEN | HELD;
+    bool on_host = um_is(r, b, DIRTY | CLEAN | INTACT) && !um_is(r, b, BLANK | LOST);
+    expect(f || !(on_host || um_is(r, b, needs_frame)), r, b, "a cached block with data on the host has a frame");
+}
+
 static void verify_block(const struct um_region *r, size_t b) {
     const struct um_block *block = &r->blocks[b];
+    if (r->frames) verify_frame(r, b);
     if (!block->bytes) {
         expect(!um_is(r, b, STATE | PROTECTION | PARTLY_OPEN), r, b, "a free block has no state, and is closed");
         return;

@@ -114,6 +114,19 @@ int um_copy(struct um_queue *q, const struct um_access *accesses, size_t count, 
     return um_run_job(job, accesses, attempt);
 }
 
+static int enqueue_staged(struct um_job *job) {
+    const struct um_part *p = job->parts;
+    struct um_transfer t = {p->mode & UM_WRITES ? UM_TO_DEVICE : UM_TO_HOST, UM_FOR_CALL, p->lo, p->hi, 0};
+    return um_transfer_with(p->region, job->queue, t, *(const uintptr_t *)job->work);
+}
+
+// Copies a frame that has been lent to the device's memory of an access that writes, or the other way for one that
+// reads. The host's copy of those bytes takes no part.
+int um_copy_staged(struct um_queue *q, const struct um_access *access, uintptr_t frame) {
+    struct um_job job = {.queue = q, .count = 1, .enqueue = enqueue_staged, .work = &frame, .cause = UM_FOR_CALL};
+    return um_run_job(job, access, attempt);
+}
+
 // Does what a launch would do for these reads, and runs nothing. Held blocks stay on the host.
 int um_prefetch(struct um_queue *q, const struct um_access *accesses, size_t count) {
     return um_run_job((struct um_job){.queue = q, .count = count, .cause = UM_FOR_PREFETCH}, accesses, attempt);

@@ -29,17 +29,18 @@ var (
 	_ [mem.Fixed]byte      = [C.UM_FIXED]byte{}
 	_ [mem.Implied]byte    = [C.UM_IMPLIED]byte{}
 
-	_ [trace.ReadFault]byte  = [C.UM_READ_FAULT]byte{}
-	_ [trace.WriteFault]byte = [C.UM_WRITE_FAULT]byte{}
-	_ [trace.Eviction]byte   = [C.UM_EVICTION]byte{}
-	_ [trace.MapInPlace]byte = [C.UM_MAP_IN_PLACE]byte{}
-	_ [trace.Upload]byte     = [C.UM_UPLOAD]byte{}
-	_ [trace.Fetch]byte      = [C.UM_FETCH]byte{}
-	_ [trace.Zero]byte       = [C.UM_ZERO]byte{}
-	_ [trace.Copy]byte       = [C.UM_COPY]byte{}
-	_ [trace.Kernel]byte     = [C.UM_KERNEL]byte{}
-	_ [trace.Argument]byte   = [C.UM_ARGUMENT]byte{}
-	_ [trace.Reached]byte    = [C.UM_REACHED]byte{}
+	_ [trace.ReadFault]byte    = [C.UM_READ_FAULT]byte{}
+	_ [trace.WriteFault]byte   = [C.UM_WRITE_FAULT]byte{}
+	_ [trace.Eviction]byte     = [C.UM_EVICTION]byte{}
+	_ [trace.MapInPlace]byte   = [C.UM_MAP_IN_PLACE]byte{}
+	_ [trace.HostEviction]byte = [C.UM_HOST_EVICTION]byte{}
+	_ [trace.Upload]byte       = [C.UM_UPLOAD]byte{}
+	_ [trace.Fetch]byte        = [C.UM_FETCH]byte{}
+	_ [trace.Zero]byte         = [C.UM_ZERO]byte{}
+	_ [trace.Copy]byte         = [C.UM_COPY]byte{}
+	_ [trace.Kernel]byte       = [C.UM_KERNEL]byte{}
+	_ [trace.Argument]byte     = [C.UM_ARGUMENT]byte{}
+	_ [trace.Reached]byte      = [C.UM_REACHED]byte{}
 
 	_ [trace.NoCause]byte     = [C.UM_NO_CAUSE]byte{}
 	_ [trace.Launch]byte      = [C.UM_FOR_LAUNCH]byte{}
@@ -50,6 +51,7 @@ var (
 	_ [trace.Prefetch]byte    = [C.UM_FOR_PREFETCH]byte{}
 	_ [trace.Evicted]byte     = [C.UM_FOR_EVICTION]byte{}
 	_ [trace.Limit]byte       = [C.UM_FOR_LIMIT]byte{}
+	_ [trace.HostLimit]byte   = [C.UM_FOR_HOST_LIMIT]byte{}
 	_ [trace.Advice]byte      = [C.UM_FOR_ADVICE]byte{}
 	_ [trace.Thrashing]byte   = [C.UM_FOR_THRASHING]byte{}
 	_ [trace.OtherDevice]byte = [C.UM_FOR_OTHER_DEVICE]byte{}

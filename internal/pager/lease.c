@@ -75,6 +75,13 @@ int um_check_tickets(const struct um_region *r, const struct um_ticket *mine, st
     return UM_OK;
 }
 
+// Whether the program may be queuing work on some blocks right now, of which no use tells yet.
+bool um_in_external_use(const struct um_region *r, struct um_run run) {
+    for (const struct um_ticket *t = r->tickets; t; t = t->next)
+        if (t->queuing && t->run.lo < run.hi && run.lo < t->run.hi) return true;
+    return false;
+}
+
 void um_post_ticket(struct um_region *r, struct um_ticket *ticket) {
     ticket->next = r->tickets;
     r->tickets = ticket;

@@ -19,6 +19,7 @@ enum um_rank {
     UM_RANK_TIMES,
     UM_RANK_LOSS,
     UM_RANK_FENCE,
+    UM_RANK_CACHE,
     UM_RANK_TRACE,
     UM_RANKS,
 };

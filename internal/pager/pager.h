@@ -9,12 +9,15 @@
 // one device, its home. Any other device uses that memory as a peer, or uses the host's copy in place, or reads a
 // replica, which is a read-only copy at another address. Package heap chooses among those.
 //
+// A chunk that the host has no room for is cached. It cannot leave its home, and the host has only the blocks that it is
+// using, in frames that it takes from other cached blocks; see cache.h.
+//
 // STATES. Each block of an allocation is in one of five states:
 //
 //   state     newest data      host may   becomes
 //   dirty     host             write      clean by an upload; invalid by a kernel that writes at home
 //   clean     host and home    read       dirty by a host write, or a kernel that writes in place;
-//                                         invalid by a kernel that writes at home, or a prefetch
+//                                         invalid by a kernel that writes at home, a prefetch, or losing its frame
 //   invalid   home             nothing    arriving by a fetch, once its writers have finished
 //   arriving  home             nothing    clean when the fetch ends; invalid like a clean block
 //   lost      a failed device  nothing    dirty only by being overwritten or discarded
@@ -37,15 +40,16 @@
 //   watch.h, buffers.h      the fault handler and the hooks for system calls, which call up only through a watch;
 //                           handler.h keeps that handler first, and visit.h finds a call's buffers
 //   region.h                the flags and protection of blocks, their unfinished work, leases, and the host's pages;
-//                           alarm.c finds the results of kernels that have panicked
+//                           alarm.c finds the results of kernels that have panicked, and frames.c lends frames
 //   checker.h               under UNIMEM_CHECK: keeps the pages of unwritten elements closed, and names freed memory.
 //                           protection.c calls up to it
 //   transfer.h              uploads, fetches, snapshots and twins, and what it takes for the host to use a block
+//                           write_back.c frees frames, and the obstacle UM_ROOM calls up to it
 //   serve.h                 faults in a space
 //   job.h                   calls that queue work: launches, copies, prefetches and the program's own work;
 //                           extend.h adds a kernel to a launch
 //
-// The other calls of this header are small operations on those layers: allocation.c, chunk.c, discard.c, hold.c,
+// The other calls of this header are small operations on those layers: allocation.c, caching.c, chunk.c, discard.c, hold.c,
 // prefetch.c and space.c.
 //
 // LOCKS. Each region has a lock. An operation that would have to wait releases its locks first, and then starts again;
@@ -62,6 +66,8 @@
 #define UM_CHUNK ((size_t)32 << 20)
 #define UM_STAGING_BYTES ((size_t)256 << 10)
 #define UM_WIDELY_HELD_BLOCKS 3
+#define UM_MAX_FRAMES 8192 // each can take two of the process's memory mappings
+#define UM_EXTRA_FRAMES 4  // faults may exceed the cache's limit by this many, and brief holds by as many again
 #define UM_MAX_DEVICES 16
 #define UM_MAX_SPACES 128
 #define UM_GRANULE_SHIFT 34 // an address finds its watch by granule, so no two watches may share one
@@ -87,6 +93,7 @@ enum um_event_kind {
     UM_WRITE_FAULT,
     UM_EVICTION,
     UM_MAP_IN_PLACE,
+    UM_HOST_EVICTION,
     UM_UPLOAD,
     UM_FETCH,
     UM_ZERO,
@@ -106,6 +113,7 @@ enum um_cause {
     UM_FOR_PREFETCH,
     UM_FOR_EVICTION,
     UM_FOR_LIMIT,
+    UM_FOR_HOST_LIMIT,
     UM_FOR_ADVICE,
     UM_FOR_THRASHING,
     UM_FOR_OTHER_DEVICE,
@@ -211,6 +219,7 @@ long um_mappings(void);
 // The huge page at spare is the pager's own, and no region may have it.
 struct um_space *um_space_open(uintptr_t base, size_t bytes, uintptr_t spare, int file, struct um_paging,
                                int64_t *backed, bool traced);
+void um_space_limit(struct um_space *); // the program has limited its host memory
 void um_space_stop(struct um_space *); // serves no more faults or system calls
 void um_space_close(struct um_space *);
 int um_space_attach(struct um_space *, struct um_device *, struct um_counters *);
@@ -240,6 +249,18 @@ bool um_others_use(struct um_space *, uintptr_t chunk, int device);
 bool um_blank(struct um_space *, uintptr_t chunk);
 bool um_reclaim(struct um_space *, uintptr_t chunk, bool wait);
 void um_activity(struct um_space *, uintptr_t region, struct um_activity *); // one for each chunk
+
+// frames.c and write_back.c. The cache has the addresses of UM_MAX_FRAMES huge pages, which no region may have.
+int um_open_cache(struct um_space *, uintptr_t frames);
+size_t um_limit_cache(struct um_space *, size_t frames); // returns how many have memory, which may be more
+void um_trim_cache(struct um_space *);                   // to its limit, as far as it can; unpins
+void um_expect_waiting_kernels(struct um_space *);       // that may wait for the host with no Concurrent argument
+uintptr_t um_lend_frame(struct um_space *, int device);  // in the transfer view; 0 if too many are held
+void um_take_back_frame(struct um_space *, uintptr_t frame);
+
+// caching.c. The caller keeps launches off the chunk. Each is UM_HELD, and does nothing, if a block is held.
+int um_cache_chunk(struct um_space *, uintptr_t chunk); // which has a home, and is not mapped in place; unpins
+int um_uncache_chunk(struct um_space *, uintptr_t chunk);
 
 // prefetch.c
 bool um_want(struct um_space *, struct um_queue *, uintptr_t addr, size_t bytes, bool write);
@@ -276,18 +297,22 @@ int um_queue_unpark(struct um_queue *);
 
 // hold.c. A hold covers no more than the allocation at addr, and is UM_FREED if there is none.
 int um_hold(struct um_space *, uintptr_t addr, size_t bytes, enum um_need);
+// This is for a hold that soon ends. Of cached memory it may take as little as least, and then lowers bytes.
+int um_hold_briefly(struct um_space *, uintptr_t addr, size_t *bytes, size_t least, enum um_need);
 void um_release(struct um_space *, uintptr_t addr, size_t bytes, enum um_need);
 bool um_held(struct um_space *, uintptr_t addr, size_t bytes);
 bool um_widely_held(struct um_space *, uintptr_t addr, size_t bytes); // in one chunk
 void um_start_upload(struct um_space *, uintptr_t addr, size_t bytes);
 bool um_needs_fetch(struct um_space *, uintptr_t addr, size_t bytes); // false if they are not all in one allocation
 void um_start_fetch(struct um_space *, uintptr_t addr, size_t bytes);
+bool um_host_has_all(struct um_space *, uintptr_t addr, size_t bytes); // so a read needs no fetch and no new memory
 int um_newest_on(struct um_space *, uintptr_t addr, size_t bytes); // a device, or -1 for the host
 
 // launch.c. The implied memory may be NULL.
 int um_launch(struct um_queue *, const struct um_access *, size_t count, const struct um_implied *,
               const struct um_kernel *, const struct um_grid *, const char *params);
 int um_copy(struct um_queue *, const struct um_access *, size_t count, uintptr_t dst, uintptr_t src, size_t bytes);
+int um_copy_staged(struct um_queue *, const struct um_access *, uintptr_t frame);
 int um_prefetch(struct um_queue *, const struct um_access *, size_t count);
 
 // external.c

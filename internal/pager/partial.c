@@ -11,11 +11,7 @@ static size_t page_of(const struct um_region *r, size_t b, uintptr_t addr) {
 
 // When external work ends, closing its blocks may fail. The work is queued by then, so such a block is treated as held,
 // and is copied back. That is right only for a block that is open as a whole.
-static bool in_external_use(const struct um_region *r, size_t b) {
-    for (const struct um_ticket *t = r->tickets; t; t = t->next)
-        if (t->queuing && t->run.lo <= b && b < t->run.hi) return true;
-    return false;
-}
+static bool in_external_use(const struct um_region *r, size_t b) { return um_in_external_use(r, um_one(b)); }
 
 bool um_can_dirty_page(const struct um_region *r, size_t b, uintptr_t addr) {
     if (!r->masks || um_is(r, b, HELD | UPLOADED_EARLY) || !um_chunk_of(r, b)->home || in_external_use(r, b))

@@ -30,7 +30,7 @@ static int fetch_in_order(struct um_region *r, struct um_run run, bool write, st
     if (um_any(r, run, INVALID)) um_add_use(r, (struct um_use){fence, lo, hi, UM_READS});
     UM_EACH_RUN(invalid, r, run, INVALID, 0) {
         UM_EACH_CHUNK(piece, r, invalid) {
-            if (um_chunk_of(r, piece.lo)->home != q->dev) continue;
+            if (um_chunk_of(r, piece.lo)->home != q->dev || um_is_cached(r, piece.lo)) continue;
             UM_TRY(um_queue_fetch(r, piece, fence, UM_FOR_PREFETCH));
         }
     }
@@ -60,7 +60,9 @@ bool um_want(struct um_space *space, struct um_queue *q, uintptr_t addr, size_t 
     if (q) um_wait_for_room(q);
     struct um_region *r = um_lock_when(space, addr, bytes, require_sources_pinned);
     struct um_run run = um_touched(r, addr, bytes);
-    um_mark(r, run, WANTED, write ? WANTED_WRITE : WANTED_READ);
+    // The cache may have no room for all of its blocks at once, so those come only as far as it has frames to spare.
+    UM_EACH_CHUNK(piece, r, run)
+        if (!um_is_cached(r, piece.lo)) um_mark(r, piece, WANTED, write ? WANTED_WRITE : WANTED_READ);
     um_fetch_early(r, run, UM_FOR_PREFETCH);
     bool queued = q && want_in_order(r, run, write, q);
     um_unlock_region(r);

@@ -104,6 +104,7 @@ void um_mark_held(struct um_region *r, struct um_run run, um_flags clear, um_fla
     long before = changes(r, run, HELD);
     um_mark(r, run, clear, set);
     held_mappings += changes(r, run, HELD) - before;
+    if (r->frames) um_count_held_frames(r, run);
 }
 
 // Jobs upload parts of a held block, after which its home no longer has its snapshot.

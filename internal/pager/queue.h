@@ -9,6 +9,7 @@
 
 #include <semaphore.h>
 
+#include "cache.h"
 #include "lock.h"
 #include "pager.h"
 #include "predict.h"
@@ -59,6 +60,8 @@ struct um_queue {
     uint64_t unfenced_version; // of the implied memory that the launch used besides, or 0
 
     _Atomic uint64_t stamp; // for the blocks that its work writes, or 0; see alarm.c
+
+    _Atomic uint64_t concurrent; // the fence of the last kernel that may be waiting for the host
 
     struct um_repeat *repeats; // guarded by lock; the newest first
 
@@ -127,6 +130,8 @@ struct um_space {
     char *staging;            // UM_STAGING_BYTES of the transfer view, through which twins are transferred
     struct um_lock staging_lock;
     struct um_snapshots snapshots;
+    struct um_cache cache;
+    bool limited; // see um_unmap_pages
     _Atomic uintptr_t last_region; // see um_learn_writing
     struct um_trace *trace;        // NULL unless traced
     struct um_flusher flusher;
@@ -145,6 +150,7 @@ struct um_obstacle {
         UM_FENCE, // wait for the fence
         UM_PIN,   // back and pin the block's chunk for dev
         UM_FILL,  // back the block, and zero its first zero_bytes
+        UM_ROOM,  // free a frame for a chunk whose home is dev
     } kind;
     struct um_fence fence;
     struct um_region *region;

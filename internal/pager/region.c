@@ -42,6 +42,7 @@ void um_recycle_header(struct um_region *r) {
     free(r->history.small);
     free(r->chunks);
     free(r->pages);
+    free(r->frames);
     free(r->bitmaps);
     free(r->uses);
     memset(&r->space, 0, sizeof *r - offsetof(struct um_region, space));

@@ -38,6 +38,7 @@ struct um_chunk {
     struct um_attached_device *pinned_by; // whose driver has pinned it in the transfer view, or NULL
     uint16_t pin_tried; // a bit for each device for which it has been backed, and pinned if that was possible
     bool pinning;       // a thread is pinning or unpinning it, outside the lock
+    bool cached;        // see cache.h
     struct um_activity activity;
 };
 
@@ -84,6 +85,7 @@ struct um_region {
     struct um_stamps *stamps;    // of each block
     struct um_chunk *chunks;
     _Atomic uint8_t *pages; // an enum um_page_state for each huge page; needs no lock
+    struct um_frame **frames; // of each huge page, or NULL; itself NULL until a chunk has been cached
 
     // A summary of the flags, with a bitmap and a count for each; see blocks.c.
     uint64_t *bitmaps;
@@ -121,13 +123,39 @@ static inline uintptr_t um_end_of(const struct um_region *r, size_t block) {
 static inline uintptr_t um_page_start(const struct um_region *r, size_t b, size_t page) {
     return um_start(r, b) + page * UM_SMALL_PAGE;
 }
-static inline uintptr_t um_transfer_view(const struct um_region *r, uintptr_t addr) { return addr + r->space->bytes; }
 static inline bool um_is(const struct um_region *r, size_t block, um_flags flags) { return r->flags[block] & flags; }
 static inline struct um_run um_whole(const struct um_region *r) { return (struct um_run){0, r->block_count}; }
 static inline bool um_is_slab(const struct um_region *r) { return r->block_shift < UM_HUGE_PAGE_SHIFT; }
 
 static inline struct um_chunk *um_chunk_of(const struct um_region *r, size_t block) {
     return &r->chunks[(block << r->block_shift) / UM_CHUNK];
+}
+
+// The huge page that a block lies in, and the blocks of the huge pages [first, end).
+static inline size_t um_page_of(const struct um_region *r, size_t block) {
+    return block >> (UM_HUGE_PAGE_SHIFT - r->block_shift);
+}
+static inline struct um_run um_blocks_of(const struct um_region *r, size_t first, size_t end) {
+    size_t blocks_in_page = UM_HUGE_PAGE >> r->block_shift;
+    return (struct um_run){first * blocks_in_page, end * blocks_in_page};
+}
+
+static inline bool um_is_cached(const struct um_region *r, size_t block) {
+    return r->frames && um_chunk_of(r, block)->cached;
+}
+static inline struct um_frame *um_frame_of(const struct um_region *r, size_t block) {
+    return r->frames ? r->frames[um_page_of(r, block)] : NULL;
+}
+static inline bool um_lacks_frame(const struct um_region *r, size_t block) {
+    return um_is_cached(r, block) && !um_frame_of(r, block);
+}
+
+// Where the pager finds the host's copy of an address. In a cached chunk, that holds only to the end of its huge page.
+// It needs no lock for a block that is held or filling.
+static inline uintptr_t um_transfer_view(const struct um_region *r, uintptr_t addr) {
+    size_t block = um_block_of(r, addr);
+    if (!um_chunk_of(r, block)->cached) return addr + r->space->bytes;
+    return um_frame_address(&r->space->cache, um_frame_of(r, block)) + addr % UM_HUGE_PAGE;
 }
 
 static inline struct um_run um_chunk_run(const struct um_region *r, size_t block) {
@@ -271,11 +299,15 @@ void um_lease_served(struct um_region *, size_t block, bool write);
 void um_lease_extend(struct um_region *, size_t block, int64_t until);
 void um_shorten_leases(struct um_region *, struct um_run, bool writable);
 int um_check_leases(struct um_region *, struct um_run, bool kernel_writes, struct um_obstacle *);
+bool um_in_external_use(const struct um_region *, struct um_run);
 int um_check_tickets(const struct um_region *, const struct um_ticket *, struct um_obstacle *);
 void um_post_ticket(struct um_region *, struct um_ticket *);
 void um_withdraw_ticket(struct um_region *, struct um_ticket *);
 
 // backing.c
+void um_back_huge_page(uintptr_t transfer_view);
+void um_back(struct um_region *, size_t page); // needs no lock
+void um_unmap_pages(uintptr_t transfer_view, size_t bytes);
 void um_back_partly(struct um_region *, size_t block);
 void um_map_huge(const struct um_region *, size_t block);
 bool um_backed(const struct um_region *, size_t page);
@@ -287,6 +319,30 @@ int um_require_filled(struct um_region *, struct um_run, struct um_obstacle *);
 void um_pin(struct um_region *, size_t block, struct um_attached_device *, int64_t deadline); // with no lock held
 void um_fill(struct um_region *, size_t block, size_t zero_bytes);                            // with no lock held
 
+// frames.c
+void um_close_cache(struct um_space *);
+bool um_add_frame(struct um_attached_device *, bool beyond_limit); // with no lock held
+bool um_remove_frame(struct um_space *);                           // with no lock held
+bool um_has_spare_frame(const struct um_cache *);                  // for a block that nobody has asked for yet
+bool um_lacks_spare_frames(const struct um_cache *);
+void um_favour_thread(struct um_cache *);
+bool um_favours_another(const struct um_cache *);
+int um_require_frame(struct um_region *, size_t block, struct um_obstacle *);
+int um_return_frame(struct um_region *, size_t page);
+void um_return_all_frames(struct um_region *);
+size_t um_most_held(const struct um_cache *, enum um_hold_kind);
+bool um_admit_hold(struct um_region *, size_t block, enum um_hold_kind);
+void um_count_held_frames(struct um_region *, struct um_run);
+
+// Keeps the block's frame, if it has one, from being freed for a moment.
+static inline void um_use_frame(const struct um_region *r, size_t block) {
+    struct um_frame *f = um_frame_of(r, block);
+    if (f) f->used = um_now();
+}
+
+// write_back.c
+void um_make_room(struct um_attached_device *, int64_t deadline); // with no lock held
+
 // obstacle.c
 void um_wait_for_obstacle(struct um_obstacle *, int64_t deadline); // with no lock held
 typedef int um_step(struct um_region *, struct um_run, struct um_obstacle *);
@@ -296,6 +352,7 @@ int um_check_idle(struct um_region *, struct um_run, struct um_obstacle *);
 // events.c. Work is traced between um_begin and um_end.
 void um_trace_work(struct um_queue *, enum um_event_kind, enum um_cause, const struct um_region *, uintptr_t lo,
                    uintptr_t hi);
+void um_trace_host_eviction(const struct um_region *, const struct um_attached_device *, size_t page, int64_t start);
 void um_trace_kernel(struct um_queue *, const char *name);
 void um_trace_fault(const struct um_region *, const struct um_attached_device *, uintptr_t addr, bool write,
                     int64_t start);

@@ -8,16 +8,20 @@ static __thread struct {
     uint64_t registers;
     uintptr_t addr;
     uintptr_t other;  // another address that the same instruction has faulted on, or 0
+    unsigned changes; // how often that instruction has gone from one address to another
     int64_t since;    // the first attempt
     int64_t retry_by; // if the fault is still waiting: one at the same address before this time is taken to be the same
 } last;
 
 // One instruction can need two blocks at once. While it waits for the second, it keeps a lease on the first.
 static void keep_other_block(struct um_space *space, const struct um_fault *f, int64_t deadline) {
-    if (last.registers != f->registers)
+    if (last.registers != f->registers) {
         last.other = 0;
-    else if (last.addr != f->addr)
+        last.changes = 0;
+    } else if (last.addr != f->addr) {
         last.other = last.addr;
+        last.changes++;
+    }
     last.registers = f->registers;
     last.addr = f->addr;
 
@@ -27,6 +31,10 @@ static void keep_other_block(struct um_space *space, const struct um_fault *f, i
     um_lease_extend(r, um_block_of(r, last.other), deadline + UM_LONGEST_FAULT);
     um_unlock_region(r);
 }
+
+// Whether the instruction has had more faults than it has blocks, and so has lost some while it waited for others. A
+// loop with a launch in it can look the same, and must not be favoured for ever.
+static bool loses_blocks(void) { return last.changes % (4 * UM_EXTRA_FRAMES) >= UM_EXTRA_FRAMES; }
 
 static void count_in(struct um_counters *counters, bool write) {
     if (write)
@@ -52,6 +60,7 @@ static int attempt(struct um_region *r, const struct um_fault *f, struct um_obst
         UM_TRY(um_protect(r, um_one(b), r->flags[b] & PROTECTION));
     } else {
         int status = um_serve(r, f->addr, f->write, obstacle);
+        if (status == UM_PENDING && obstacle->kind == UM_ROOM && loses_blocks()) um_favour_thread(&r->space->cache);
         if (status == UM_PENDING)
             um_lease_waiting(r, um_one(b), f->write);
         else if (status)
@@ -60,6 +69,7 @@ static int attempt(struct um_region *r, const struct um_fault *f, struct um_obst
         count(r, b, f);
     }
     um_lease_served(r, b, f->write);
+    um_use_frame(r, b);
     return um_is_trapped(r, f) ? um_serve_trapped(r, f) : UM_OK;
 }
 
@@ -96,6 +106,7 @@ int um_serve_fault(void *space, const struct um_fault *f) {
     if (!same_fault) last.since = now;
     note_wait(now - last.since);
     keep_other_block(space, f, deadline);
+    um_keep_frames_spare(&((struct um_space *)space)->cache, deadline);
     int status = attempt_until(space, f, deadline);
     // The goroutine may go on in another thread, and this thread may meet the same address much later.
     last.retry_by = status == UM_PENDING ? um_now() + 5 * UM_LONGEST_FAULT : 0;

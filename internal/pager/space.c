@@ -4,10 +4,10 @@
 #include "checker.h"
 #include "serve.h"
 
-static int hold(void *space, uintptr_t addr, size_t bytes, bool write) {
-    UM_TRY(um_hold(space, addr, bytes, write ? UM_NEED_WRITE : UM_NEED_READ));
-    int status = write ? UM_OK : um_check_written(space, addr, bytes);
-    if (status) um_release(space, addr, bytes, UM_NEED_READ);
+static int hold(void *space, struct um_buffer *b) {
+    UM_TRY(um_hold_briefly(space, b->addr, &b->bytes, b->least, b->writes ? UM_NEED_WRITE : UM_NEED_READ));
+    int status = b->writes ? UM_OK : um_check_written(space, b->addr, b->bytes);
+    if (status) um_release(space, b->addr, b->bytes, UM_NEED_READ);
     return status;
 }
 
@@ -32,6 +32,7 @@ struct um_space *um_space_open(uintptr_t base, size_t bytes, uintptr_t spare, in
     space->staging_lock = UM_LOCK_INIT(UM_RANK_STAGING);
     space->snapshots.memory = space->staging + UM_STAGING_BYTES;
     space->snapshots.lock = UM_SPINNING_LOCK_INIT(UM_RANK_SNAPSHOTS);
+    space->cache.lock = UM_SPINNING_LOCK_INIT(UM_RANK_CACHE);
     um_open_flusher(&space->flusher);
     space->backed = (_Atomic int64_t *)backed;
     space->trace = traced ? um_trace_open() : NULL;
@@ -58,12 +59,15 @@ int um_space_attach(struct um_space *space, struct um_device *device, struct um_
     return dev->uploads && dev->fetches ? UM_OK : UM_NO_MEMORY;
 }
 
+void um_space_limit(struct um_space *space) { space->limited = true; }
+
 void um_space_stop(struct um_space *space) { um_unwatch(space->base); }
 
 // The space must have been stopped, and every region destroyed.
 void um_space_close(struct um_space *space) {
     um_close_flusher(&space->flusher);
     um_close_snapshots(&space->snapshots);
+    um_close_cache(space);
     for (int i = 0; i < space->device_count; i++) {
         struct um_attached_device *dev = &space->devices[i];
         for (struct um_queue *q = dev->queues, *next; q; q = next) {

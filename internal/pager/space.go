@@ -153,6 +153,8 @@ func (s *Space) check(status C.int) error {
 		return s.Loss(int(status - C.UM_LOST))
 	case status == C.UM_HELD:
 		return ErrHeld
+	case status == C.UM_NO_ROOM:
+		return ErrNoRoom
 	case status == C.UM_NO_MAPPINGS:
 		return fmt.Errorf("%w mappings; release some holds, or raise vm.max_map_count", errs.ErrOutOfMemory)
 	}

@@ -33,15 +33,16 @@ int um_transfer_with(struct um_region *r, struct um_queue *q, struct um_transfer
     return UM_OK;
 }
 
-// In a slab each block is an allocation of its own, and the bytes behind its end are not transferred.
+// In a slab each block is an allocation of its own, and the bytes behind its end are not transferred. The
+// frames of cached blocks lie apart. So both go block by block.
 int um_transfer(struct um_region *r, struct um_queue *q, struct um_transfer t) {
-    if (!um_is_slab(r)) return um_transfer_with(r, q, t, um_transfer_view(r, t.lo));
+    if (!um_is_slab(r) && !r->frames) return um_transfer_with(r, q, t, um_transfer_view(r, t.lo));
     struct um_run run = um_touched(r, t.lo, t.hi - t.lo);
     for (size_t b = run.lo; b < run.hi; b++) {
         struct um_transfer piece = t;
         piece.lo = UM_MAX(t.lo, um_start(r, b));
         piece.hi = UM_MIN(t.hi, um_end_of(r, b));
-        UM_TRY(um_transfer_with(r, q, piece, um_transfer_view(r, piece.lo)));
+        if (piece.lo < piece.hi) UM_TRY(um_transfer_with(r, q, piece, um_transfer_view(r, piece.lo)));
     }
     return UM_OK;
 }
@@ -66,7 +67,7 @@ static int upload_dirty_pages(struct um_region *r, size_t b, struct um_queue *q,
 // is left out, since its pages may still be open for writing.
 bool um_gathers(const struct um_region *r, size_t b) {
     const struct um_chunk *chunk = um_chunk_of(r, b);
-    return um_is(r, b, PARTLY_DIRTY) && !um_is(r, b, HELD) && r->blocks[b].bytes == UM_HUGE_PAGE &&
+    return um_is(r, b, PARTLY_DIRTY) && !um_is(r, b, HELD) && r->blocks[b].bytes == UM_HUGE_PAGE && !chunk->cached &&
            (chunk->pinned_by || !chunk->home->ops->pin);
 }
 

@@ -72,6 +72,11 @@ bool um_twin_is_new(const struct um_region *, size_t block);
 void um_note_twin_uploaded(struct um_region *, size_t block);
 int um_transfer_by_twin(struct um_region *, struct um_attached_device *, struct um_transfer);
 
+// write_back.c
+int um_require_written_back(struct um_region *, struct um_run, struct um_obstacle *);
+void um_forget_host_copy(struct um_region *, struct um_run);
+void um_keep_frames_spare(struct um_cache *, int64_t deadline); // with no lock held
+
 // access.c
 int um_require_data(struct um_region *, struct um_run, enum um_cause, struct um_obstacle *);
 int um_require_access(struct um_region *, struct um_run, bool write, enum um_cause, struct um_obstacle *);

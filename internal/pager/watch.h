@@ -7,6 +7,7 @@
 
 #include "base.h"
 #include "pager.h"
+#include "visit.h"
 
 // The handler returns after waiting this long, so that Go can preempt the goroutine. The instruction then faults again.
 #define UM_LONGEST_FAULT UM_MILLISECOND
@@ -25,7 +26,8 @@ struct um_watch_ops {
     int (*serve)(void *owner, const struct um_fault *);
 
     // Between hold and release, Linux can read the bytes with no fault, and also write them if that was asked for.
-    int (*hold)(void *owner, uintptr_t addr, size_t bytes, bool write);
+    // hold may shorten the buffer, as a visitor may.
+    int (*hold)(void *owner, struct um_buffer *);
     void (*release)(void *owner, uintptr_t addr, size_t bytes, bool write);
 
     // These let a large write to a file overlap with the fetch of its bytes. Both are NULL if the owner cannot do that.

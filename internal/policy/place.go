@@ -67,6 +67,7 @@ type Facts struct {
 
 	Fixed     Location // where OnHost or OnDevice has put the allocation, or Nowhere if it migrates
 	Preferred Location // by the program's advice
+	Cached    bool     // the host has no room for the chunk, which cannot leave its home
 
 	Home             Location // Nowhere if no device has memory for the chunk
 	HomeIsPeer       bool     // the home is another device, whose memory Device is able to map
@@ -95,7 +96,7 @@ type Decision struct {
 	Cause   trace.Cause // why the chunk is in place, for the trace
 }
 
-// A Refusal says why a device cannot reach a chunk of an OnDevice allocation at all.
+// A Refusal says why a device cannot reach a chunk that must keep its home.
 type Refusal uint8
 
 const (
@@ -105,11 +106,15 @@ const (
 	NoRoom
 	// HomeOutOfReach means that the device can use the chunk neither as a peer nor in place.
 	HomeOutOfReach
+	// NeedsHost means that the host must first be given room for a cached chunk.
+	NeedsHost
 )
 
 // Place decides how a device is to reach a chunk.
 func Place(f *Facts) Decision {
 	switch {
+	case f.Cached:
+		return placeCached(f)
 	case f.Requirement == MustHaveNoHome:
 		return Decision{Mapping: Concurrent, Cause: trace.Concurrent}
 	case f.Requirement == MustBeInPlace:
@@ -189,4 +194,21 @@ func placeFixed(f *Facts) Decision {
 		d.Cause = trace.Fixed
 	}
 	return d
+}
+
+// placeCached is for a chunk of which the host has only some blocks. Advice, thrashing and holds cannot move it.
+func placeCached(f *Facts) Decision {
+	switch {
+	case f.Requirement == MustHaveNoHome:
+		return Decision{Refusal: NeedsHost}
+	case f.Home == f.Device:
+		return Decision{Mapping: Unchanged}
+	case f.canUseAsPeer():
+		return Decision{Mapping: Peer}
+	case f.Purpose != ToUse:
+		return Decision{Mapping: Unchanged}
+	case f.Fixed != Nowhere && f.HomeSharesDriver:
+		return Decision{Refusal: HomeOutOfReach}
+	}
+	return Decision{Refusal: NeedsHost}
 }

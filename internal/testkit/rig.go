@@ -36,11 +36,12 @@ var (
 // A Rig is a Runtime with the test kernels. Its methods end the test at an error.
 type Rig struct {
 	*unimem.Runtime
-	T       must.T
-	Module  *unimem.Module            // compiled from KernelSource
-	Kernels map[string]*unimem.Kernel // by name
-	Limit   int64                     // the MemoryLimit of the Runtime's options
-	gates   uint32                    // how many Stall has used
+	T         must.T
+	Module    *unimem.Module            // compiled from KernelSource
+	Kernels   map[string]*unimem.Kernel // by name
+	Limit     int64                     // the MemoryLimit of the Runtime's options
+	HostLimit int64                     // and its HostMemoryLimit
+	gates     uint32                    // how many Stall has used
 }
 
 // NewRig opens a Runtime, which closes when the test ends. The options may name variants of devices.
@@ -53,7 +54,7 @@ func NewRig(t *testing.T, options unimem.Options) *Rig {
 	must.Succeed(t, err)
 	t.Cleanup(func() { must.Succeed(t, rt.Close()) })
 	r := RigOn(t, rt)
-	r.Limit = options.MemoryLimit
+	r.Limit, r.HostLimit = options.MemoryLimit, options.HostMemoryLimit
 	return r
 }
 

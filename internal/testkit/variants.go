@@ -158,5 +158,5 @@ func openWithVariants(options unimem.Options) (*unimem.Runtime, error) {
 		}
 		devices = append(devices, heap.Device{Device: d, Name: name})
 	}
-	return RuntimeOfVariants(options.Devices, devices, heap.Options{Paging: paging, MemoryLimit: options.MemoryLimit})
+	return RuntimeOfVariants(options.Devices, devices, heap.Options{Paging: paging, MemoryLimit: options.MemoryLimit, HostMemoryLimit: options.HostMemoryLimit})
 }

@@ -20,14 +20,14 @@ const (
 )
 
 var kindNames = [...]string{
-	ReadFault: "read fault", WriteFault: "write fault", Eviction: "eviction", MapInPlace: "map in place",
+	ReadFault: "read fault", WriteFault: "write fault", Eviction: "eviction", MapInPlace: "map in place", HostEviction: "host eviction",
 	Upload: "upload", Fetch: "fetch", Zero: "zero", Copy: "copy", Kernel: "kernel",
 }
 
 var causeNames = [...]string{
 	Launch: "launch", Fault: "fault", Rolling: "rolling", Call: "call", Held: "held", Prefetch: "prefetch",
 	Evicted: "evicted", Limit: "limit", Advice: "advice", Thrashing: "thrashing", OtherDevice: "other device",
-	Fixed: "fixed", Concurrent: "concurrent",
+	Fixed: "fixed", Concurrent: "concurrent", HostLimit: "host limit",
 }
 
 // An encoder appends the JSON of one process's events to a buffer, each after a comma.

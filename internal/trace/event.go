@@ -10,10 +10,11 @@ type Kind uint8
 // Queue and Seq comes later, and says when that work ran. All work under one fence ran back to back, in the
 // order of its events.
 const (
-	ReadFault  Kind = iota // host; from the first attempt until it was served. Bytes is 0
-	WriteFault             // host
-	Eviction               // host; one for each chunk
-	MapInPlace             // host; one for each chunk
+	ReadFault    Kind = iota // host; from the first attempt until it was served. Bytes is 0
+	WriteFault               // host
+	Eviction                 // host; one for each chunk
+	MapInPlace               // host; one for each chunk
+	HostEviction             // host; a huge page of cached memory has left the host
 
 	Upload   // queued
 	Fetch    // queued
@@ -42,6 +43,7 @@ const (
 	Prefetch          // Prefetch
 	Evicted           // a fetch, because the chunk is leaving its device
 	Limit             // the device has no room
+	HostLimit         // the host has no room
 	Advice            // Prefer(Host)
 	Thrashing         // the chunk bounces between host and device
 	OtherDevice       // another device needs the chunk

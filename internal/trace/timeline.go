@@ -73,7 +73,7 @@ func newTimeline(c *sharedScale, devices []string) *timeline {
 
 func (t *timeline) add(e *Event) {
 	switch e.Kind {
-	case ReadFault, WriteFault:
+	case ReadFault, WriteFault, HostEviction:
 		if t.threads[e.Thread] == nil {
 			t.threads[e.Thread] = &trackGroup{name: fmt.Sprintf("host thread %d", e.Thread)}
 		}

@@ -35,7 +35,11 @@ func residentKernel(t *harness.Trial) error {
 	if err != nil {
 		return err
 	}
-	shared, err := openUnimemAdd(t, n)
+	side, err := openUnimem(t, unimem.Rolling)
+	if err != nil {
+		return err
+	}
+	shared, err := side.newResidentAdd(n)
 	if err != nil {
 		return err
 	}
@@ -68,19 +72,19 @@ func (r residentAdd) time(in harness.Inputs, n int) (float64, error) {
 	return elapsed.Seconds() / addsPerRun, err
 }
 
-func openUnimemAdd(t *harness.Trial, n int) (residentAdd, error) {
-	side, v, err := openUnimemVectors(t, unimem.Rolling, n)
+func (s *unimemSide) newResidentAdd(n int) (residentAdd, error) {
+	v, err := newVectors(n, s.floats)
 	if err != nil {
 		return residentAdd{}, err
 	}
-	count, err := unimem.Make[uint64](side.Runtime, 1)
+	count, err := unimem.Make[uint64](s.Runtime, 1)
 	return residentAdd{
-		generate: func(in harness.Inputs) error { return side.launchGenerate(v, in) },
-		add:      func() error { return side.launchAdd(v) },
-		sync:     side.Sync,
+		generate: func(in harness.Inputs) error { return s.launchGenerate(v, in) },
+		add:      func() error { return s.launchAdd(v) },
+		sync:     s.Sync,
 		countRight: func(in harness.Inputs) (uint64, error) {
 			count[0] = 0
-			if err := errors.Join(side.Launch(side.countRight, countingGrid, count, v.c, n, int(in.A), int(in.B)), side.Sync()); err != nil {
+			if err := errors.Join(s.Launch(s.countRight, countingGrid, count, v.c, n, int(in.A), int(in.B)), s.Sync()); err != nil {
 				return 0, err
 			}
 			return count[0], nil

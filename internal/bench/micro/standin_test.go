@@ -19,10 +19,11 @@ func TestBaselinesOnStandIn(t *testing.T) {
 			"median answer: unimem / bare driver":              1.5,
 			"last answer: unimem / bare driver":                1.5,
 		},
-		"long-kernel": {"3 streams, bare driver: added to the median": 0},
-		"one-element": {"moved to read one element": blockBytes, "time to read one element": 0.5e-3},
-		"faults":      {"write fault, scalar": 10e-6},
-		"round-trip":  {"8 goroutines: Rolling / best pipelined": 1.10},
+		"long-kernel":     {"3 streams, bare driver: added to the median": 0},
+		"one-element":     {"moved to read one element": blockBytes, "time to read one element": 0.5e-3},
+		"host-limit-read": {"ReadFull of 40 MiB / two pinned buffers": 1.05},
+		"faults":          {"write fault, scalar": 10e-6},
+		"round-trip":      {"8 goroutines: Rolling / best pipelined": 1.10},
 	}
 	if testmode.Long() { // it makes 40,000 launches
 		bounds["launch"] = map[string]float64{"Launch in a chain, above bare": 1e-6, "Launch on 1 MiB, above bare": 0}
@@ -33,7 +34,7 @@ func TestBaselinesOnStandIn(t *testing.T) {
 				continue
 			}
 			setup := *setup
-			if c.Name == "round-trip" {
+			if c.Name == "round-trip" || c.Name == "host-limit-read" {
 				setup.SliceBytes = 5 * harness.MiB // one goroutine downloads three pieces
 			}
 			r := c.Run(&setup, nil)

@@ -27,6 +27,9 @@ type batchCall func(*rapid.T, *unimem.Batch) (effect func())
 
 // batch records the same kinds of calls several times, and submits each recording several times.
 func (m *model) batch(t *rapid.T) {
+	if m.HostLimit > 0 && !m.arePeers() {
+		t.Skip("the batch could run out of room halfway")
+	}
 	st := m.anyStream(t)
 	kinds := []batchCall{m.recordFill, m.recordScramble, m.recordAdd, m.recordAdd, m.recordFollow, m.recordDo(st)}
 	calls := rapid.SliceOfN(rapid.IntRange(0, len(kinds)-1), 3, 7).Draw(t, "calls")

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/mem"
+	"github.com/unimem/unimem/internal/pager"
 	. "github.com/unimem/unimem/internal/testkit"
 	"github.com/unimem/unimem/internal/testkit/must"
 	"github.com/unimem/unimem/internal/testkit/testio"
@@ -38,8 +40,29 @@ func TestModel(t *testing.T) {
 	t.Run("several with a limit", func(t *testing.T) { On(t, several, unimem.Options{MemoryLimit: 8 * BlockBytes}, check) })
 }
 
-// modelCheck returns the test that runs random sequences of some actions.
-func modelCheck(t *testing.T, actions func(*model) map[string]func(*rapid.T)) func(*testing.T, *Rig) {
+// TestModelUnderHostLimits draws the limits for each program, and so opens a Runtime for each.
+func TestModelUnderHostLimits(t *testing.T) {
+	setModelFlags(t)
+	lists := []string{"sim", "sim-eager", "sim-exposed,sim-exposed", "sim-gpu,cpu", "sim-apart,sim-apart", "cuda", "cuda-eager", "cuda:0,cuda:0", "cuda,sim"}
+	for _, list := range lists {
+		t.Run(list, func(t *testing.T) {
+			devices := strings.Split(list, ",")
+			must.Succeed(t, NewRig(t, unimem.Options{Devices: devices}).Close()) // skips if there is no GPU
+			rapid.Check(t, func(drawn *rapid.T) {
+				r := NewRig(t, unimem.Options{
+					Devices:         devices,
+					Protocol:        rapid.SampledFrom([]unimem.Protocol{unimem.Rolling, unimem.Lazy}).Draw(drawn, "protocol"),
+					HostMemoryLimit: BlockBytes * rapid.SampledFrom([]int64{4, 12, 2, 24, 8, 48}).Draw(drawn, "host blocks"),
+					MemoryLimit:     BlockBytes * rapid.SampledFrom([]int64{0, 24, 0, 40, 10}).Draw(drawn, "device blocks"),
+				})
+				defer func() { must.Succeed(drawn, r.Close()) }()
+				runModel(drawn, r, (*model).actions)
+			})
+		})
+	}
+}
+
+func setModelFlags(t *testing.T) {
 	defaults := map[string]string{
 		"rapid.seed": fmt.Sprint(testmode.Seed(t)), "rapid.checks": testmode.Pick("2", "15"), "rapid.steps": "60",
 		"rapid.nofailfile": "true", "rapid.shrinktime": "5s",
@@ -49,16 +72,62 @@ func modelCheck(t *testing.T, actions func(*model) map[string]func(*rapid.T)) fu
 			must.Succeed(t, f.Value.Set(value))
 		}
 	}
-	return func(t *testing.T, r *Rig) {
-		rapid.Check(t, func(t *rapid.T) {
-			m := newModel(t, r)
-			defer m.release()
-			t.Repeat(actions(m))
-			for _, p := range m.pairs {
-				p.compare(t)
-			}
-		})
+}
+
+// modelCheck returns the test that runs random sequences of some actions.
+func modelCheck(t *testing.T, actions func(*model) map[string]func(*rapid.T)) func(*testing.T, *Rig) {
+	setModelFlags(t)
+	return func(t *testing.T, r *Rig) { rapid.Check(t, func(t *rapid.T) { runModel(t, r, actions) }) }
+}
+
+func runModel(t *rapid.T, r *Rig, actions func(*model) map[string]func(*rapid.T)) {
+	m := newModel(t, r)
+	defer m.release()
+	all := actions(m)
+	for name, action := range all {
+		all[name] = m.unlessOutOfRoom(name, action)
 	}
+	t.Repeat(all)
+	for _, p := range m.pairs {
+		p.compare(t)
+	}
+}
+
+// outOfRoom ends an action of which a call has found the host full. That call must have changed nothing.
+type outOfRoom struct{}
+
+// A roomTolerant is the must.T of an action that may need the host to have all of some memory.
+type roomTolerant struct{ *rapid.T }
+
+func (t roomTolerant) Fatalf(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); strings.Contains(text, unimem.ErrOutOfMemory.Error()) {
+		panic(outOfRoom{})
+	}
+	t.T.Fatalf(format, args...)
+}
+
+// unlessOutOfRoom lets an action fail for lack of room, where a host limit can explain that. A kernel can need room only
+// if it uses memory in place, or makes some.
+func (m *model) unlessOutOfRoom(name string, action func(*rapid.T)) func(*rapid.T) {
+	mayFail := slices.Contains([]string{"make", "grow", "hold", "concurrent", "cycles", "turns", "follow", "share"}, name)
+	if m.HostLimit == 0 || (!mayFail && m.arePeers()) {
+		return action
+	}
+	return func(t *rapid.T) {
+		m.T = roomTolerant{t}
+		defer func() {
+			m.T = t
+			if p := recover(); p != nil && p != (outOfRoom{}) {
+				panic(p)
+			}
+		}()
+		action(t)
+	}
+}
+
+func (m *model) arePeers() bool {
+	devices := m.Devices()
+	return len(devices) == 1 || BackendOf(devices[0]).Reaches(BackendOf(devices[1]))
 }
 
 // A pair is the same elements in shared memory and in the model.
@@ -95,7 +164,7 @@ type model struct {
 }
 
 func newModel(t *rapid.T, r *Rig) *model {
-	m := &model{Rig: &Rig{Runtime: r.Runtime, T: t, Kernels: r.Kernels, Limit: r.Limit}}
+	m := &model{Rig: &Rig{Runtime: r.Runtime, T: t, Kernels: r.Kernels, Limit: r.Limit, HostLimit: r.HostLimit}}
 	for _, d := range r.Devices() {
 		for range 2 {
 			s, err := d.NewStream()
@@ -103,7 +172,7 @@ func newModel(t *rapid.T, r *Rig) *model {
 			m.streams = append(m.streams, s)
 		}
 	}
-	m.alloc(t)
+	m.allocSome(t)
 	return m
 }
 
@@ -126,7 +195,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		"read": func(t *rapid.T) { m.part(t).compare(t) }, "write": m.write, "touch": m.touch, "cycles": m.cycles, "turns": m.turns,
 		"fill": m.fill, "scramble": m.scramble, "add": m.add, "copy": m.copy, "io": m.io, "system calls": m.systemCalls,
 		"prefetch": m.prefetch, "advise": m.advise, "discard": m.discard, "where": m.where, "": m.checkLimit,
-		"do": m.do, "follow": m.follow, "concurrent": m.concurrent, "share": m.share, "batch": m.batch,
+		"do": m.do, "follow": m.follow, "concurrent": m.concurrent, "share": m.share, "batch": m.batch, "grow": m.grow,
 		"delay": func(t *rapid.T) { m.RunOn(m.anyStream(t), "dawdle", 1, 3_000_000) },
 		"sync":  func(t *rapid.T) { must.Succeed(t, m.anyStream(t).Sync()) },
 	}
@@ -184,8 +253,31 @@ func (m *model) alloc(t *rapid.T) {
 	if onDevice && m.Limit > 0 && errors.Is(err, unimem.ErrOutOfMemory) {
 		s, err = unimem.Make[uint32](m.Runtime, n)
 	}
-	must.Succeed(t, err)
+	must.Succeed(m.T, err)
 	m.pairs = append(m.pairs, pair{s, OffHeap(t, n), onDevice})
+}
+
+// allocSome makes the first slice, which is a small one if there is no room for the one that is drawn.
+func (m *model) allocSome(t *rapid.T) {
+	if m.unlessOutOfRoom("make", m.alloc)(t); len(m.pairs) == 0 {
+		m.pairs = append(m.pairs, pair{m.Make(900), OffHeap(t, 900), false})
+	}
+}
+
+func (m *model) grow(t *rapid.T) {
+	i := m.anyPair(t)
+	old := m.pairs[i]
+	if len(old.plain) > 4*Block || slices.ContainsFunc(m.holds, func(h modelHold) bool { return len(h.plain) > 0 && h.overlaps(old) }) {
+		t.Skip("large enough, or held")
+	}
+	s, err := unimem.Grow(old.shared, rapid.SampledFrom([]int{1, 2000, 2 * Block}).Draw(t, "more"))
+	if old.onDevice && m.Limit > 0 && errors.Is(err, unimem.ErrOutOfMemory) {
+		return
+	}
+	must.Succeed(m.T, err)
+	m.pairs[i] = pair{s[:cap(s)], OffHeap(t, cap(s)), old.onDevice}
+	copy(m.pairs[i].plain, old.plain)
+	must.Succeed(t, unix.Munmap(mem.BytesOf(old.plain)))
 }
 
 func (m *model) free(t *rapid.T) {
@@ -196,7 +288,7 @@ func (m *model) free(t *rapid.T) {
 	}
 	m.pairs[i].free(t)
 	if m.pairs = slices.Delete(m.pairs, i, i+1); len(m.pairs) == 0 {
-		m.alloc(t)
+		m.allocSome(t)
 	}
 }
 
@@ -318,7 +410,7 @@ func (m *model) do(t *rapid.T) {
 	lo := position(t, len(whole.plain))
 	hi := lo + position(t, len(whole.plain)-lo)
 	around := []pair{whole.slice(lo-position(t, lo), lo), whole.slice(hi, hi+position(t, len(whole.plain)-hi))}
-	must.Succeed(t, st.Do(func(native unimem.Native) error {
+	must.Succeed(m.T, st.Do(func(native unimem.Native) error {
 		Elsewhere(func() {
 			for _, p := range around {
 				HostFill(p.shared, seed)
@@ -336,7 +428,7 @@ func (m *model) follow(t *rapid.T) {
 		t.Skip("nothing to point at")
 	}
 	where, err := unimem.Make[unimem.Ptr[uint32]](m.Runtime, 1)
-	must.Succeed(t, err)
+	must.Succeed(m.T, err)
 	where[0] = unimem.PtrTo(&p.shared[0])
 	args := []any{where, len(p.plain), seed, unimem.Reaches(p.shared)}
 	if rapid.Bool().Draw(t, "with no Reaches") {
@@ -484,6 +576,9 @@ func (m *model) where(t *rapid.T) {
 }
 
 func (m *model) checkLimit(t *rapid.T) {
+	if used := m.Stats().HostBytes; m.HostLimit > 0 && used > m.HostLimit+pager.CacheAllowance {
+		t.Fatalf("%d host bytes are in use, with a limit of %d", used, m.HostLimit)
+	}
 	for _, d := range m.Devices() {
 		if used := d.Stats().DeviceBytes; m.Limit > 0 && used > m.Limit {
 			t.Fatalf("%d device bytes are in use, with a limit of %d", used, m.Limit)

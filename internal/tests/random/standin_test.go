@@ -11,6 +11,7 @@ func TestOnStandInDriver(t *testing.T) {
 	RerunOnStandIn(t, StandInEnvironment(t),
 		"TestLaunchesThatImplyEverything",
 		"TestModelOfBatches",
+		"TestModelUnderHostLimits",
 		"TestReachesOfManyRowsIsOrderedToTheByte",
 	)
 }

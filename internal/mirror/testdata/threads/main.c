@@ -167,7 +167,7 @@ static void system_call(struct worker *w, size_t place) {
     int ends[2];
     CHECK(pipe(ends) == 0, "pipe: %m");
     struct um_watch *watch = um_enter_watch((uintptr_t)byte);
-    succeed(watch->ops->hold(watch->owner, (uintptr_t)byte, 1, writes));
+    succeed(watch->ops->hold(watch->owner, &(struct um_buffer){(uintptr_t)byte, 1, writes, 1}));
     write_on_device(w, place);
     char passed = below(w, 128);
     CHECK(write(ends[1], writes ? &passed : byte, 1) == 1, "write: %m");

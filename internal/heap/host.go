@@ -1,0 +1,187 @@
+package heap
+
+import (
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/unimem/unimem/internal/bytesize"
+	"github.com/unimem/unimem/internal/errs"
+	"github.com/unimem/unimem/internal/mem"
+	"github.com/unimem/unimem/internal/pager"
+	"github.com/unimem/unimem/internal/policy"
+	"github.com/unimem/unimem/internal/sysmem"
+)
+
+// hostRoom is the account of the host's memory. A fault can neither fail nor wait for Go, so all memory that it may
+// take has been promised beforehand: either to one chunk, or to the cache that the cached chunks share. The promises
+// stay within the limit, and within what the machine can spare.
+type hostRoom struct {
+	limit   int64 // 0 for none
+	reserve int64 // is left for the cache while a device has room instead
+
+	// mu is held to promise more, and to change the cache's limit. Only sysmem's and the pager's locks come under it.
+	mu       sync.Mutex
+	toChunks atomic.Int64 // also those of regions that are being made or destroyed
+	toCache  atomic.Int64
+	cached   atomic.Int64 // the bytes of the cached chunks
+}
+
+// underLimit returns how much more the limit allows to be promised.
+func (r *hostRoom) underLimit() int64 {
+	if r.limit == 0 {
+		return math.MaxInt64 / 2
+	}
+	return max(r.limit-r.toChunks.Load()-r.toCache.Load(), 0)
+}
+
+// available returns how much more can be promised as things are.
+func (r *hostRoom) available() int64 { return min(r.underLimit(), sysmem.Spare()) }
+
+// total returns how much could be promised if nothing were.
+func (r *hostRoom) total() int64 { return r.available() + r.toChunks.Load() + r.toCache.Load() }
+
+// promiseLocked adds bytes to an account, if margin more would fit too.
+func (r *hostRoom) promiseLocked(account *atomic.Int64, bytes, margin int64) bool {
+	if bytes+margin > r.underLimit() {
+		return false
+	}
+	_, ok := sysmem.Promise(bytes+margin, func() { account.Add(bytes) })
+	return ok
+}
+
+// full returns the error for a lack of room on the host.
+func (r *hostRoom) full() error {
+	spare := sysmem.Spare() + r.toCache.Load()
+	if left := r.underLimit() + r.toCache.Load(); left < spare {
+		return fmt.Errorf("%w: the host memory limit of %s leaves %d MiB", errs.ErrOutOfMemory, bytesize.Format(r.limit), left>>20)
+	}
+	return fmt.Errorf("%w: the machine has %d MiB to spare", errs.ErrOutOfMemory, spare>>20)
+}
+
+// promise promises bytes to chunks, if that leaves the cache at least keep. It waits for nothing, and so takes from the
+// cache only what that has not used yet.
+func (h *Heap) promise(bytes, keep int64) bool {
+	r := &h.host
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	try := func() bool { return r.promiseLocked(&r.toChunks, bytes, max(keep-r.toCache.Load(), 0)) }
+	if try() {
+		return true
+	}
+	if r.toCache.Load() <= keep {
+		return false
+	}
+	defer h.raiseCacheLocked(r.toCache.Load())
+	h.lowerCacheLocked(keep)
+	return try()
+}
+
+// promiseByAllMeans makes room for a promise to chunks, in the order of what that costs. It caches no chunk for which
+// needed is true.
+func (h *Heap) promiseByAllMeans(bytes int64, needed func(*chunk) bool) error {
+	reserve := h.host.reserve
+	if h.promise(bytes, reserve) {
+		return nil
+	}
+	if bytes > h.host.total() {
+		return h.host.full()
+	}
+	defer h.resizeCache()
+	h.shrinkPool(0, wait)
+	h.trimCache(reserve, wait)
+	// Caching a chunk is too much to do for the reserve alone, unless there is a cache to use that.
+	for !h.promise(bytes, min(reserve, h.host.cached.Load())) {
+		if h.cacheAnother(needed) {
+			continue
+		}
+		h.trimCache(max(h.host.available()+h.host.toCache.Load()-bytes, 0), wait)
+		if h.promise(bytes, 0) {
+			return nil
+		}
+		return h.host.full()
+	}
+	return nil
+}
+
+// setCacheLocked tells the pager and the ledger what has been promised to the cache.
+func (h *Heap) setCacheLocked() {
+	h.Space.LimitCache(h.host.toCache.Load())
+	h.ledger.SetHostCache(h.host.toCache.Load(), h.host.cached.Load())
+}
+
+// lowerCacheLocked takes back the promise to the cache down to bytes, or to what the cache has used.
+func (h *Heap) lowerCacheLocked(bytes int64) {
+	if promised := h.host.toCache.Load(); promised > bytes {
+		bytes -= bytes % mem.HugePageBytes
+		h.host.toCache.Store(min(max(bytes, h.Space.LimitCache(bytes)), promised))
+	}
+	h.setCacheLocked()
+}
+
+// raiseCacheLocked promises the cache up to bytes, as far as there is room. It leaves half of what the machine can spare,
+// because the cache would soon fill it all, and the rest of the program may grow too.
+func (h *Heap) raiseCacheLocked(bytes int64) {
+	r := &h.host
+	if promised := r.toCache.Load(); bytes > promised {
+		bytes = min(bytes, pager.MaxCacheBytes, promised+r.underLimit(), (promised+sysmem.Spare())/2)
+		if more := (bytes - promised) / mem.HugePageBytes * mem.HugePageBytes; more > 0 {
+			r.promiseLocked(&r.toCache, more, 0)
+		}
+	}
+	h.setCacheLocked()
+}
+
+// usefulCache returns the most that the cache can use.
+func (r *hostRoom) usefulCache() int64 { return r.cached.Load() + policy.RingBytes }
+
+// resizeCache comes after chunks have been cached, or promises have ended.
+func (h *Heap) resizeCache() {
+	h.host.mu.Lock()
+	defer h.host.mu.Unlock()
+	if h.host.cached.Load() > 0 {
+		h.raiseCacheLocked(h.host.usefulCache())
+	} else {
+		h.setCacheLocked()
+	}
+}
+
+// trimCache is lowerCacheLocked, but first has the cache give up memory, if the mode allows it to unpin.
+func (h *Heap) trimCache(bytes int64, mode waitMode) {
+	if h.host.toCache.Load() <= bytes {
+		return
+	}
+	may, done := h.askGates(mode)
+	defer done()
+	if may.wait || h.canUnpinAtOnce(may) {
+		h.host.mu.Lock()
+		h.Space.LimitCache(min(bytes, h.host.toCache.Load()))
+		h.host.mu.Unlock()
+		h.Space.TrimCache()
+	}
+	h.host.mu.Lock()
+	defer h.host.mu.Unlock()
+	h.lowerCacheLocked(bytes)
+}
+
+// growCache promises the cache at least bytes, and caches other chunks than the needed ones if it must.
+func (h *Heap) growCache(bytes int64, needed func(*chunk) bool) bool {
+	r := &h.host
+	try := func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		defer h.setCacheLocked()
+		more := bytes - r.toCache.Load()
+		return more <= 0 || r.promiseLocked(&r.toCache, more, 0)
+	}
+	if bytes > min(pager.MaxCacheBytes, r.total()) {
+		return false
+	}
+	for !try() {
+		if !h.shrinkPool(0, wait) && !h.cacheAnother(needed) {
+			return false
+		}
+	}
+	return true
+}
