@@ -12,7 +12,7 @@
 struct um_holds {
     uintptr_t few[4], *more; // their handles; most calls need no malloc
     size_t count;
-    int error; // the errno of the first hold that failed
+    int error;        // the errno of the first hold that failed
     struct iovec cut; // see struct um_vector
 };
 

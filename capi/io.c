@@ -1,6 +1,6 @@
 // The C library's system calls that are given data, or room for it. Each holds its buffers that are shared memory.
-// One call stays one, since a datagram or a short write must not be cut. It may come up short, where the host has no room
-// for all of its data.
+// One call stays one, since a datagram or a short write must not be cut. It may come up short, where the host has no
+// room for all of its data.
 #undef _FORTIFY_SOURCE
 #include <fcntl.h>
 #include <sys/random.h>

@@ -136,12 +136,9 @@ func (s *Stream) doOnHost(work *externalWork, c *heap.Claim) error {
 	if err := s.await(context.Background()); err != nil {
 		return rt.reported(err)
 	}
-	accesses := slices.Clone(f.Named)
-	for i := range accesses {
-		accesses[i].Mode |= mem.InPlace
-	}
 	var failure error
-	err := s.submit(c, heap.Request{Footprint: &f.Footprint, Purpose: policy.AsPlaced}, func() (launched bool, err error) {
+	err := s.submit(c, heap.Request{Footprint: &f.Footprint, Purpose: policy.AsPlaced, ByHost: true}, func() (launched bool, err error) {
+		accesses := rt.heap.InPlaceParts(c)
 		err = s.queue.External(accesses, func(unsafe.Pointer) {
 			launched = true
 			failure = s.holding(accesses, func() error { return rt.callDoFunction(work.function, Native{Args: slices.Clone(work.addresses)}) })

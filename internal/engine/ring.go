@@ -90,7 +90,7 @@ func (slot *ringSlot) firstPiece(span mem.Span) mem.Span {
 
 // start queues the transfer between a slot and a piece, and reports whether it could.
 func (r *ring) start(slot *ringSlot, piece mem.Span, mode mem.Mode) bool {
-	if slot.frame == 0 {
+	if slot.frame == 0 || r.loan.rt.heap.Space.AwaitsProgram(piece) { // which may in turn wait for this call
 		return false
 	}
 	s := r.stream

@@ -85,6 +85,31 @@ func (h *Heap) supplyHost(request Request, lack *needsHostError) error {
 	return nil
 }
 
+func (c *Claim) appendCachedSpans(spans []mem.Span) []mem.Span {
+	for _, u := range c.uses {
+		for _, s := range u.allocation.stretchesLocked(u.Span) {
+			if s.Cached {
+				spans = append(spans, s.Span)
+			}
+		}
+	}
+	return spans
+}
+
+// InPlaceParts returns the accesses of an admitted claim that is ByHost, but for their cached parts.
+func (h *Heap) InPlaceParts(c *Claim) (parts []mem.Access) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, u := range c.uses {
+		for _, s := range u.allocation.stretchesLocked(u.Span) {
+			if !s.Cached {
+				parts = append(parts, mem.Access{Span: s.Span, Mode: u.Mode | mem.InPlace})
+			}
+		}
+	}
+	return parts
+}
+
 // Hold is [pager.Space.Hold] for a borrowed allocation, and enlarges the cache if that is too small for the span.
 func (h *Heap) Hold(a *Allocation, span mem.Span, need pager.Need) error {
 	err := h.Space.Hold(span, need)
@@ -118,9 +143,13 @@ type Stretch struct {
 }
 
 // Stretches cuts a span of a borrowed allocation. The result may be out of date at once.
-func (h *Heap) Stretches(a *Allocation, span mem.Span) (stretches []Stretch) {
+func (h *Heap) Stretches(a *Allocation, span mem.Span) []Stretch {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	return a.stretchesLocked(span)
+}
+
+func (a *Allocation) stretchesLocked(span mem.Span) (stretches []Stretch) {
 	chunks := a.region.chunksOf(span)
 	for i := range chunks {
 		ch := &chunks[i]

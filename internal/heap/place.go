@@ -73,6 +73,9 @@ func (h *Heap) placeLocked(c *Claim, d *deviceState) error {
 		}
 		// Only a change wakes the others, or two claims that wait would keep waking each other.
 		exclusive := p.exclusiveSpans(c.request.Purpose == policy.ToFix)
+		if c.request.ByHost {
+			exclusive = c.appendCachedSpans(exclusive)
+		}
 		if !slices.Equal(exclusive, c.exclusive) {
 			c.exclusive = exclusive
 			h.changed.Broadcast()

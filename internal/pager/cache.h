@@ -6,8 +6,8 @@
 // frames are a pinned ring that the program works in directly: taking one away copies nothing on the host, and
 // unpins nothing, which would wait for every kernel.
 //
-// A block with no frame is closed, and is invalid, blank, lost or free. So a launch never needs a frame. Only fetching a
-// block and filling a blank one do, and they meet the obstacle UM_ROOM while none is free.
+// A block with no frame is closed, and is invalid, blank, lost or free. So a launch never needs a frame. Only fetching
+// a block and filling a blank one do, and they meet the obstacle UM_ROOM while none is free.
 //
 //   frames.c     has the frames, and counts them against the limit
 //   write_back.c frees frames, by writing their blocks back to the device
@@ -38,10 +38,10 @@ struct um_cache {
     _Atomic size_t made, backed, free_count, held;
 
     // These need no lock.
-    atomic_bool failed;        // a frame could not be opened, and no caller has been told yet
-    atomic_bool awaited;       // any kernel may be waiting for the host
-    _Atomic size_t hand;       // the frames give up their blocks in turn
-    _Atomic int64_t stalled;   // since when no frame could be freed, or 0
+    atomic_bool failed;         // a frame could not be opened, and no caller has been told yet
+    atomic_bool awaited;        // any kernel may be waiting for the host
+    _Atomic size_t hand;        // the frames give up their blocks in turn
+    _Atomic int64_t stalled;    // since when no frame could be freed, or 0
     _Atomic uintptr_t favoured; // a thread that has the frames to itself until favoured_until; see um_favour_thread
     _Atomic int64_t favoured_until;
 };

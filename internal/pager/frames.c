@@ -37,12 +37,6 @@ void um_close_cache(struct um_space *space) {
     free(c->frames);
 }
 
-// An instruction can need UM_EXTRA_FRAMES blocks at once, so faults have that many whatever is held.
-static size_t most_frames(const struct um_cache *c) {
-    size_t limit = c->limit, least = c->held + UM_EXTRA_FRAMES;
-    return UM_MIN(UM_MAX(limit, least), UM_MAX_FRAMES);
-}
-
 size_t um_most_held(const struct um_cache *c, enum um_hold_kind kind) {
     size_t limit = c->limit;
     return kind == UM_OPTIONAL_HOLD ? limit / 2 : kind == UM_LASTING_HOLD ? limit : limit + UM_EXTRA_FRAMES;
@@ -84,13 +78,13 @@ static void put_unbacked(struct um_cache *c, struct um_frame *f) {
     um_unlock(&c->lock);
 }
 
-// Gives another frame memory, and reports whether the limit has allowed that.
-bool um_add_frame(struct um_attached_device *dev, bool beyond_limit) {
+// Gives another frame memory, and reports whether it could. The limit yields until so many frames are not held.
+bool um_add_frame(struct um_attached_device *dev, size_t unheld) {
     struct um_space *space = dev->space;
     struct um_cache *c = &space->cache;
     struct um_frame *f = NULL;
     um_lock(&c->lock);
-    if (c->backed < (beyond_limit ? UM_MAX_FRAMES : most_frames(c))) {
+    if (c->backed < UM_MIN(UM_MAX(c->limit, c->held + unheld), UM_MAX_FRAMES)) {
         f = c->unbacked ? c->unbacked : &c->frames[c->made++];
         c->unbacked = c->unbacked ? f->next : NULL;
         c->backed++;
@@ -114,7 +108,8 @@ bool um_add_frame(struct um_attached_device *dev, bool beyond_limit) {
     return true;
 }
 
-// Takes the memory of a free frame away, and reports whether there was one. That waits for every kernel if it is pinned.
+// Takes the memory of a free frame away, and reports whether there was one. That waits for every kernel if it is
+// pinned.
 bool um_remove_frame(struct um_space *space) {
     struct um_cache *c = &space->cache;
     struct um_frame *f = take_free(c);
@@ -182,7 +177,8 @@ int um_require_frame(struct um_region *r, size_t block, struct um_obstacle *obst
     if (c->failed && atomic_exchange(&c->failed, false)) return UM_NO_MAPPINGS;
     struct um_frame *f = um_favours_another(c) ? NULL : take_free(c);
     if (f) return lend_to_page(r, um_page_of(r, block), f);
-    *obstacle = (struct um_obstacle){.kind = UM_ROOM, .dev = um_chunk_of(r, block)->home};
+    // One instruction can need several blocks, so a fault has that many frames whatever is held.
+    *obstacle = (struct um_obstacle){.kind = UM_ROOM, .dev = um_chunk_of(r, block)->home, .frames = UM_EXTRA_FRAMES};
     return UM_PENDING;
 }
 
@@ -245,7 +241,7 @@ uintptr_t um_lend_frame(struct um_space *space, int device) {
     while (c->held < um_most_held(c, UM_OPTIONAL_HOLD) && !atomic_exchange(&c->failed, false)) {
         struct um_frame *f = take_free(c);
         if (!f)
-            um_make_room(&space->devices[device], UM_NEVER);
+            um_make_room(&space->devices[device], 1, UM_NEVER);
         else if (count_as_held(c, f, um_most_held(c, UM_OPTIONAL_HOLD)))
             return um_frame_address(c, f);
         else

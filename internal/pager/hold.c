@@ -94,8 +94,8 @@ static int try_step(struct um_region *r, struct hold *h, struct um_run *run, str
     if (!h->done) {
         h->bytes = within_allocation(r, h->addr, h->bytes);
         h->least = UM_MIN(h->least, h->bytes);
-        h->hopeless = r->frames && h->least &&
-                      count_cached_pages(r, h->addr, h->least) > um_most_held(&r->space->cache, h->kind);
+        h->hopeless =
+            r->frames && h->least && count_cached_pages(r, h->addr, h->least) > um_most_held(&r->space->cache, h->kind);
     }
     uintptr_t addr = h->addr + h->done;
     size_t bytes = first_step(r, addr, h->bytes - h->done);
@@ -126,6 +126,7 @@ static int take_step(struct um_space *space, struct hold *h) {
         }
         um_unlock_region(r);
         if (status != UM_PENDING) return status;
+        obstacle.frames = 1; // it holds each before it needs the next
         um_wait_for_obstacle(&obstacle, renew);
     }
 }
@@ -203,7 +204,8 @@ bool um_needs_fetch(struct um_space *space, uintptr_t addr, size_t bytes) {
     struct um_region *r;
     if (um_try_lock_at(space, addr, UM_NEVER, &r)) return false;
     // A write in pieces has two of them held at once, for which the cache may have no room.
-    bool needs = within_allocation(r, addr, bytes) == bytes && !r->frames && um_any(r, um_touched(r, addr, bytes), INVALID);
+    bool needs =
+        within_allocation(r, addr, bytes) == bytes && !r->frames && um_any(r, um_touched(r, addr, bytes), INVALID);
     um_unlock_region(r);
     return needs;
 }
@@ -220,6 +222,13 @@ bool um_host_has_all(struct um_space *space, uintptr_t addr, size_t bytes) {
     bool all = !um_any(r, um_touched(r, addr, bytes), INVALID | BLANK);
     um_unlock_region(r);
     return all;
+}
+
+bool um_awaits_program(struct um_space *space, uintptr_t addr, size_t bytes) {
+    struct um_region *r = um_lock_at(space, addr);
+    bool awaits = um_in_external_use(r, um_touched(r, addr, bytes));
+    um_unlock_region(r);
+    return awaits;
 }
 
 int um_newest_on(struct um_space *space, uintptr_t addr, size_t bytes) {

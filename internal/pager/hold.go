@@ -35,6 +35,11 @@ func (s *Space) HostHasAll(span mem.Span) bool {
 	return bool(C.um_host_has_all(s.c, C.uintptr_t(span.Addr), C.size_t(span.Bytes)))
 }
 
+// AwaitsProgram reports whether work on a span would wait for the function of a [Queue.External].
+func (s *Space) AwaitsProgram(span mem.Span) bool {
+	return bool(C.um_awaits_program(s.c, C.uintptr_t(span.Addr), C.size_t(span.Bytes)))
+}
+
 // Release undoes one Hold with the same arguments.
 func (s *Space) Release(span mem.Span, need Need) {
 	C.um_release(s.c, C.uintptr_t(span.Addr), C.size_t(span.Bytes), C.enum_um_need(need))

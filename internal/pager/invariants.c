@@ -28,7 +28,8 @@ static const char *const rank_names[UM_RANKS] = {
     [UM_RANK_STAGING] = "um_space.staging_lock", [UM_RANK_REGION] = "um_region.lock",
     [UM_RANK_QUEUE] = "um_queue.lock",           [UM_RANK_SNAPSHOTS] = "um_snapshots.lock",
     [UM_RANK_TIMES] = "um_queue.times_lock",     [UM_RANK_LOSS] = "um_attached_device.loss_lock",
-    [UM_RANK_FENCE] = "um_queue.fence_lock",     [UM_RANK_CACHE] = "um_cache.lock", [UM_RANK_TRACE] = "um_trace.lock",
+    [UM_RANK_FENCE] = "um_queue.fence_lock",     [UM_RANK_CACHE] = "um_cache.lock",
+    [UM_RANK_TRACE] = "um_trace.lock",
 };
 
 // The locks that this thread holds, as a stack with one level for each rank. A level is a count, since one job can hold

@@ -20,7 +20,7 @@ void um_wait_for_obstacle(struct um_obstacle *obstacle, int64_t deadline) {
     case UM_FENCE: um_fence_wait(obstacle->fence, deadline); break;
     case UM_PIN: um_pin(obstacle->region, obstacle->block, obstacle->dev, deadline); break;
     case UM_FILL: um_fill(obstacle->region, obstacle->block, obstacle->zero_bytes); break;
-    case UM_ROOM: um_make_room(obstacle->dev, deadline); break;
+    case UM_ROOM: um_make_room(obstacle->dev, obstacle->frames, deadline); break;
     }
 }
 

@@ -9,8 +9,8 @@
 // one device, its home. Any other device uses that memory as a peer, or uses the host's copy in place, or reads a
 // replica, which is a read-only copy at another address. Package heap chooses among those.
 //
-// A chunk that the host has no room for is cached. It cannot leave its home, and the host has only the blocks that it is
-// using, in frames that it takes from other cached blocks; see cache.h.
+// A chunk that the host has no room for is cached. It cannot leave its home, and the host has only the blocks that it
+// is using, in frames that it takes from other cached blocks; see cache.h.
 //
 // STATES. Each block of an allocation is in one of five states:
 //
@@ -49,8 +49,8 @@
 //   job.h                   calls that queue work: launches, copies, prefetches and the program's own work;
 //                           extend.h adds a kernel to a launch
 //
-// The other calls of this header are small operations on those layers: allocation.c, caching.c, chunk.c, discard.c, hold.c,
-// prefetch.c and space.c.
+// The other calls of this header are small operations on those layers: allocation.c, caching.c, chunk.c, discard.c,
+// hold.c, prefetch.c and space.c.
 //
 // LOCKS. Each region has a lock. An operation that would have to wait releases its locks first, and then starts again;
 // see um_obstacle in queue.h. Package invariant has the lock order. invariants.c checks that order, and the rules
@@ -220,7 +220,7 @@ long um_mappings(void);
 struct um_space *um_space_open(uintptr_t base, size_t bytes, uintptr_t spare, int file, struct um_paging,
                                int64_t *backed, bool traced);
 void um_space_limit(struct um_space *); // the program has limited its host memory
-void um_space_stop(struct um_space *); // serves no more faults or system calls
+void um_space_stop(struct um_space *);  // serves no more faults or system calls
 void um_space_close(struct um_space *);
 int um_space_attach(struct um_space *, struct um_device *, struct um_counters *);
 
@@ -305,8 +305,9 @@ bool um_widely_held(struct um_space *, uintptr_t addr, size_t bytes); // in one 
 void um_start_upload(struct um_space *, uintptr_t addr, size_t bytes);
 bool um_needs_fetch(struct um_space *, uintptr_t addr, size_t bytes); // false if they are not all in one allocation
 void um_start_fetch(struct um_space *, uintptr_t addr, size_t bytes);
-bool um_host_has_all(struct um_space *, uintptr_t addr, size_t bytes); // so a read needs no fetch and no new memory
-int um_newest_on(struct um_space *, uintptr_t addr, size_t bytes); // a device, or -1 for the host
+bool um_host_has_all(struct um_space *, uintptr_t addr, size_t bytes);   // so a read needs no fetch and no new memory
+bool um_awaits_program(struct um_space *, uintptr_t addr, size_t bytes); // a job on them would wait for external work
+int um_newest_on(struct um_space *, uintptr_t addr, size_t bytes);       // a device, or -1 for the host
 
 // launch.c. The implied memory may be NULL.
 int um_launch(struct um_queue *, const struct um_access *, size_t count, const struct um_implied *,

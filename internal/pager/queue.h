@@ -131,7 +131,7 @@ struct um_space {
     struct um_lock staging_lock;
     struct um_snapshots snapshots;
     struct um_cache cache;
-    bool limited; // see um_unmap_pages
+    bool limited;                  // see um_unmap_pages
     _Atomic uintptr_t last_region; // see um_learn_writing
     struct um_trace *trace;        // NULL unless traced
     struct um_flusher flusher;
@@ -150,14 +150,14 @@ struct um_obstacle {
         UM_FENCE, // wait for the fence
         UM_PIN,   // back and pin the block's chunk for dev
         UM_FILL,  // back the block, and zero its first zero_bytes
-        UM_ROOM,  // free a frame for a chunk whose home is dev
+        UM_ROOM,  // free a frame for a chunk whose home is dev; the caller may need so many frames at once
     } kind;
     struct um_fence fence;
     struct um_region *region;
     size_t block;
     struct um_attached_device *dev;
     int64_t until;
-    size_t zero_bytes;
+    size_t zero_bytes, frames;
 };
 
 static inline int um_pause(struct um_obstacle *obstacle, int64_t until) {

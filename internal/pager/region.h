@@ -84,7 +84,7 @@ struct um_region {
     struct um_page_masks *masks; // of each block; NULL in a slab, whose blocks always move whole
     struct um_stamps *stamps;    // of each block
     struct um_chunk *chunks;
-    _Atomic uint8_t *pages; // an enum um_page_state for each huge page; needs no lock
+    _Atomic uint8_t *pages;   // an enum um_page_state for each huge page; needs no lock
     struct um_frame **frames; // of each huge page, or NULL; itself NULL until a chunk has been cached
 
     // A summary of the flags, with a bitmap and a count for each; see blocks.c.
@@ -321,9 +321,9 @@ void um_fill(struct um_region *, size_t block, size_t zero_bytes);              
 
 // frames.c
 void um_close_cache(struct um_space *);
-bool um_add_frame(struct um_attached_device *, bool beyond_limit); // with no lock held
-bool um_remove_frame(struct um_space *);                           // with no lock held
-bool um_has_spare_frame(const struct um_cache *);                  // for a block that nobody has asked for yet
+bool um_add_frame(struct um_attached_device *, size_t unheld); // with no lock held
+bool um_remove_frame(struct um_space *);                       // with no lock held
+bool um_has_spare_frame(const struct um_cache *);              // for a block that nobody has asked for yet
 bool um_lacks_spare_frames(const struct um_cache *);
 void um_favour_thread(struct um_cache *);
 bool um_favours_another(const struct um_cache *);
@@ -341,7 +341,7 @@ static inline void um_use_frame(const struct um_region *r, size_t block) {
 }
 
 // write_back.c
-void um_make_room(struct um_attached_device *, int64_t deadline); // with no lock held
+void um_make_room(struct um_attached_device *, size_t frames, int64_t deadline); // with no lock held
 
 // obstacle.c
 void um_wait_for_obstacle(struct um_obstacle *, int64_t deadline); // with no lock held

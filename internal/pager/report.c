@@ -7,7 +7,8 @@ static const char *reason_for(int status) {
     switch (status) {
     case UM_FREED: return "the memory has been freed";
     case UM_NO_MAPPINGS: return "out of memory mappings; raise vm.max_map_count";
-    case UM_NO_ROOM: return "the host has no room to hold that much; release some holds, or raise the host memory limit";
+    case UM_NO_ROOM:
+        return "the host has no room to hold that much; release some holds, or raise the host memory limit";
     default: return "out of memory";
     }
 }

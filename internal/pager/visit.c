@@ -73,7 +73,6 @@ int um_visit_message(struct um_visitor v, uintptr_t header, bool writes) {
 int um_visit_messages(struct um_visitor v, uintptr_t headers, size_t count, bool writes) {
     const size_t size = sizeof(struct mmsghdr);
     unsigned used = writes ? count : UM_MIN(count, IOV_MAX);
-    for (size_t i = 0; i < used; i++)
-        UM_TRY(visit_message(v, um_whole_buffer(headers + i * size, size, true), writes));
+    for (size_t i = 0; i < used; i++) UM_TRY(visit_message(v, um_whole_buffer(headers + i * size, size, true), writes));
     return 0;
 }

@@ -140,13 +140,13 @@ static bool is_deadlocked(struct um_space *space) {
 }
 
 // Waits for the obstacle UM_ROOM. If the only other choice is a deadlock, this takes a frame beyond the limit.
-void um_make_room(struct um_attached_device *dev, int64_t deadline) {
+void um_make_room(struct um_attached_device *dev, size_t frames, int64_t deadline) {
     struct um_cache *c = &dev->space->cache;
     if (!um_favours_another(c)) {
-        if (c->free_count || um_add_frame(dev, false)) return;
+        if (c->free_count || um_add_frame(dev, frames)) return;
         enum outcome outcome = free_any_frame(c, deadline);
         if (outcome == FREED) return;
-        if (outcome == BLOCKED && is_deadlocked(dev->space) && um_add_frame(dev, true)) return;
+        if (outcome == BLOCKED && is_deadlocked(dev->space) && um_add_frame(dev, UM_MAX_FRAMES)) return;
     }
     struct timespec nap = um_timespec(50 * UM_MICROSECOND);
     nanosleep(&nap, NULL);

@@ -187,6 +187,16 @@ func TestTraceSaysWhyAChunkMoved(t *testing.T) {
 	})
 }
 
+func TestTraceShowsWhatLeavesTheHost(t *testing.T) {
+	record(t, Discrete, unimem.Options{Protocol: unimem.Lazy, HostMemoryLimit: 4 * BlockBytes}, func(r *Rig) {
+		HostFill(tracedSlice(r, "wide", 6*Block), 1)
+	}, func(t *testing.T, events timeline, _ unimem.Stats) {
+		must.Equal(t, "bytes that have left", events.of("host eviction").bytes(), 2*BlockBytes)
+		must.Equal(t, "evictions", events.of("host eviction").reasons(), "wide: host limit")
+		must.Equal(t, "uploads", events.of("upload").reasons(), "wide: host limit")
+	})
+}
+
 func TestTraceTimesMoreKernelsThanADeviceHasFences(t *testing.T) {
 	const launches = 5000
 	record(t, EveryDevice, unimem.Options{}, func(r *Rig) {

@@ -92,6 +92,50 @@ func TestPtrToRefusesGoMemory(t *testing.T) {
 	unimem.PtrTo(new(int))
 }
 
+func TestGrow(t *testing.T) {
+	onEach(t, func(t *testing.T, r rig) {
+		s := r.shared(1, 2, 3)
+		same, err := unimem.Grow(s[:1], 2)
+		must.Succeed(t, err)
+		must.Equal(t, "a slice with room stays", &same[0] == &s[0] && len(same) == 1, true)
+
+		must.Succeed(t, unimem.Advise(s, unimem.ReadMostly(true)))
+		grown, err := unimem.Grow(s[:2], 5)
+		must.Succeed(t, err)
+		want(t, grown, 1, 2)
+		want(t, grown[:7], 1, 2, 3, 0, 0, 0, 0)
+		must.Fail(t, unimem.Free(s), nil, "freed")
+		extents, err := unimem.Where(grown)
+		must.Succeed(t, err)
+		must.Equal(t, "the advice", extents[0].ReadMostly, true)
+
+		moves := 0
+		for i := range int32(5000) {
+			before := cap(grown)
+			grown, err = unimem.Grow(grown, 1)
+			must.Succeed(t, err)
+			if grown = append(grown, i); cap(grown) != before {
+				moves++
+			}
+		}
+		must.Equal(t, "moves in a loop of appends", moves, 10)
+		want(t, grown[5000:], 4998, 4999)
+
+		release, err := unimem.Hold(grown)
+		must.Succeed(t, err)
+		kept, err := unimem.Grow(grown, cap(grown))
+		must.Fail(t, err, nil, "held")
+		must.Equal(t, "a failure returns the slice", &kept[0] == &grown[0], true)
+		release()
+		must.Fail(t, errorOf(unimem.Grow(grown[1:], cap(grown))), nil, "grow")
+		must.Fail(t, errorOf(unimem.Grow(grown, -1)), nil, "negative")
+		must.Fail(t, errorOf(unimem.Grow(grown, 1<<50)), unimem.ErrOutOfMemory, "grow")
+		must.Fail(t, errorOf(unimem.Grow([]int32{1}, 1)), unimem.ErrNotShared, "grow")
+		must.Fail(t, errorOf(unimem.Grow([]int32(nil), 1)), nil, "no Runtime")
+		must.Succeed(t, unimem.Free(grown))
+	})
+}
+
 func TestCopyAndDiscard(t *testing.T) {
 	onEach(t, func(t *testing.T, r rig) {
 		x, y, plain := r.shared(0, 0, 0, 0), r.shared(0, 0, 0, 0), make([]int32, 4)

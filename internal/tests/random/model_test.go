@@ -85,7 +85,7 @@ func runModel(t *rapid.T, r *Rig, actions func(*model) map[string]func(*rapid.T)
 	defer m.release()
 	all := actions(m)
 	for name, action := range all {
-		all[name] = m.unlessOutOfRoom(name, action)
+		all[name] = m.tolerant(name, action)
 	}
 	t.Repeat(all)
 	for _, p := range m.pairs {
@@ -95,6 +95,15 @@ func runModel(t *rapid.T, r *Rig, actions func(*model) map[string]func(*rapid.T)
 
 // outOfRoom ends an action of which a call has found the host full. That call must have changed nothing.
 type outOfRoom struct{}
+
+func unlessOutOfRoom(action func()) {
+	defer func() {
+		if p := recover(); p != nil && p != (outOfRoom{}) {
+			panic(p)
+		}
+	}()
+	action()
+}
 
 // A roomTolerant is the must.T of an action that may need the host to have all of some memory.
 type roomTolerant struct{ *rapid.T }
@@ -106,22 +115,17 @@ func (t roomTolerant) Fatalf(format string, args ...any) {
 	t.T.Fatalf(format, args...)
 }
 
-// unlessOutOfRoom lets an action fail for lack of room, where a host limit can explain that. A kernel can need room only
+// tolerant lets an action fail for lack of room, where a host limit can explain that. A kernel can need room only
 // if it uses memory in place, or makes some.
-func (m *model) unlessOutOfRoom(name string, action func(*rapid.T)) func(*rapid.T) {
+func (m *model) tolerant(name string, action func(*rapid.T)) func(*rapid.T) {
 	mayFail := slices.Contains([]string{"make", "grow", "hold", "concurrent", "cycles", "turns", "follow", "share"}, name)
 	if m.HostLimit == 0 || (!mayFail && m.arePeers()) {
 		return action
 	}
 	return func(t *rapid.T) {
 		m.T = roomTolerant{t}
-		defer func() {
-			m.T = t
-			if p := recover(); p != nil && p != (outOfRoom{}) {
-				panic(p)
-			}
-		}()
-		action(t)
+		defer func() { m.T = t }()
+		unlessOutOfRoom(func() { action(t) })
 	}
 }
 
@@ -259,7 +263,7 @@ func (m *model) alloc(t *rapid.T) {
 
 // allocSome makes the first slice, which is a small one if there is no room for the one that is drawn.
 func (m *model) allocSome(t *rapid.T) {
-	if m.unlessOutOfRoom("make", m.alloc)(t); len(m.pairs) == 0 {
+	if m.tolerant("make", m.alloc)(t); len(m.pairs) == 0 {
 		m.pairs = append(m.pairs, pair{m.Make(900), OffHeap(t, 900), false})
 	}
 }
@@ -521,6 +525,9 @@ func (m *model) io(t *rapid.T) {
 func (m *model) systemCalls(t *rapid.T) {
 	parts := m.parts(t, 2)
 	route := testio.Routes[rapid.IntRange(0, len(testio.Routes)-1).Draw(t, "route")]
+	if m.HostLimit > 0 && strings.HasPrefix(route.Name, "vectored") {
+		t.Skip("the route takes a short call for a failure")
+	}
 	n := min(len(parts[0].plain), route.MostBytes/4)
 	dst, src := parts[0].slice(0, n), parts[1].slice(0, n)
 	if n == 0 || dst.overlaps(src) {

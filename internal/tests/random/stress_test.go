@@ -32,6 +32,12 @@ func TestStress(t *testing.T) {
 	for _, options := range []unimem.Options{{}, {Protocol: unimem.Lazy, MemoryLimit: 6 * BlockBytes}} {
 		t.Run(fmt.Sprint("limit=", options.MemoryLimit), func(t *testing.T) { On(t, lists, options, stress) })
 	}
+	t.Run("host limit", func(t *testing.T) {
+		On(t, []string{"sim-exposed,sim-exposed", "cuda:0,cuda:0"}, unimem.Options{HostMemoryLimit: 32 * BlockBytes}, func(t *testing.T, r *Rig) {
+			r.MakeWith(12*Block, unimem.OnHost()) // so that most of the others are cached
+			stress(t, r)
+		})
+	})
 }
 
 func stress(t *testing.T, r *Rig) {
@@ -80,11 +86,13 @@ type owner struct {
 	pairs   []pair // the last is an allocation of its own
 	weights []uint32
 	history []string
+
+	mayLackRoom bool // in this step
 }
 
 func newOwner(t *testing.T, r *Rig, source rand.Source, weights []uint32) *owner {
 	o := &owner{Rand: rand.New(source), test: t, weights: weights}
-	o.Rig = &Rig{Runtime: r.Runtime, T: o, Kernels: r.Kernels, Limit: r.Limit}
+	o.Rig = &Rig{Runtime: r.Runtime, T: o, Kernels: r.Kernels, Limit: r.Limit, HostLimit: r.HostLimit}
 	for _, d := range r.Devices() {
 		st, err := d.NewStream()
 		must.Succeed(t, err)
@@ -96,6 +104,9 @@ func newOwner(t *testing.T, r *Rig, source rand.Source, weights []uint32) *owner
 func (o *owner) Helper() {}
 
 func (o *owner) Fatalf(format string, args ...any) {
+	if o.mayLackRoom && strings.Contains(fmt.Sprintf(format, args...), unimem.ErrOutOfMemory.Error()) {
+		panic(outOfRoom{})
+	}
 	o.test.Errorf("%s, after %s", fmt.Sprintf(format, args...), strings.Join(o.history[max(len(o.history)-12, 0):], ", "))
 	runtime.Goexit()
 }
@@ -118,7 +129,8 @@ func (o *owner) work(count int) {
 	for i := 0; i < count && !o.test.Failed(); i++ {
 		step, p := steps[o.IntN(len(steps))], o.part()
 		o.history = append(o.history, fmt.Sprintf("%s %#x+%d", step.name, mem.SpanOf(p.shared).Addr-o.Heap().Addresses().Addr, len(p.shared)))
-		step.take(p)
+		o.mayLackRoom = o.HostLimit > 0 && (step.name == "hold" || step.name == "concurrent")
+		unlessOutOfRoom(func() { step.take(p) })
 		for _, d := range o.Devices() {
 			if used := d.Stats().DeviceBytes; o.Limit > 0 && used > o.Limit {
 				o.Fatalf("%d device bytes are in use, with a limit of %d", used, o.Limit)
@@ -285,7 +297,7 @@ func (o *owner) renew(pair) {
 	o.pairs = o.pairs[:last]
 	n, choice := []int{3, 900, Block / 2, Block + 1}[o.IntN(4)], o.IntN(4)
 	s, err := unimem.Make[uint32](o.Runtime, n, []unimem.AllocOption{{}, {}, unimem.OnHost(), unimem.OnDevice(o.anyStream().Device())}[choice])
-	if o.Limit > 0 && errors.Is(err, unimem.ErrOutOfMemory) {
+	if (o.Limit > 0 || o.HostLimit > 0) && errors.Is(err, unimem.ErrOutOfMemory) {
 		s, err = unimem.Make[uint32](o.Runtime, n)
 	}
 	must.Succeed(o, err)
