@@ -102,7 +102,8 @@ func (s *unimemSide) load(f repeatedFile, data []float32) (seconds float64, err 
 	if err := errors.Join(err, s.Sync()); err != nil {
 		return 0, err
 	}
-	return elapsed.Seconds(), f.check(count[0], unimem.Free(count))
+	right := count[0]
+	return elapsed.Seconds(), f.check(right, unimem.Free(count))
 }
 
 // loadingLoops returns the loop by hand with each kind and size of buffer. They share a name, so the fastest counts.
