@@ -93,6 +93,7 @@ func TestIO(t *testing.T) {
 		}
 	})
 	passes(t, program, "plain_calls", "sim", "GMAC_PROTOCOL=Lazy", "UNIMEM_CHECK=1")
+	passes(t, program, "short_calls", "sim", "UNIMEM_HOST_MEMORY_LIMIT=8MiB")
 	dies(t, program, "fortified_overflow", "sim", syscall.SIGABRT, "buffer overflow")
 }
 

@@ -95,15 +95,16 @@ func TestAtTheDriver(t *testing.T) {
 	t.Parallel()
 	d := findDriver(t)
 	ours := flags(t, "unimem")
-	for source, cases := range map[string]struct{ all, managed []string }{
+	for source, cases := range map[string]struct{ all, managed, cached []string }{
 		"driver.c": {
 			all: []string{
 				"look_ups", "launches", "arguments_in_shared_memory", "many_allocations", "graphs", "callbacks", "callbacks_beside_launches",
 				"synchronous_calls", "late_reads", "changes_between_launches",
 			},
 			managed: []string{"kernels_side_by_side", "host_beside_a_kernel", "hints", "allocations", "beside_gmac", "free_in_a_capture", "forked_child", "resets"},
+			cached:  []string{"launches", "callbacks", "host_beside_a_kernel"},
 		},
-		"driver_copies.c": {all: []string{"shapes", "sides", "stream_order", "refusals"}},
+		"driver_copies.c": {all: []string{"shapes", "sides", "stream_order", "refusals"}, cached: []string{"shapes", "sides"}},
 	} {
 		program := d.build(t, source, ours, d.link)
 		run := func(name string, args ...string) {
@@ -121,6 +122,9 @@ func TestAtTheDriver(t *testing.T) {
 		}
 		for _, name := range slices.Concat(cases.all, cases.managed) {
 			run(name+"/managed", underRun(t, program, name)...)
+		}
+		for _, name := range cases.cached {
+			run(name+"/cached", underRun(t, "--host-memory-limit", "16MiB", program, name)...)
 		}
 	}
 

@@ -26,11 +26,11 @@ func statusOf(t *testing.T, cmd *exec.Cmd) (syscall.WaitStatus, string) {
 
 func TestRunPassesAllOn(t *testing.T) {
 	t.Parallel()
-	const script = `printf '[%s]' "$@" "$UNIMEM_MEMORY_LIMIT"; cat; exit 7`
-	cmd := command(t, underRun(t, "--memory-limit", "1GiB", "sh", "-c", script, "sh", "--stats", "a b", "$HOME")...)
+	const script = `printf '[%s]' "$@" "$UNIMEM_MEMORY_LIMIT" "$UNIMEM_HOST_MEMORY_LIMIT"; cat; exit 7`
+	cmd := command(t, underRun(t, "--memory-limit", "1GiB", "--host-memory-limit", "2G", "sh", "-c", script, "sh", "--stats", "a b", "$HOME")...)
 	cmd.Stdin = strings.NewReader("input")
 	status, text := statusOf(t, cmd)
-	must.Equal(t, "output", text, "[--stats][a b][$HOME][1GiB]input")
+	must.Equal(t, "output", text, "[--stats][a b][$HOME][1GiB][2G]input")
 	must.Equal(t, "exit status", status.ExitStatus(), 7)
 
 	for name, signal := range map[string]syscall.Signal{"TERM": syscall.SIGTERM, "PIPE": syscall.SIGPIPE, "SEGV": syscall.SIGSEGV} {

@@ -34,9 +34,9 @@ type goRuntime struct {
 
 var toldOfNoTrace sync.Once
 
-func newGoRuntime(whyNoCpp error) *Runtime {
+func newGoRuntime(whyNoCpp error, options Options) *Runtime {
 	rt := &goRuntime{whyNoCpp: whyNoCpp}
-	rt.heap = godevice.NewHeap(rt)
+	rt.heap = godevice.NewHeap(rt, options.HostMemoryLimit)
 	rt.handle = &Runtime{inGo: rt}
 	d := &Device{rt: rt.handle}
 	rt.handle.devices = []*Device{d}

@@ -24,7 +24,7 @@ func openNatively(choice deviceChoice, options Options) (*Runtime, error) {
 	devices, err := openDevices(choice)
 	switch {
 	case len(choice.names) == 0 && lacksCompiler(err):
-		return newGoRuntime(err), nil
+		return newGoRuntime(err, options), nil
 	case err != nil:
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func Open(options Options) (rt *Runtime, err error) {
 	case len(choice.names) > 1:
 		err = choice.explain(goName, fmt.Errorf("%w: go must be a Runtime's only device; open another Runtime for the others", errs.ErrNoDevice))
 	default:
-		rt = newGoRuntime(errCppOnGo)
+		rt = newGoRuntime(errCppOnGo, options)
 	}
 	if checks && err == nil {
 		warnOfUnchecked(rt, choice)

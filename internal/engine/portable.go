@@ -58,9 +58,9 @@ func isNative(uintptr) bool { return false }
 
 func notOfRuntime(uintptr) error { return errs.ErrGoMemory }
 
-func openNatively(choice deviceChoice, _ Options) (*Runtime, error) {
+func openNatively(choice deviceChoice, options Options) (*Runtime, error) {
 	if len(choice.names) == 0 {
-		return newGoRuntime(errNoCompilers), nil
+		return newGoRuntime(errNoCompilers, options), nil
 	}
 	return nil, choice.explain(choice.names[0], fmt.Errorf("%w: this program has only the device go; the others need %s", errs.ErrNoDevice, errs.NativeNeeds))
 }

@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 	"unsafe"
 
+	"github.com/unimem/unimem/internal/bytesize"
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/mem"
 )
@@ -23,12 +24,16 @@ func (h *Heap) Alloc(bytes int64) (unsafe.Pointer, error) {
 	if bytes > h.totalBytes {
 		return nil, fmt.Errorf("%w: that is more than the machine has", errs.ErrOutOfMemory)
 	}
+	if left, ok := h.countLive(bytes); !ok {
+		return nil, fmt.Errorf("%w: the host memory limit of %s leaves %d MiB", errs.ErrOutOfMemory, bytesize.Format(h.limit), left>>20)
+	}
 	size, class := sizeClass(bytes)
 	b, memory := h.takeSpare(class)
 	isSpare := b != nil
 	if !isSpare {
 		// Go ends a program whose heap cannot grow, so the room is checked first.
 		if !isAvailable(size) || !h.reserve(size) {
+			h.countLive(-bytes)
 			return nil, fmt.Errorf("%w: the machine has not that much to spare; free other slices", errs.ErrOutOfMemory)
 		}
 		b = newBlock(h, size)
@@ -40,6 +45,19 @@ func (h *Heap) Alloc(bytes int64) (unsafe.Pointer, error) {
 	}
 	h.publish(a, isSpare)
 	return unsafe.Pointer(memory), nil
+}
+
+// countLive adds to liveBytes, unless that would pass the limit.
+//
+//go:norace
+func (h *Heap) countLive(bytes int64) (left int64, ok bool) {
+	lock()
+	defer unlock()
+	if left = h.limit - h.liveBytes; h.limit > 0 && bytes > left {
+		return left, false
+	}
+	h.liveBytes += bytes
+	return left, true
 }
 
 func isAvailable(size int64) bool {
@@ -87,7 +105,6 @@ func (h *Heap) publish(a *Allocation, isInTable bool) {
 	defer unlock()
 	a.block.allocation = a
 	a.launches = -h.launchesOnAll
-	h.liveBytes += a.span.Bytes
 	if !isInTable {
 		insert(a.block)
 	}

@@ -39,7 +39,7 @@ func waits(t *testing.T, h *Heap, earlier, later *Work) (waited bool) {
 }
 
 func TestWhichWorkWaits(t *testing.T) {
-	h := NewHeap(nil)
+	h := NewHeap(nil, 0)
 	defer h.Close()
 	memory, err := h.Alloc(100)
 	must.Succeed(t, err)

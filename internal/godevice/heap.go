@@ -8,6 +8,7 @@ import (
 type Heap struct {
 	owner      any
 	totalBytes int64 // of the machine
+	limit      int64 // on liveBytes, or 0
 
 	anyWork, workOnAll mark // that has ended
 
@@ -17,15 +18,15 @@ type Heap struct {
 	drained       sync.Cond // calls has become 0
 	externals     int       // how much of the work in progress IsExternal
 	spares        [sizeClasses]*block
-	liveBytes     int64
+	liveBytes     int64 // also of the allocations that are being made
 	launches      int64
 	launchesOnAll int64
 }
 
-// NewHeap returns an empty Heap, whose allocations tell their owner.
-func NewHeap(owner any) *Heap {
+// NewHeap returns an empty Heap, whose allocations tell their owner. They may have limit bytes together, unless that is 0.
+func NewHeap(owner any, limit int64) *Heap {
 	total, _ := Memory()
-	h := &Heap{owner: owner, totalBytes: total}
+	h := &Heap{owner: owner, totalBytes: total, limit: limit}
 	h.drained.L = &mu
 	return h
 }

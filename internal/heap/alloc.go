@@ -25,10 +25,16 @@ func (h *Heap) Alloc(bytes int64, name string, fixed policy.Location, zone Zone)
 		fixed = policy.Host
 	}
 	addr, err := h.allocAndFix(bytes, name, fixed, zone, owner)
-	if owner != nil && errors.Is(err, errs.ErrOutOfMemory) && h.relieve(owner, slotSizeFor(bytes).regionBytes()) {
-		return h.allocAndFix(bytes, name, fixed, zone, owner)
+	if owner == nil || !errors.Is(err, errs.ErrOutOfMemory) || h.host.cached.Load() == 0 {
+		return addr, err
 	}
-	return addr, err
+	// Cached memory takes room on the device that others could have, even in the pool.
+	released := h.shrinkPool(0, wait)
+	lacking := slotSizeFor(bytes).regionBytes() - h.roomToKeep(owner)
+	if relieved := lacking <= h.host.total() && h.relieve(owner, lacking); !released && !relieved {
+		return 0, err
+	}
+	return h.allocAndFix(bytes, name, fixed, zone, owner)
 }
 
 func (h *Heap) allocAndFix(bytes int64, name string, fixed policy.Location, zone Zone, owner *deviceState) (uintptr, error) {

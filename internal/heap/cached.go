@@ -200,18 +200,21 @@ func (h *Heap) planHomeLocked(ch *chunk, d *deviceState) (*plan, error) {
 	switch {
 	case ch.cached:
 		return nil, nil
-	case ch.inPlace != 0 || ch.concurrent:
+	case ch.inPlace != 0 || ch.concurrent || (ch.region.fixedTo != policy.Nowhere && ch.region.fixedTo != d.location()):
 		return nil, errNoRoom
 	case ch.home == d:
 		return nil, nil
 	}
 	p := h.newPlanLocked(d, h.tick)
-	purpose := policy.ToFix
-	if p.kernelAwaitsHost {
-		purpose = policy.ToPrefetch // which then evicts only idle chunks
-	}
-	if (p.kernelAwaitsHost && ch.home != nil) || !h.makeRoomLocked(&p, ch, policy.Always, purpose) {
+	if p.kernelAwaitsHost && ch.home != nil {
 		return nil, errNoRoom
+	}
+	// The first try leaves out the victims that it would have to wait for.
+	if !h.makeRoomLocked(&p, ch, policy.Always, policy.ToPrefetch) {
+		p.candidates = nil
+		if p.kernelAwaitsHost || !h.makeRoomLocked(&p, ch, policy.Always, policy.ToFix) {
+			return nil, errNoRoom
+		}
 	}
 	p.moves = []move{{chunk: ch, to: policy.Resident}}
 	return &p, nil
@@ -317,14 +320,9 @@ func (h *Heap) uncache(ch *chunk) (err error) {
 	return err
 }
 
-// relieve lets migrating chunks that d keeps be evicted again, as far as the host has room for them, until d could take
-// bytes more. It reports whether it has changed anything.
+// relieve lets migrating chunks that d keeps be evicted again, up to so many bytes, as far as the host has room
+// for them. It reports whether it has changed anything.
 func (h *Heap) relieve(d *deviceState, bytes int64) (relieved bool) {
-	if h.host.cached.Load() == 0 {
-		return false
-	}
-	relieved = h.shrinkPool(0, wait)
-	bytes -= h.roomToKeep(d)
 	var kept []*chunk
 	h.mu.Lock()
 	for _, r := range h.regions {

@@ -78,6 +78,17 @@ func (h *Heap) promise(bytes, keep int64) bool {
 	return try()
 }
 
+// promiseCheaply makes room for a new region with the promises that nothing depends on: the pool's, and those of OnDevice
+// memory that no transfer has needed on the host. New OnDevice memory leaves that room to others.
+func (h *Heap) promiseCheaply(bytes int64, c class) bool {
+	h.shrinkPool(0, doNotWait)
+	isDear := func(ch *chunk) bool { return !ch.fixed() || h.Space.Pinned(ch.region.Addr) || !h.idle(ch) }
+	for h.cacheAnother(isDear) {
+	}
+	defer h.resizeCache()
+	return c.fixedTo < policy.FirstDevice && h.promise(bytes, h.host.reserve)
+}
+
 // promiseByAllMeans makes room for a promise to chunks, in the order of what that costs. It caches no chunk for which
 // needed is true.
 func (h *Heap) promiseByAllMeans(bytes int64, needed func(*chunk) bool) error {
@@ -120,12 +131,13 @@ func (h *Heap) lowerCacheLocked(bytes int64) {
 	h.setCacheLocked()
 }
 
-// raiseCacheLocked promises the cache up to bytes, as far as there is room. It leaves half of what the machine can spare,
-// because the cache would soon fill it all, and the rest of the program may grow too.
+// raiseCacheLocked promises the cache up to bytes, as far as there is room. Beyond its reserve it leaves half of what
+// the machine can spare, because the cache would soon fill it all, and the rest of the program may grow too.
 func (h *Heap) raiseCacheLocked(bytes int64) {
 	r := &h.host
 	if promised := r.toCache.Load(); bytes > promised {
-		bytes = min(bytes, pager.MaxCacheBytes, promised+r.underLimit(), (promised+sysmem.Spare())/2)
+		spare := promised + sysmem.Spare()
+		bytes = min(bytes, pager.MaxCacheBytes, promised+r.underLimit(), max(spare/2, min(spare, r.reserve)))
 		if more := (bytes - promised) / mem.HugePageBytes * mem.HugePageBytes; more > 0 {
 			r.promiseLocked(&r.toCache, more, 0)
 		}
@@ -134,7 +146,7 @@ func (h *Heap) raiseCacheLocked(bytes int64) {
 }
 
 // usefulCache returns the most that the cache can use.
-func (r *hostRoom) usefulCache() int64 { return r.cached.Load() + policy.RingBytes }
+func (r *hostRoom) usefulCache() int64 { return r.cached.Load() + policy.IdleCacheBytes }
 
 // resizeCache comes after chunks have been cached, or promises have ended.
 func (h *Heap) resizeCache() {

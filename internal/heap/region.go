@@ -74,8 +74,7 @@ func (h *Heap) regionAfter(addr uintptr) int {
 // newRegion makes a region that the heap does not list yet.
 func (h *Heap) newRegion(c class) (*region, error) {
 	bytes := c.slotSize.regionBytes()
-	promise := func() bool { return h.promise(bytes, h.host.reserve) }
-	if !promise() && !(h.shrinkPool(0, doNotWait) && promise()) {
+	if !h.promise(bytes, h.host.reserve) && !h.promiseCheaply(bytes, c) {
 		if keepers := h.keepers(c); len(keepers) > 0 {
 			r, err := h.newCachedRegion(c, keepers)
 			if err == nil || !errors.Is(err, errs.ErrOutOfMemory) || !h.promise(bytes, 0) {

@@ -113,7 +113,13 @@ func (h *Heap) GiveRoom(device int, bytes int64) (evicted bool, err error) {
 	for lacking > 0 && err == nil && !h.gates.Own().Occupied() {
 		candidates := h.candidatesLocked(d, true)
 		if len(candidates) == 0 {
-			break
+			h.mu.Unlock()
+			relieved := h.relieve(d, lacking)
+			h.mu.Lock()
+			if !relieved {
+				break
+			}
+			continue
 		}
 		victim := candidates[0]
 		c := h.claimExclusiveLocked(victim.Span)

@@ -21,7 +21,7 @@ var seeds = flag.Int("seeds", 0, "how many random programs ThreadSanitizer watch
 func TestUnderThreadSanitizer(t *testing.T) {
 	sources := testc.Sources(t, "*.c", "*.S", "testdata/threads/*.c")
 	program := testc.BuildSanitized(t, sources...)
-	for _, options := range []string{"rolling", "lazy traced", "cramped traced", "failing", "mixed"} {
+	for _, options := range []string{"rolling", "lazy traced", "cramped traced", "failing", "mixed", "caching traced"} {
 		t.Run(options, func(t *testing.T) {
 			first := int(testmode.Seed(t))
 			for seed := first; seed < first+cmp.Or(*seeds, testmode.Pick(1, 2)); seed++ {

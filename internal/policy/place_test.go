@@ -136,3 +136,16 @@ func TestPlaceForFixedMemory(t *testing.T) {
 		{"preparing does not", Facts{Purpose: ToPrepare, Fixed: Host}, unchanged},
 	})
 }
+
+func TestPlacementOfCachedChunks(t *testing.T) {
+	needsHost := Decision{Refusal: NeedsHost}
+	checkPlacement(t, []placementCase{
+		{"advice and thrashing do not move it", Facts{Cached: true, Home: here, Preferred: Host, Thrashing: true}, unchanged},
+		{"nor does a hold", Facts{Cached: true, Home: here, Requirement: MustBeInPlace}, unchanged},
+		{"a Concurrent argument needs the host", Facts{Cached: true, Home: here, Requirement: MustHaveNoHome}, needsHost},
+		{"a peer never takes it", Facts{Cached: true, Home: other, HomeIsPeer: true, EarnedMove: true}, asPeer},
+		{"another device needs the host", Facts{Cached: true, Home: other}, needsHost},
+		{"but not for a prefetch", Facts{Cached: true, Home: other, Purpose: ToPrefetch}, unchanged},
+		{"the host is no help with one driver's OnDevice memory", Facts{Cached: true, Home: other, Fixed: other, HomeSharesDriver: true}, Decision{Refusal: HomeOutOfReach}},
+	})
+}

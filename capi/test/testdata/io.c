@@ -197,6 +197,23 @@ static void stream_buffers(void) {
     }
 }
 
+// The host has room for 8 MiB.
+static void short_calls(void) {
+    const size_t n = (10 << 20) + 3;
+    unsigned char *x = shared(n), *y = shared(n);
+    FILE *stream = tmpfile();
+    unimem_held held;
+    add(x, n, 1);
+    CHECK(unimem_hold(&held, x, n) == UNIMEM_OUT_OF_MEMORY);
+    CHECK(pwrite(fileno(stream), x, n, 0) == 4 << 20);
+    CHECK(preadv(fileno(stream), &(struct iovec){y, n}, 1, 0) == 4 << 20);
+    CHECK(fwrite(x, 1, n, stream) == n);
+    rewind(stream);
+    CHECK(fread(y, 1, n, stream) == n);
+    add(y, n, 1);
+    CHECK(all_are(y, n, 2) && stats_of(NULL).host_bytes <= 8 << 20);
+}
+
 int main(int argc, char **argv) {
     CASE(plain_calls);
     CASE(positioned_vectors);
@@ -205,6 +222,7 @@ int main(int argc, char **argv) {
     CASE(fortified_calls);
     CASE(fortified_overflow);
     CASE(strings);
+    CASE(short_calls);
     CASE(stream_buffers);
     return 2;
 }

@@ -121,6 +121,18 @@ func TestEarlierMemoryYieldsToWhatNeedsItsRoom(t *testing.T) {
 	})
 }
 
+func TestOnDeviceMemoryLeavesTheHostsRoomToOthers(t *testing.T) {
+	On(t, Discrete, withHostBlocks(24), func(t *testing.T, r *Rig) {
+		weights := r.MakeWith(14*Block, unimem.OnDevice(r.Devices()[0]))
+		r.Run("fill", len(weights), unimem.Out(weights), len(weights), 1)
+		must.Succeed(t, r.Sync())
+		r.WantLayout(r.Filled(14*Block, 2), "h14")
+		must.Equal(t, "device bytes", r.Stats().DeviceBytes, 14*BlockBytes)
+		WantEach(t, weights, From(1))
+		wantWithinHostLimit(r, 0)
+	})
+}
+
 func TestWorkInPlaceGetsRoomOrSaysWhyNot(t *testing.T) {
 	On(t, Discrete, withHostBlocks(6), func(t *testing.T, r *Rig) {
 		small, large := r.Filled(Block, 1), r.Filled(7*Block, 2)

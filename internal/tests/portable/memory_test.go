@@ -92,6 +92,19 @@ func TestPtrToRefusesGoMemory(t *testing.T) {
 	unimem.PtrTo(new(int))
 }
 
+func TestTheHostLimitBoundsTheGoDevice(t *testing.T) {
+	t.Setenv("UNIMEM_HOST_MEMORY_LIMIT", "1MiB")
+	r := open(t, "go")
+	s := mustMake[byte](r, 1<<20)
+	must.Fail(t, errorOf(unimem.Make[byte](r.Runtime, 1)), unimem.ErrOutOfMemory, "limit of 1 MiB")
+	must.Succeed(t, unimem.Free(s))
+	mustMake[byte](r, 1)
+
+	t.Setenv("UNIMEM_HOST_MEMORY_LIMIT", "much")
+	must.Fail(t, errorOf(unimem.Open(unimem.Options{})), nil, "$UNIMEM_HOST_MEMORY_LIMIT")
+	must.Fail(t, errorOf(unimem.Open(unimem.Options{HostMemoryLimit: -1})), nil, "host memory limit is -1")
+}
+
 func TestGrow(t *testing.T) {
 	onEach(t, func(t *testing.T, r rig) {
 		s := r.shared(1, 2, 3)

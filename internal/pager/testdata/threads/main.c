@@ -1,6 +1,6 @@
 // Threads do random things to one space, as the heap would, and compare what they read with plain arrays.
 //
-//   threads SEED STEPS [rolling|lazy|mixed] [traced] [cramped] [failing]
+//   threads SEED STEPS [rolling|lazy|mixed] [traced] [cramped] [failing] [caching]
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,6 +20,7 @@ struct area {
     uintptr_t addr;
     size_t bytes;
     int home;
+    bool cached; // its first chunk is
 };
 
 // A slice is cells that one worker alone writes, with what they must hold.
@@ -48,6 +49,7 @@ static struct slice table; // all of constants, which everyone reads
 static struct worker workers[WORKERS];
 static int steps;
 static _Atomic int parkings;
+static bool caching; // the host has room for only a few blocks of what is at home on device 0
 static bool failing; // a device fails on the way. A bare touch of its data would be fatal, so the host always holds
 
 static uint64_t below(struct worker *w, uint64_t n) {
@@ -84,10 +86,12 @@ static bool succeeded(int status) {
 static void create(struct area *a, unsigned block_shift) {
     CHECK(um_region_create(space, a->addr, a->bytes, block_shift) == UM_OK, "no region");
     a->home = IN_PLACE;
+    a->cached = false;
 }
 
 // The caller has the area to itself.
 static void move_to(struct area *a, int home) {
+    if (a->cached && um_uncache_chunk(space, a->addr) == UM_HELD) return;
     for (size_t at = 0; at < a->bytes; at += UM_CHUNK) {
         int64_t start = um_clock();
         um_vacate(space, a->addr + at);
@@ -102,6 +106,7 @@ static void move_to(struct area *a, int home) {
             um_set_home(space, a->addr + at, home);
     }
     a->home = home;
+    a->cached = caching && home == 0 && a != &constants && um_cache_chunk(space, a->addr) == UM_OK;
 }
 
 static void destroy(struct area *a) {
@@ -208,7 +213,7 @@ static bool run_implying_kernel(struct worker *w, int device, struct um_queue *q
 static bool hold_slice(struct worker *w, struct slice s, enum um_need need) {
     if (need == UM_NEED_READ && below(w, 2)) um_start_fetch(space, s.addr, bytes_of(s));
     int status = um_hold(space, s.addr, bytes_of(s), need);
-    if (status == UM_NO_MAPPINGS) return true;
+    if (status == UM_NO_MAPPINGS || status == UM_NO_ROOM) return true;
     if (!succeeded(status)) return false;
     if (need != UM_NEED_OVERWRITE) load(s);
     if (need != UM_NEED_READ) store(w, s);
@@ -479,6 +484,7 @@ int main(int argc, char **argv) {
     CHECK(argc >= 3, "usage: threads SEED STEPS [rolling|lazy|mixed] [traced] [cramped] [failing]");
     steps = atoi(argv[2]);
     failing = given(argv, "failing");
+    caching = given(argv, "caching");
     bool traced = given(argv, "traced");
     struct um_paging paging = eager_paging();
     if (given(argv, "lazy"))
@@ -497,6 +503,8 @@ int main(int argc, char **argv) {
         CHECK(um_space_attach(space, &devices[d].table, &device_counters[d]) == UM_OK, "no device");
         common_queues[d] = um_queue_open(space, d);
     }
+    CHECK(um_open_cache(space, base + SPACE_BYTES / 2) == UM_OK, "no cache");
+    um_limit_cache(space, atoi(argv[1]) % 2 ? 6 : 36);
     set_up(base, atoi(argv[1]));
     struct fake *doomed = &devices[atoi(argv[1]) % DEVICES];
     if (failing) doomed->kernels_left = steps / 4;
