@@ -137,8 +137,8 @@ void um_fetch_early(struct um_region *r, struct um_run run, enum um_cause cause)
                 if (um_pinned(r, piece.lo)) fetch_if_ready(r, piece, cause);
                 continue;
             }
-            for (size_t b = piece.lo; b < piece.hi; b++)
-                if (um_frame_of(r, b) || um_has_spare_frame(&r->space->cache)) fetch_if_ready(r, um_one(b), cause);
+            for (size_t b = piece.lo; b < UM_MIN(piece.hi, run.lo + um_most_guesses(&r->space->cache)); b++)
+                if (um_frame_of(r, b) || r->space->cache.free_count) fetch_if_ready(r, um_one(b), cause);
         }
     }
 }

@@ -2,11 +2,14 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "region.h"
 
-// With fewer frames than this to go round, a guess would take a frame from a block that is in use.
-#define FEWEST_FOR_GUESSES 32
+// Blocks that are fetched ahead must stay until their turn, also beside those of other threads. So a thread may guess
+// one block for every so many frames.
+#define FRAMES_FOR_A_GUESS 32
 #define SPARE_FRAMES 8
 
 int um_open_cache(struct um_space *space, uintptr_t frames) {
@@ -42,12 +45,13 @@ size_t um_most_held(const struct um_cache *c, enum um_hold_kind kind) {
     return kind == UM_OPTIONAL_HOLD ? limit / 2 : kind == UM_LASTING_HOLD ? limit : limit + UM_EXTRA_FRAMES;
 }
 
-static bool has_room_for_guesses(const struct um_cache *c) { return c->limit >= c->held + FEWEST_FOR_GUESSES; }
-
-bool um_has_spare_frame(const struct um_cache *c) { return c->free_count && has_room_for_guesses(c); }
+size_t um_most_guesses(const struct um_cache *c) {
+    size_t limit = c->limit, held = c->held;
+    return limit > held ? (limit - held) / FRAMES_FOR_A_GUESS : 0;
+}
 
 bool um_lacks_spare_frames(const struct um_cache *c) {
-    return has_room_for_guesses(c) && c->backed >= c->limit && c->free_count < SPARE_FRAMES;
+    return um_most_guesses(c) && c->backed >= c->limit && c->free_count < SPARE_FRAMES;
 }
 
 static void put_free(struct um_cache *c, struct um_frame *f) {
@@ -148,8 +152,9 @@ bool um_favours_another(const struct um_cache *c) {
 // rest of the view, without which Linux would not join the mappings again.
 static int map_page(struct um_region *r, size_t page, off_t offset) {
     void *addr = (void *)(r->base + page * UM_HUGE_PAGE);
-    if (mmap(addr, UM_HUGE_PAGE, PROT_NONE, MAP_SHARED | MAP_FIXED | MAP_NORESERVE, r->space->file, offset) != addr)
-        return UM_NO_MAPPINGS;
+    // A sanitizer would take the C library's mmap for a store to the program's memory.
+    const int flags = MAP_SHARED | MAP_FIXED | MAP_NORESERVE;
+    if (syscall(SYS_mmap, addr, UM_HUGE_PAGE, PROT_NONE, flags, r->space->file, offset) < 0) return UM_NO_MAPPINGS;
     madvise(addr, UM_HUGE_PAGE, MADV_HUGEPAGE);
     madvise(addr, UM_HUGE_PAGE, MADV_DONTFORK);
     madvise(addr, UM_HUGE_PAGE, MADV_DONTDUMP);

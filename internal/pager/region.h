@@ -323,7 +323,7 @@ void um_fill(struct um_region *, size_t block, size_t zero_bytes);              
 void um_close_cache(struct um_space *);
 bool um_add_frame(struct um_attached_device *, size_t unheld); // with no lock held
 bool um_remove_frame(struct um_space *);                       // with no lock held
-bool um_has_spare_frame(const struct um_cache *);              // for a block that nobody has asked for yet
+size_t um_most_guesses(const struct um_cache *);               // how many blocks a thread may fetch ahead
 bool um_lacks_spare_frames(const struct um_cache *);
 void um_favour_thread(struct um_cache *);
 bool um_favours_another(const struct um_cache *);
