@@ -91,6 +91,8 @@ func TestStatShowsEachRuntime(t *testing.T) {
 		l := openLedger(t)
 		l.HostBytes().Store(3 << 30)
 		l.SetDMA(2048, 100)
+		l.SetHostLimit(4 << 30)
+		l.SetHostCache(1<<30, 9<<30)
 		l.AddDevice(0, "cuda:0", 1<<30).BytesToDevice.Store(5 << 20)
 		l.AddDevice(1, "cpu", 0).BytesToDevice.Store(2 << 20)
 		l.AddAllocation("idle", 1<<30)
@@ -100,7 +102,7 @@ func TestStatShowsEachRuntime(t *testing.T) {
 		openLedger(t).AddDevice(0, "sim", 0).Launches.Store(77)
 	})
 	shell(t, "unimem stat "+s.pid).expect(t, 0,
-		`^Runtime 1: 3 GiB on the host, allocations: 3\nDMA: 2 KiB into scratchpads, 100 B out of them$`,
+		`^Runtime 1: 3 GiB on the host, allocations: 3\nhost limit: 4 GiB\ncached: 9 GiB that only devices have room for, with a cache of 1 GiB on the host\nDMA: 2 KiB into scratchpads, 100 B out of them$`,
 		`^ +1 GiB +0 B +5 MiB .*  cuda:0\n +none .* cpu\n +0 B +7 MiB .* total$`,
 		`allocation\n +2 KiB +0 B +0 B +6 MiB .*  a"\\x1b\[2J\\n\\t\\xff\\u009b\\u202eé\n +100 B .*  #2\n.*  idle\n\nRuntime 2`,
 		` 77 +0  sim$`)

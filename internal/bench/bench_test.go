@@ -98,7 +98,7 @@ func byteBounds(device string) map[string][]bound {
 			{"tiled product: moved by Go, above C++", 0, 0}, {"n-body: moved by Go, above C++", 0, 0},
 		},
 		"one-element":      {{"moved to read one element", 4096, blockBytes}},
-		"host-limit-read":  {{"on the host afterwards", 0, 8 * harness.MiB}},
+		"host-limit-read":  {{"on the host afterwards", 0, 10 * harness.MiB}},
 		"host-limit-touch": {{"on the host, of " + map[string]string{"sim": "40 MiB", "cuda": "160 MiB"}[device], blockBytes, slice}},
 		"host-limit-add":   {{"moved by the adds", 0, 0}},
 		"relaunch":         {{"moved by a second launch", 0, 0}},

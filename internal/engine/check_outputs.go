@@ -84,10 +84,15 @@ func checkCopied(source mem.Span) error {
 	if !l.rt.heap.Space.AnyTaints(source) {
 		return nil
 	}
-	return l.inPieces(pager.Read, l.checkWritten)
+	return l.inCheckedPieces(source, func([]byte) error { return nil })
 }
 
-// checkWritten takes the offsets of a piece of the loan that is held.
-func (l *loan) checkWritten(lo, hi int64) error {
-	return l.rt.heap.Space.CheckWritten(mem.Span{Addr: l.Addr + uintptr(lo), Bytes: hi - lo})
+// inCheckedPieces is inPieces for reading, and fails at a piece in which a kernel has left an element unwritten.
+func (l *loan) inCheckedPieces(part mem.Span, f func(piece []byte) error) error {
+	return l.inPieces(part, pager.Read, func(piece []byte) error {
+		if err := l.rt.heap.Space.CheckWritten(mem.SpanOf(piece)); err != nil {
+			return err
+		}
+		return f(piece)
+	})
 }

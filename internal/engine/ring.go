@@ -3,7 +3,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"iter"
 
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/mem"
@@ -12,25 +14,28 @@ import (
 )
 
 // A ring carries bytes between the host and memory that stays on a device, and leaves no copy of them on the host. It has
-// two pinned frames, so the host works on one while the other is transferred.
+// two slots of pinned frames, so the host works on one while the other is transferred.
 //
 // Where the device cannot do a transfer, or the cache has no frame to lend, the bytes go through the host's copy instead.
 // Even then they are only held to be copied. So a reader or a writer that blocks takes no room that others need.
 type ring struct {
 	loan      *loan
-	stream    *Stream // nil if the ring has no frames
+	stream    *Stream // may be nil if the ring has no frames
 	slots     []ringSlot
 	turn      int
 	footprint heap.Footprint
 	claim     heap.Claim
 }
 
+// A ringSlot carries one piece at a time. Each huge page that the piece touches has a frame, and uses the start of that.
 type ringSlot struct {
-	buffer []byte
-	frame  pager.Frame // 0 if the buffer is Go memory
-	fence  pager.Fence // of the transfer that uses the frame, or 0
-	piece  mem.Span    // that is being fetched
+	frames []pager.Frame
+	buffer []byte      // of Go's, if there are no frames
+	piece  mem.Span    // that it has, or is to get
+	fence  pager.Fence // of the transfer that uses the frames, or 0
 }
+
+const ringBufferBytes = 256 << 10
 
 // openRing returns a ring for some bytes, which has frames only if device is not pager.Host.
 func (l *loan) openRing(device int, span mem.Span) *ring {
@@ -38,28 +43,29 @@ func (l *loan) openRing(device int, span mem.Span) *ring {
 	if device != pager.Host {
 		r.stream, _ = l.rt.devices[device].newStream() // whatever is wrong, the other way will meet it again
 	}
-	blocks := int((span.End()-1)/mem.HugePageBytes - span.Addr/mem.HugePageBytes + 1)
-	for r.stream != nil && len(r.slots) < min(blocks, 2) {
+	pages := int((span.End()-1)/mem.HugePageBytes - span.Addr/mem.HugePageBytes + 1)
+	for i := 0; r.stream != nil && i < min(pages, policy.RingFrames(span.Bytes)); i++ {
 		frame := l.rt.heap.LendFrame(device)
 		if frame == 0 {
 			break
 		}
-		r.slots = append(r.slots, ringSlot{buffer: frame.Bytes(), frame: frame})
+		if i < 2 {
+			r.slots = append(r.slots, ringSlot{})
+		}
+		r.slots[i%2].frames = append(r.slots[i%2].frames, frame)
 	}
 	if len(r.slots) == 0 {
-		r.slots = []ringSlot{{buffer: make([]byte, min(span.Bytes, 256<<10))}}
+		r.slots = []ringSlot{{buffer: make([]byte, min(span.Bytes, ringBufferBytes))}}
 	}
 	return r
 }
 
 // close waits for the transfers.
 func (r *ring) close() (err error) {
-	for i := range r.slots {
-		if slot := &r.slots[i]; slot.frame != 0 && !r.loan.runtimeClosed {
-			if failure := r.wait(slot); err == nil {
-				err = failure
-			}
-			r.loan.rt.heap.Space.TakeBack(slot.frame)
+	for i := 0; i < len(r.slots) && !r.loan.runtimeClosed; i++ {
+		err = cmp.Or(err, r.wait(&r.slots[i]))
+		for _, frame := range r.slots[i].frames {
+			r.loan.rt.heap.Space.TakeBack(frame)
 		}
 	}
 	if r.stream != nil {
@@ -82,25 +88,46 @@ func (r *ring) wait(slot *ringSlot) error {
 	return awaitFence(context.Background().Err, r.stream.queue, fence)
 }
 
-// firstPiece returns the first bytes of a span that fit a slot, and lie in one block.
-func (slot *ringSlot) firstPiece(span mem.Span) mem.Span {
-	span.Bytes = min(span.Bytes, int64(len(slot.buffer)), mem.HugePageBytes-int64(span.Addr%mem.HugePageBytes))
-	return span
+// take makes the slot's piece as much of a span as fits, and returns the rest.
+func (slot *ringSlot) take(span mem.Span) (rest mem.Span) {
+	room := int64(len(slot.buffer))
+	if slot.frames != nil {
+		room = int64(len(slot.frames))*mem.HugePageBytes - int64(span.Addr%mem.HugePageBytes)
+	}
+	slot.piece = mem.Span{Addr: span.Addr, Bytes: min(span.Bytes, room)}
+	return mem.Span{Addr: slot.piece.End(), Bytes: span.Bytes - slot.piece.Bytes}
 }
 
-// start queues the transfer between a slot and a piece, and reports whether it could.
-func (r *ring) start(slot *ringSlot, piece mem.Span, mode mem.Mode) bool {
-	if slot.frame == 0 || r.loan.rt.heap.Space.AwaitsProgram(piece) { // which may in turn wait for this call
+// parts yields the parts of the slot's piece, each with its place in the slot.
+func (slot *ringSlot) parts() iter.Seq2[mem.Span, []byte] {
+	return func(yield func(mem.Span, []byte) bool) {
+		for i, addr := 0, slot.piece.Addr; addr < slot.piece.End(); i++ {
+			part, room := mem.Span{Addr: addr, Bytes: int64(slot.piece.End() - addr)}, slot.buffer
+			if slot.frames != nil {
+				part.Bytes, room = min(part.Bytes, mem.HugePageBytes-int64(addr%mem.HugePageBytes)), slot.frames[i].Bytes()
+			}
+			if !yield(part, room[:part.Bytes:part.Bytes]) {
+				return
+			}
+			addr = part.End()
+		}
+	}
+}
+
+// start queues the transfer between a slot and its piece, and reports whether it could.
+func (r *ring) start(slot *ringSlot, mode mem.Mode) bool {
+	// The function of a Do may in turn be waiting for this call.
+	if slot.frames == nil || slot.piece.Bytes == 0 || r.loan.rt.heap.Space.AwaitsProgram(slot.piece) {
 		return false
 	}
 	s := r.stream
-	r.footprint.Named = append(r.footprint.Named[:0], mem.Access{Span: piece, Mode: mode})
+	r.footprint.Named = append(r.footprint.Named[:0], mem.Access{Span: slot.piece, Mode: mode})
 	err := s.submit(&r.claim, heap.Request{Footprint: &r.footprint, Purpose: policy.AsPlaced}, func() (launched bool, err error) {
 		granted := r.claim.Named()
-		if len(granted) != 1 || granted[0].Mode&(mem.InPlace|mem.Peer) != 0 {
+		if len(granted) != 1 || granted[0].Span != slot.piece || granted[0].Mode&(mem.InPlace|mem.Peer) != 0 {
 			return false, errInPlace
 		}
-		return false, s.queue.CopyStaged(&granted[0], slot.frame)
+		return false, s.queue.CopyStaged(&granted[0], slot.frames)
 	})
 	if err == nil {
 		slot.fence = s.queue.Tail()
@@ -109,26 +136,40 @@ func (r *ring) start(slot *ringSlot, piece mem.Span, mode mem.Mode) bool {
 }
 
 // fill overwrites a span with what read gives it, until read fails. read reports how much of its buffer it has filled.
-func (r *ring) fill(span mem.Span, read func([]byte) (int, error)) error {
-	for span.Bytes > 0 {
+func (r *ring) fill(span mem.Span, read func([]byte) (int, error)) (readErr error) {
+	for span.Bytes > 0 && readErr == nil {
 		slot := r.next()
 		if err := r.wait(slot); err != nil {
 			return err
 		}
-		piece := slot.firstPiece(span)
-		n, readErr := read(slot.buffer[:piece.Bytes:piece.Bytes])
-		if r.loan.runtimeClosed {
-			return errRuntimeClosed
-		}
-		if piece.Bytes = int64(n); n > 0 && !r.start(slot, piece, mem.Writes) {
-			if err := r.loan.copyIn(piece, slot.buffer); err != nil {
-				return err
+		span = slot.take(span)
+		var filled int64
+		for _, buffer := range slot.parts() {
+			var n int
+			n, readErr = read(buffer)
+			if r.loan.runtimeClosed {
+				return errRuntimeClosed
+			}
+			if filled += int64(n); readErr != nil {
+				break
 			}
 		}
-		if readErr != nil {
-			return readErr
+		slot.piece.Bytes = filled
+		if err := r.send(slot); err != nil {
+			return err
 		}
-		span = mem.Span{Addr: piece.End(), Bytes: span.Bytes - piece.Bytes}
+	}
+	return readErr
+}
+
+func (r *ring) send(slot *ringSlot) error {
+	if r.start(slot, mem.Writes) {
+		return nil
+	}
+	for part, buffer := range slot.parts() {
+		if err := r.loan.copyIn(part, buffer); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -136,10 +177,9 @@ func (r *ring) fill(span mem.Span, read func([]byte) (int, error)) error {
 // drain gives a span to write, piece by piece, until write fails.
 func (r *ring) drain(span mem.Span, write func([]byte) error) error {
 	request := func(slot *ringSlot) {
-		slot.piece = slot.firstPiece(span)
-		span = mem.Span{Addr: slot.piece.End(), Bytes: span.Bytes - slot.piece.Bytes}
-		if slot.piece.Bytes > 0 && !r.loan.rt.heap.Space.HostHasAll(slot.piece) {
-			r.start(slot, slot.piece, mem.Reads)
+		span = slot.take(span)
+		if slot.piece.Bytes > 0 && !r.loan.rt.heap.Space.HostHasAll(slot.piece) && !r.loan.rt.checks.on() {
+			r.start(slot, mem.Reads)
 		}
 	}
 	for range r.slots {
@@ -149,21 +189,33 @@ func (r *ring) drain(span mem.Span, write func([]byte) error) error {
 		if err := r.receive(slot); err != nil {
 			return err
 		}
-		if err := write(slot.buffer[:slot.piece.Bytes:slot.piece.Bytes]); err != nil {
-			return err
-		}
-		if r.loan.runtimeClosed {
-			return errRuntimeClosed
+		for _, buffer := range slot.parts() {
+			if err := write(buffer); err != nil {
+				return err
+			}
+			if r.loan.runtimeClosed {
+				return errRuntimeClosed
+			}
 		}
 		request(slot)
 	}
 	return nil
 }
 
-// receive returns once a slot has its piece. If the device has failed, the host's copy may still have that.
+// receive returns once a slot has its piece. If the device has failed, the host's copy may still have that. The checker
+// too looks only at the host's copy.
 func (r *ring) receive(slot *ringSlot) error {
 	if slot.fence != 0 && r.wait(slot) == nil {
 		return r.loan.rt.heap.Space.CheckDefined(slot.piece)
 	}
-	return r.loan.copyOut(slot.buffer, slot.piece)
+	for part, buffer := range slot.parts() {
+		err := r.loan.inCheckedPieces(part, func(piece []byte) error {
+			buffer = buffer[copy(buffer, piece):]
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

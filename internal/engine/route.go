@@ -81,7 +81,7 @@ func (l *loan) drain(write func([]byte) error) error {
 		if s.Cached || (s.Keeper != pager.Host && !l.rt.heap.Space.HostHasAll(s.Span)) {
 			err = l.withRing(s.Keeper, s.Span, func(r *ring) error { return r.drain(s.Span, write) })
 		} else {
-			err = l.inPieces(s.Span, pager.Read, write)
+			err = l.inCheckedPieces(s.Span, write)
 		}
 		if err != nil {
 			return err

@@ -1,11 +1,14 @@
 package policy
 
-// RingBytes is the host's cache for the sake of one transfer that passes the host's copy by. Such a transfer has two
-// frames, and may take only half of the cache.
-const RingBytes = 8 << 20
+// RingFrames returns how many frames a transfer of so many bytes uses to pass the host's copy by. Half of them go to the
+// device together. A long transfer takes more, which spares it calls of the driver.
+func RingFrames(bytes int64) int { return 2 * int(min(max(bytes/(64<<20), 1), 4)) }
 
-// IdleCacheBytes is how much of the cache is kept for such transfers, so that a few at once need not pin frames anew.
-const IdleCacheBytes = 4 * RingBytes
+// RingBytes is the most that those frames take.
+const RingBytes = 16 << 20
+
+// IdleCacheBytes is how much of the cache is kept for the sake of such transfers, which may take only half of it.
+const IdleCacheBytes = 2 * RingBytes
 
 // HostReserve returns how much of the host's memory is left for the cache, so long as a device can keep new memory
 // instead. limit is 0 if there is none. A smaller cache is as right, but too small for many threads to fetch ahead.

@@ -81,7 +81,8 @@ func hostLimitRead(t *harness.Trial) error {
 		return err
 	}
 	t.ReportRatioOnGPU(seconds, onUnimem, byHand, report.AtMost(1.05))
-	t.Report("on the host afterwards", report.Bytes, hostBytes[1:], report.AtMost(policy.RingBytes))
+	// The check of the result has a block too.
+	t.Report("on the host afterwards", report.Bytes, hostBytes[1:], report.AtMost(policy.RingBytes+blockBytes))
 	return nil
 }
 

@@ -265,6 +265,22 @@ func TestTransfersLeaveNoHostCopyOfOnDeviceMemory(t *testing.T) {
 	}
 }
 
+func TestALongTransferTakesAWiderRing(t *testing.T) {
+	On(t, Discrete, withHostBlocks(12), func(t *testing.T, r *Rig) {
+		const n = 4*Chunk + Block
+		s, plain := r.Make(n+5), OffHeap(t, n)
+		defer func() { must.Succeed(t, unix.Munmap(mem.BytesOf(plain))) }()
+		HostFill(plain, 1)
+		count, err := unimem.ReadFull(bytes.NewReader(mem.BytesOf(plain[:n-9])), s[5:])
+		must.Equal(t, "a short read", count == 4*(n-9) && errors.Is(err, io.ErrUnexpectedEOF), true)
+		clear(plain)
+		must.Succeed(t, ErrorOf(unimem.Write(bytes.NewBuffer(mem.BytesOf(plain)[:0]), s[3:n+3])))
+		WantEach(t, plain[2:n-7], From(1))
+		WantEach(t, plain[n-7:], Zero)
+		must.Equal(t, "host bytes", r.Stats().HostBytes, 4*BlockBytes)
+	})
+}
+
 type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(b []byte) (int, error) { return f(b) }
