@@ -73,7 +73,7 @@ struct cu_kernel_node {
 };
 
 // The one member that unimem sets of a union of CUDA's, and the rest of its size.
-struct cu_launch_attribute {
+struct cu_node_attribute {
     _Alignas(8) int cooperative;
     char rest[60];
 };

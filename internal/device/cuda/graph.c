@@ -28,7 +28,7 @@ cu_result um_cuda_add_kernel(cu_context context, struct um_cuda_graph g, const u
     TRY(um_cu.cuGraphAddKernelNode((cu_node *)node, (cu_graph)g.graph, (const cu_node *)after, count,
                                    (void *)&described));
     if (!grid.cooperative) return 0;
-    struct cu_launch_attribute value = {.cooperative = 1};
+    struct cu_node_attribute value = {.cooperative = 1};
     return um_cu.cuGraphKernelNodeSetAttribute((cu_node)*node, UM_CU_KERNEL_NODE_ATTRIBUTE_COOPERATIVE, (void *)&value);
 }
 
