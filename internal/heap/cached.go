@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -78,6 +79,9 @@ func (h *Heap) newCachedRegion(c class, keepers []*deviceState) (*region, error)
 	if err := h.provideFor(r, keepers); err != nil {
 		h.destroy(r)
 		h.noteUnlisted(r, false)
+		for _, d := range keepers { // a loss is why there was less room than expected
+			err = cmp.Or(h.Space.Loss(d.index), err)
+		}
 		return nil, full(err)
 	}
 	return r, nil

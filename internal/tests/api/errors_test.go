@@ -13,8 +13,9 @@ import (
 	"github.com/unimem/unimem/internal/testkit/must"
 )
 
+// Without the limit, a GPU would take what the host has no room for.
 func TestBadMake(t *testing.T) {
-	On(t, EveryDevice, unimem.Options{}, func(t *testing.T, r *Rig) {
+	On(t, EveryDevice, unimem.Options{MemoryLimit: 4 * BlockBytes}, func(t *testing.T, r *Rig) {
 		must.Fail(t, ErrorOf(unimem.Make[uint32](r.Runtime, -1)), nil, "[]uint32", "negative")
 		must.Fail(t, ErrorOf(unimem.Make[uint64](r.Runtime, math.MaxInt/4)), unimem.ErrOutOfMemory, "overflows")
 		must.Fail(t, ErrorOf(unimem.Make[byte](r.Runtime, math.MaxInt)), unimem.ErrOutOfMemory)

@@ -193,7 +193,7 @@ func ordinaryUser(t *testing.T) (home string, run func()) {
 	}
 }
 
-// The system would kill a process that was promised more than its group may have.
+// The system would kill a process that was promised more than its group may have. A GPU adds its own memory.
 func TestUnderACgroupMemoryLimit(t *testing.T) {
 	const limit, piece = 256 * MiB, 4 * Block
 	for _, name := range []string{"sim", "sim/small_pages", "cpu/small_pages", "cuda"} {
@@ -207,8 +207,15 @@ func TestUnderACgroupMemoryLimit(t *testing.T) {
 			if pages != "" {
 				WithoutHugePages(t)
 			}
-			r := NewRig(t, unimem.Options{Devices: []string{device}})
-			for _, p := range append(testproc.Descendants(os.Getpid()), testproc.Process{ID: os.Getpid()}) {
+			onGPU, members := 0, []testproc.Process{{ID: os.Getpid()}}
+			if device == "cuda" {
+				onGPU = 2 * limit
+			}
+			r := NewRig(t, unimem.Options{Devices: []string{device}, MemoryLimit: int64(onGPU)})
+			if onGPU == 0 {
+				members = append(members, testproc.Descendants(os.Getpid())...)
+			}
+			for _, p := range members {
 				must.Succeed(t, os.WriteFile(os.Getenv("CGROUP")+"/cgroup.procs", fmt.Append(nil, p.ID), 0))
 			}
 			must.Equal(t, "the machine's memory, as far as the process can tell", sysmem.Read().Total, limit)
@@ -226,9 +233,9 @@ func TestUnderACgroupMemoryLimit(t *testing.T) {
 				}
 				r.Run("fill", 1, unimem.Out(s), 1, 0)
 				all = append(all, s)
-				must.Equal(t, "Make has stayed within the limit", len(all)*piece*4 <= limit, true)
+				must.Equal(t, "Make has stayed within the limit", len(all)*piece*4 <= limit+onGPU, true)
 			}
-			must.Equal(t, "Make has given a third of the limit", len(all)*piece*4 >= limit/3, true)
+			must.Equal(t, "Make has given a third of the limit", len(all)*piece*4 >= limit/3+onGPU, true)
 			for _, s := range all {
 				HostFill(s, 1)
 				r.Run("scramble", piece, s, piece, 0)

@@ -11,10 +11,11 @@ import (
 
 // A story is short, because it is told again for each call that it makes.
 type story struct {
-	name  string
-	tell  func(*trial)
-	limit int64
-	eager bool
+	name      string
+	tell      func(*trial)
+	limit     int64
+	hostLimit int64
+	eager     bool
 }
 
 var stories = []story{
@@ -23,6 +24,7 @@ var stories = []story{
 	{name: "steering", tell: compiled(tellOfSteering)},
 	{name: "kinds", tell: compiled(tellOfKinds)},
 	{name: "eviction", tell: compiled(tellOfEviction), limit: 2 * BlockBytes},
+	{name: "a full host", tell: compiled(tellOfAFullHost), hostLimit: 4 * BlockBytes},
 	{name: "two devices", tell: compiled(tellOfTwoDevices)},
 	{name: "other libraries", tell: compiled(tellOfOtherLibraries)},
 	{name: "habits", tell: compiled(tellOfHabits), eager: true},
@@ -125,6 +127,20 @@ func tellOfEviction(tr *trial) {
 	tr.free(a)
 	tr.add(s, tr.make(2000), b)
 	wantKept()
+}
+
+func tellOfAFullHost(tr *trial) {
+	s := tr.stream(0)
+	a := tr.make(5*Block + 100)
+	if len(a.plain) == 0 {
+		return // the other device has no memory of its own
+	}
+	row := func(b int) pair { return a.slice(b*Block, b*Block+100) }
+	for b := range 6 {
+		tr.write(row(b), uint32(b))
+	}
+	tr.add(s, row(0), row(5))
+	tr.check(row(0))
 }
 
 func tellOfTwoDevices(tr *trial) {

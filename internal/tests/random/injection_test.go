@@ -106,7 +106,7 @@ func (tr *trial) open() (err error) {
 	if tr.story.eager {
 		paging = Eager(paging)
 	}
-	tr.Runtime, err = RuntimeOfVariants(tr.names, devices, heap.Options{Paging: paging, MemoryLimit: tr.story.limit})
+	tr.Runtime, err = RuntimeOfVariants(tr.names, devices, heap.Options{Paging: paging, MemoryLimit: tr.story.limit, HostMemoryLimit: tr.story.hostLimit})
 	return err
 }
 
