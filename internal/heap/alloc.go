@@ -87,7 +87,7 @@ func (h *Heap) alloc(bytes int64, name string, fixed policy.Location, zone Zone)
 	r, err := h.releaseAndMakeRegion(c, bytes)
 	if err != nil {
 		h.ledger.RemoveAllocation(record)
-		return 0, err
+		return 0, h.blameLoss(err)
 	}
 	h.mu.Lock()
 	h.regions = slices.Insert(h.regions, h.regionAfter(r.Addr), r)

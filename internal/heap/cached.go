@@ -1,7 +1,6 @@
 package heap
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,6 +29,16 @@ func (h *Heap) keepers(c class) (devices []*deviceState) {
 		}
 	}
 	return devices
+}
+
+// blameLoss adds to a lack of memory that a device which could have helped is lost.
+func (h *Heap) blameLoss(err error) error {
+	for _, d := range h.devices {
+		if loss := h.Space.Loss(d.index); loss != nil && h.mayKeep(d) && errors.Is(err, errs.ErrOutOfMemory) {
+			return fmt.Errorf("%w; %w", err, loss)
+		}
+	}
+	return err
 }
 
 // roomToKeep returns about how much more a device could keep, if it evicted all that it may.
@@ -79,9 +88,6 @@ func (h *Heap) newCachedRegion(c class, keepers []*deviceState) (*region, error)
 	if err := h.provideFor(r, keepers); err != nil {
 		h.destroy(r)
 		h.noteUnlisted(r, false)
-		for _, d := range keepers { // a loss is why there was less room than expected
-			err = cmp.Or(h.Space.Loss(d.index), err)
-		}
 		return nil, full(err)
 	}
 	return r, nil

@@ -131,13 +131,12 @@ func (h *Heap) lowerCacheLocked(bytes int64) {
 	h.setCacheLocked()
 }
 
-// raiseCacheLocked promises the cache up to bytes, as far as there is room. Beyond its reserve it leaves half of what
-// the machine can spare, because the cache would soon fill it all, and the rest of the program may grow too.
+// raiseCacheLocked promises the cache up to bytes, as far as policy.CacheShare allows.
 func (h *Heap) raiseCacheLocked(bytes int64) {
 	r := &h.host
 	if promised := r.toCache.Load(); bytes > promised {
-		spare := promised + sysmem.Spare()
-		bytes = min(bytes, pager.MaxCacheBytes, promised+r.underLimit(), max(spare/2, min(spare, r.reserve)))
+		share := policy.CacheShare(r.limit, promised+r.underLimit(), promised+sysmem.Spare())
+		bytes = min(bytes, pager.MaxCacheBytes, share)
 		if more := (bytes - promised) / mem.HugePageBytes * mem.HugePageBytes; more > 0 {
 			r.promiseLocked(&r.toCache, more, 0)
 		}

@@ -19,3 +19,10 @@ func HostReserve(limit int64) int64 {
 	}
 	return min(max(limit/4, least), most, limit)
 }
+
+// CacheShare returns how far the cache may grow by itself, given the room that the limit and the machine have for it. It
+// would soon fill all that it gets, and can shrink only by unpinning. So beyond its reserve it leaves a little of the limit
+// to small allocations, and half of the machine's room to the rest of the program.
+func CacheShare(limit, underLimit, onMachine int64) int64 {
+	return max(min(underLimit-limit/16, onMachine/2), min(HostReserve(limit), underLimit, onMachine))
+}

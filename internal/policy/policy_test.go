@@ -172,3 +172,20 @@ func TestVisitsInTurnEarnNothing(t *testing.T) {
 		t.Error("the first user of a chunk did not earn it")
 	}
 }
+
+func TestCacheShare(t *testing.T) {
+	const mib, plenty = 1 << 20, 1 << 50
+	for _, c := range []struct {
+		rule                               string
+		limit, underLimit, onMachine, want int64
+	}{
+		{"a sixteenth of the limit is left", 1024 * mib, 1024 * mib, plenty, 960 * mib},
+		{"half of the machine's room is left", 0, plenty, 4096 * mib, 2048 * mib},
+		{"the reserve comes before both", 1024 * mib, 256 * mib, 300 * mib, 256 * mib},
+		{"but only as far as there is room", 0, plenty, 20 * mib, 20 * mib},
+	} {
+		if got := CacheShare(c.limit, c.underLimit, c.onMachine); got != c.want {
+			t.Errorf("%s: got %d, want %d", c.rule, got, c.want)
+		}
+	}
+}
