@@ -281,7 +281,7 @@ func (h *Heap) nextToCacheLocked(full DeviceSet, skip func(*chunk) bool) (best *
 			hasKeeper := slices.Contains(keepers, ch.home)
 			mayGetOne := ch.home == nil && best == nil && withRoom >= 0 && r.fixedTo == policy.Nowhere
 			switch {
-			case ch.cached || wantsHost || !(hasKeeper || mayGetOne) || skip(ch) || h.Space.Held(ch.Span):
+			case ch.cached || wantsHost || (!hasKeeper && !mayGetOne) || skip(ch) || h.Space.Held(ch.Span):
 			case ch.fixed():
 				return ch, ch.home
 			case hasKeeper:

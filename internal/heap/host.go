@@ -82,7 +82,9 @@ func (h *Heap) promise(bytes, keep int64) bool {
 // memory that no transfer has needed on the host. New OnDevice memory leaves that room to others.
 func (h *Heap) promiseCheaply(bytes int64, c class) bool {
 	h.shrinkPool(0, doNotWait)
-	isDear := func(ch *chunk) bool { return !ch.fixed() || h.Space.Pinned(ch.region.Addr) || !h.idle(ch) }
+	isDear := func(ch *chunk) bool {
+		return !ch.fixed() || h.claims.touch(ch.Span) || h.Space.Pinned(ch.region.Addr) || !h.idle(ch)
+	}
 	for h.cacheAnother(isDear) {
 	}
 	defer h.resizeCache()

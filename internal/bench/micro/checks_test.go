@@ -16,7 +16,9 @@ import (
 func TestSharedSidesOfGPUCases(t *testing.T) {
 	trial := benchtest.Trial(t, "sim")
 	const n = 100_003
-	add, err := openUnimemAdd(trial, n)
+	side, err := openUnimem(trial, unimem.Rolling)
+	must.Succeed(t, err)
+	add, err := side.newResidentAdd(n)
 	must.Succeed(t, err)
 	_, err = add.time(trial.NewInputs(), n)
 	must.Succeed(t, err)
@@ -25,7 +27,7 @@ func TestSharedSidesOfGPUCases(t *testing.T) {
 		t.Errorf("with the last run's sums left in place, got %v", err)
 	}
 
-	side, err := openUnimem(trial, unimem.Rolling)
+	side, err = openUnimem(trial, unimem.Rolling)
 	must.Succeed(t, err)
 	launcher, err := newUnimemLauncher(side, smallSliceBytes)
 	must.Succeed(t, err)
