@@ -18,7 +18,10 @@ func Prefetch(span mem.Span, to Location, st *Stream) error {
 		}
 		parts := l.rt.heap.ByAdvice(l.allocation, l.Span)
 		if place == policy.Host {
-			return l.rt.prefetchToHost(parts, st)
+			if err := l.rt.prefetchToHost(parts, st); err != nil || st != nil || !l.isCached() {
+				return err
+			}
+			return l.prefetchCached()
 		}
 		d := l.rt.devices[place-policy.FirstDevice]
 		if st != nil && st.device == d {
@@ -72,4 +75,14 @@ func (rt *Runtime) prefetchToHost(parts []heap.Part, st *Stream) error {
 		}
 	}
 	return nil
+}
+
+// prefetchCached brings the host as much of the loan's start as the cache would let a system call have. The blocks stay
+// clean, so that they can leave again with no transfer.
+func (l *loan) prefetchCached() error {
+	held, err := l.rt.heap.Space.HoldBriefly(l.Span, 1, pager.Read)
+	if err == nil {
+		l.release(held, pager.Read)
+	}
+	return err
 }

@@ -68,6 +68,9 @@ func TestDataBeyondTheHostLimitIsAnOrdinarySlice(t *testing.T) {
 		r.WantLayout(s[:Chunk], "d16")
 		r.WantLayout(s[2*Chunk-Block:2*Chunk], "b1")
 
+		must.Succeed(t, unimem.Prefetch(s, unimem.Host, nil))
+		must.Equal(t, "faults after a prefetch", r.During(func() { WantEach(t, s[:2*Block], Tripled(1, 2)) }).ReadFaults, 0)
+
 		wantWithinHostLimit(r, 0)
 		must.Equal(t, "the system agrees with HostBytes", hostFileBytes(t) <= r.Stats().HostBytes, true)
 		if t.Name() == "TestDataBeyondTheHostLimitIsAnOrdinarySlice/sim" { // a driver has shared memory of its own
