@@ -6,15 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/gokernel"
+	"github.com/unimem/unimem/internal/image"
 	"github.com/unimem/unimem/internal/kernel"
 )
 
@@ -68,9 +71,9 @@ The output is replaced whole or not at all, and the same input and compilers giv
 var sourceInMessage = regexp.MustCompile(`(?m)(^|: |from )` + regexp.QuoteMeta(kernel.FileName) + `([:(])`)
 
 // withSourcePath has the compilers' messages name the user's file, so that an editor can go to the place.
-func withSourcePath(err error, path string) error {
+func withSourcePath(messages, path string) string {
 	template := "${1}" + strings.ReplaceAll(path, "$", "$$") + "${2}"
-	return errors.New(sourceInMessage.ReplaceAllString(err.Error(), template))
+	return sourceInMessage.ReplaceAllString(messages, template)
 }
 
 func (f *buildFlags) run(input string, stdout, stderr io.Writer) error {
@@ -83,10 +86,10 @@ func (f *buildFlags) run(input string, stdout, stderr io.Writer) error {
 	if isPackage(input) {
 		return f.buildPackage(input, stdout, stderr)
 	}
-	return f.buildFile(input, stdout)
+	return f.buildFile(input, stdout, stderr)
 }
 
-func (f *buildFlags) buildFile(path string, stdout io.Writer) error {
+func (f *buildFlags) buildFile(path string, stdout, stderr io.Writer) error {
 	if strings.HasSuffix(path, ".go") {
 		return fmt.Errorf("%s is Go, which is built by the package; name its folder instead", path)
 	}
@@ -104,19 +107,35 @@ func (f *buildFlags) buildFile(path string, stdout io.Writer) error {
 	if sameFile(path, output) {
 		return fmt.Errorf("the image would replace its source, %s; name another file with --output", path)
 	}
-	image, err := unimem.Build(string(source), f.targets, f.options(path)...)
+	built, err := unimem.Build(string(source), f.targets, f.options(path)...)
 	if err != nil {
-		return withSourcePath(err, path)
+		return errors.New(withSourcePath(err.Error(), path))
 	}
-	return writeImage(image, output, stdout)
+	return errors.Join(writeImage(built, output, stdout), warnOfIncompleteKernels(built, path, stderr))
 }
 
-func writeImage(image []byte, output string, stdout io.Writer) error {
-	if output == "-" {
-		_, err := stdout.Write(image)
+// warnOfIncompleteKernels names the kernels that a target lacks, which a program would learn only when it asks for them.
+func warnOfIncompleteKernels(built []byte, path string, stderr io.Writer) error {
+	im, err := image.Read(built)
+	if err != nil {
 		return err
 	}
-	if err := replaceFile(output, image); err != nil {
+	for _, target := range slices.Sorted(maps.Keys(im.Programs)) {
+		for _, k := range im.Programs[target].Skipped {
+			if k.IsIncomplete() {
+				fmt.Fprintf(stderr, "warning: for %s, kernel %s %s\n", target, k.Name, withSourcePath(k.Reason, path))
+			}
+		}
+	}
+	return nil
+}
+
+func writeImage(built []byte, output string, stdout io.Writer) error {
+	if output == "-" {
+		_, err := stdout.Write(built)
+		return err
+	}
+	if err := replaceFile(output, built); err != nil {
 		return fmt.Errorf("write %s: %w", output, err)
 	}
 	return nil

@@ -62,6 +62,11 @@ echo "files:" $(ls -A out) "link: $(readlink out/link), mode: $(stat -c %a out/r
 		expect(t, 0, `^Error: .* src/k.cu:2:\d+: .*far.h`, "^after a failure: old$", "^files: link real link: real, mode: 644, a reader's: old, start: unimem$")
 }
 
+func TestBuildWarnsOfAKernelThatIsLeftOut(t *testing.T) {
+	shell(t, `printf '__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }' >k.cu; unimem build -t cpu k.cu`).
+		expect(t, 0, `^warning: for cpu, kernel parent was left out: k.cu:2: dynamic parallelism`)
+}
+
 func TestBuildRefuses(t *testing.T) {
 	for args, want := range map[string]string{
 		"-t cpu":                       "takes one package or source file, and got 0",

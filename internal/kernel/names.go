@@ -12,6 +12,7 @@ import (
 const (
 	reasonOverloaded = "is overloaded; give each __global__ function a name of its own"
 	reasonTemplate   = "is a template; compile it with an Instance, and name it with its arguments"
+	reasonIncomplete = "was left out: "
 	reasonUnnamed    = "has a name that cannot be looked up; use ASCII letters, digits and underscores, outside any class"
 )
 

@@ -9,33 +9,37 @@ import (
 	"github.com/unimem/unimem/internal/kernel/hostcode"
 )
 
-// A HeaderView is how a compiler sees headers.
-type HeaderView struct {
-	IsBuiltIn func(name string) bool
+// A Dialect is how a compiler differs from nvcc.
+type Dialect struct {
+	IsBuiltIn func(header string) bool
 	// Folder, if set, returns the compiler's name for one of the source's IncludeDirs. The compiler's errors must have
 	// the user's name again.
-	Folder func(index int) string
+	Folder   func(index int) string
+	Lacks    []hostcode.Feature
+	Assemble hostcode.Assembler
 }
 
 // CompileAsPasted calls compile with s. If the compiler refuses that, s may be a whole program that was written for
-// nvcc, and gets a second try as package hostcode adapts it.
-func (s Source) CompileAsPasted(view HeaderView, compile func(Source) (*Program, error)) (*Program, error) {
+// nvcc, and gets a second try as package hostcode adapts it. A third leaves out what the device lacks, so compile must call
+// [Program.SkipIncomplete].
+func (s Source) CompileAsPasted(dialect Dialect, compile func(Source) (*Program, error)) (*Program, error) {
 	program, err := compile(s)
 	if _, refused := errors.AsType[Refusal](err); !refused || s.SuitsAnyCompiler {
 		return program, err
 	}
 	finder := headerFinder{source: s, dirs: s.ownDirs(), paths: map[string]string{}, isBuiltIn: func(name string) bool {
-		return view.IsBuiltIn(name) || slices.Contains(s.Library.Names, name)
+		return dialect.IsBuiltIn(name) || slices.Contains(s.Library.Names, name)
 	}}
 	input := hostcode.Input{
 		Name: FileName, Text: s.Text, Defines: s.DefinesHeader(), Instances: s.Instances, MaxBytes: MaxSourceBytes, Find: finder.find,
+		Assemble: dialect.Assemble,
 	}
-	if view.Folder != nil {
+	if dialect.Folder != nil {
 		input.Rename = func(path string) string {
 			if finder.paths[path] == "" {
 				return path
 			}
-			return finder.rename(path, view.Folder)
+			return finder.rename(path, dialect.Folder)
 		}
 	}
 	adapted := hostcode.Adapt(input)
@@ -44,6 +48,9 @@ func (s Source) CompileAsPasted(view HeaderView, compile func(Source) (*Program,
 		if program, err = compile(s); err == nil {
 			return program, nil
 		}
+	}
+	if program := s.compileAroundGaps(adapted, dialect.Lacks, err, compile); program != nil {
+		return program, nil
 	}
 	if lines := adapted.Explain(err.Error()); len(lines) > 0 {
 		return nil, fmt.Errorf("%s\n%w", strings.Join(lines, "\n"), err)

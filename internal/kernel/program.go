@@ -38,7 +38,8 @@ type Info struct {
 	StaticSharedBytes int
 }
 
-// Skipped describes a kernel that cannot be launched by its name, such as one that is overloaded.
+// Skipped describes a kernel that cannot be launched by its name, such as one that is overloaded, or that needs what
+// the device lacks.
 type Skipped struct {
 	Name   string
 	Reason string // a sentence fragment that follows the kernel's name, and gives the remedy
@@ -53,7 +54,7 @@ func (p *Program) Find(name string) (*Info, error) {
 		}
 	}
 	for _, skipped := range p.Skipped {
-		if skipped.Name == name {
+		if skipped.Name == name || skipped.Name == canonical {
 			return nil, fmt.Errorf("kernel %s %s", name, skipped.Reason)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/unimem/unimem/internal/kernel/hostcode"
 )
 
 // A Source is CUDA C++ with the user's options. A device's compiler takes it as [Source.Checked] returns it.
@@ -25,6 +27,8 @@ type Source struct {
 	// FSHeaders has the files of [Source.AddIncludeFS] that the source may include, by their clean paths. Checked sets it.
 	FSHeaders   map[string]string
 	fileSystems map[string]fs.FS // by their names in IncludeDirs, until Checked has read them
+
+	gaps []hostcode.Gap // in a Text that CompileAsPasted has written
 }
 
 // A Library is a header that precedes the source and its defines.

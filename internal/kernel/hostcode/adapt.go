@@ -17,13 +17,18 @@ type Input struct {
 	Find func(spelled, from string) (path, text string, found bool)
 	// Rename, if set, returns what the compiler should call a file.
 	Rename func(path string) string
+	// Assemble is set for a compiler that knows no PTX.
+	Assemble Assembler
 }
 
 // An Adapted is a source that has been rewritten for the device alone.
 type Adapted struct {
 	// Text includes none of the user's headers, since it holds them. It is empty if there was nothing to change.
 	Text string
+	Gaps []Gap // that [Adapted.LeaveOut] has made
 
+	program     *program
+	names       string         // the declarations that precede its text
 	uses        []use          // of host names, by the code that is left
 	emptied     []*declaration // the functions that have lost their bodies
 	hostHeaders []string       // that have been left out
@@ -41,7 +46,7 @@ func Adapt(in Input) Adapted {
 	p := newProgram(r)
 	p.markHostCode()
 
-	adapted := Adapted{hostHeaders: r.hostHeaders}
+	adapted := Adapted{program: p, hostHeaders: r.hostHeaders}
 	// Without a sign of host code, a declaration that nothing uses is more likely a mistake, and should be reported.
 	hasHostCode := p.hasHostCode()
 	if hasHostCode {
@@ -52,8 +57,9 @@ func Adapt(in Input) Adapted {
 	for _, d := range p.declarations {
 		adapted.uses = append(adapted.uses, p.hostUses(d, d.tokens)...)
 	}
-	if names := p.unaskedNames(in.Instances); hasHostCode || names != "" {
-		adapted.Text = names + r.text()
+	translated := in.Assemble != nil && r.translateAssembly(in.Assemble)
+	if adapted.names = p.unaskedNames(in.Instances); hasHostCode || translated || adapted.names != "" {
+		adapted.Text = adapted.names + r.text()
 	}
 	return adapted
 }
@@ -73,18 +79,15 @@ func (a Adapted) Explain(log string) []string {
 			lines = append(lines, u.explanation())
 		}
 	}
-	var errorLines, undefined strings.Builder
+	var undefined strings.Builder
 	for line := range strings.Lines(log) {
-		if strings.Contains(line, "error") || strings.Contains(line, "in expansion of macro") {
-			errorLines.WriteString("\n" + line)
-		}
 		if strings.Contains(line, "never defined") || strings.Contains(line, "not defined") || strings.Contains(line, "Unresolved extern") {
 			undefined.WriteString(line)
 		}
 	}
+	errors := errorLines(log)
 	for _, u := range a.uses {
-		// The first form is that of the host's compilers, and the second is NVRTC's.
-		if strings.Contains(errorLines.String(), u.at.String()+":") || strings.Contains(errorLines.String(), fmt.Sprintf("%s(%d)", u.at.file, u.at.line)) {
+		if u.at.isIn(errors) {
 			explain(u)
 		}
 	}
@@ -94,6 +97,17 @@ func (a Adapted) Explain(log string) []string {
 		}
 	}
 	return lines
+}
+
+// errorLines returns the lines of a compiler's log that say where an error is.
+func errorLines(log string) string {
+	var lines strings.Builder
+	for line := range strings.Lines(log) {
+		if strings.Contains(line, "error") || strings.Contains(line, "in expansion of macro") {
+			lines.WriteString(line)
+		}
+	}
+	return lines.String()
 }
 
 // unknownName matches what the compilers say of a name that nothing declares.

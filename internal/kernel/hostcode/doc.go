@@ -10,13 +10,17 @@
 //  3. It marks the declarations that use a name which only the host has, directly or through others (host_names.go, mark.go).
 //  4. It blanks those out, and all others that device code cannot reach (remove.go).
 //  5. It declares the names that nvcc would have declared (unasked.go).
+//  6. For a compiler that knows no PTX, it replaces asm statements by calls (assembly.go).
+//
+// If the compiler then refuses a feature that its device lacks, [Adapted.LeaveOut] takes the bodies from the functions
+// that use it, for a third try (gaps.go).
 //
 // The package knows names, and neither types nor scopes, so it can misjudge a declaration. It is built so that a
 // mistake gives a compile error, and never a kernel with another meaning:
 //
 //   - A source that compiles as it is never comes here.
 //   - Kernels and all that is for the device alone are kept, and so is every function, type and constant of each name
-//     that kept code mentions.
+//     that kept code mentions. A body that needs what the device lacks becomes a [Gap], which no kernel can pass.
 //   - Of a host function that is mentioned, the signature stays. A call of it cannot fall to another overload.
 //   - No data member or virtual function is taken from a class, so its layout holds.
 package hostcode

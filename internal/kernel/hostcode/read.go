@@ -11,6 +11,7 @@ import (
 // A macro is one definition of a name.
 type macro struct {
 	hasParams bool
+	inText    bool   // and not among the defines that precede it
 	body      tokens // in which the parameters are blank
 }
 
@@ -23,6 +24,8 @@ type reader struct {
 	macros map[string][]macro
 	hints  map[int]tokens // the pragmas about a loop, by the index of the token after them
 	conditions
+	branches int  // counts the directives that start or end a branch
+	inText   bool // the defines have been read
 
 	reading      []string       // the headers that are open
 	onceGuards   map[string]int // the number of each header that has #pragma once
@@ -35,29 +38,39 @@ func read(in Input) *reader {
 	r := &reader{in: in, macros: map[string][]macro{}, hints: map[int]tokens{}, conditions: newConditions(), onceGuards: map[string]int{}}
 	r.file(in.Name, in.Defines)
 	r.joined, r.tokens, r.hints = nil, nil, map[int]tokens{} // the compiler has the defines already
+	r.inText = true
 	r.file(in.Name, in.Text)
 	return r
 }
 
-// text returns the joined text without the removed tokens. Every other token keeps its line and its column.
+// text returns the joined text without the removed tokens. Every other token keeps its line, and its column unless
+// something longer has replaced a token before it.
 func (r *reader) text() string {
-	text := slices.Clone(r.joined)
+	var removed tokens
 	for i, t := range r.tokens {
-		if !t.removed {
-			continue
-		}
-		for _, gone := range append(r.hints[i], t) {
-			for j := gone.start; j < gone.end; j++ {
-				if text[j] != '\n' {
-					text[j] = ' '
-				}
-			}
-		}
-		if t.semicolon {
-			text[t.start] = ';'
+		if t.removed {
+			removed = append(append(removed, r.hints[i]...), t)
 		}
 	}
-	return string(text)
+	for _, definitions := range r.macros {
+		for _, m := range definitions {
+			removed = append(removed, slices.DeleteFunc(slices.Clone(m.body), func(t token) bool { return !t.removed })...)
+		}
+	}
+	slices.SortFunc(removed, func(a, b token) int { return a.start - b.start })
+	var text []byte
+	done := 0
+	for _, t := range removed {
+		text = append(append(text, r.joined[done:t.start]...), t.instead...)
+		for _, c := range r.joined[min(t.start+len(t.instead), t.end):t.end] {
+			if c != '\n' {
+				c = ' '
+			}
+			text = append(text, c)
+		}
+		done = t.end
+	}
+	return string(append(text, r.joined[done:]...))
 }
 
 // file reads one file, line by line.
@@ -74,7 +87,10 @@ func (r *reader) file(path, text string) {
 		case line.is(0, "#"):
 			at = r.directive(line[1:], at)
 		case r.live():
-			r.tokens = append(r.tokens, line...)
+			for _, t := range line {
+				t.branch = r.branches
+				r.tokens = append(r.tokens, t)
+			}
 		}
 		r.tooLarge = r.tooLarge || len(r.joined) > r.in.MaxBytes
 	}
@@ -108,6 +124,7 @@ func (r *reader) markLine(at place) {
 func (r *reader) directive(line tokens, next place) place {
 	switch name := line.word(0); {
 	case r.branch(name, line[min(1, len(line)):], r.tokens):
+		r.branches++
 		r.assumeLinux(line)
 		r.markLine(next) // the compiler may have skipped the last mark
 	case !r.live():
@@ -140,7 +157,7 @@ func (r *reader) assumeLinux(line tokens) {
 }
 
 func (r *reader) define(line tokens) {
-	m := macro{hasParams: line.is(1, "(") && line[1].start == line[0].end, body: line[1:]}
+	m := macro{hasParams: line.is(1, "(") && line[1].start == line[0].end, inText: r.inText, body: line[1:]}
 	if end := slices.IndexFunc(line, func(t token) bool { return t.text == ")" }); m.hasParams && end > 0 {
 		m.body = line[end+1:]
 		for i, t := range m.body {

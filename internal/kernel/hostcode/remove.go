@@ -13,8 +13,7 @@ func (p *program) removeHostCode() (emptied []*declaration) {
 		case canGo && (d.hostSignature || d.host != nil && len(d.qualifiers) > 0): // a class or a namespace has the latter's signature
 			d.tokens.remove()
 		case d.host != nil && d.body < len(d.tokens):
-			d.tokens[d.body:].remove()
-			d.tokens[len(d.tokens)-1].semicolon = true
+			d.tokens[d.body:].replace(";")
 		}
 		if d.host != nil && d.isFunction {
 			emptied = append(emptied, d)

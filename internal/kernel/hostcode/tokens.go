@@ -14,14 +14,21 @@ type place struct {
 
 func (p place) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
 
+// isIn reports whether a compiler's messages name the place. The first form is that of the host's compilers, and the
+// second is NVRTC's.
+func (p place) isIn(log string) bool {
+	return strings.Contains(log, p.String()+":") || strings.Contains(log, fmt.Sprintf("%s(%d)", p.file, p.line))
+}
+
 // A token is a word, a number, a literal or a mark of punctuation.
 type token struct {
 	text       string
 	at         place
-	start, end int  // in the joined text
-	span       int  // for an opening bracket, how many tokens later its partner comes
-	removed    bool // the token is blanked out of the joined text
-	semicolon  bool // a semicolon takes the place of the removed token
+	start, end int    // in the joined text
+	span       int    // for an opening bracket, how many tokens later its partner comes
+	removed    bool   // the token is blanked out of the joined text
+	instead    string // what takes the place of the removed token
+	branch     int    // how many directives such as #if and #else precede it
 }
 
 // tokens are a stretch of the source. Slices of one list share their tokens.
@@ -40,8 +47,14 @@ func (ts tokens) is(i int, words ...string) bool { return slices.Contains(words,
 
 func (ts tokens) remove() {
 	for i := range ts {
-		ts[i].removed, ts[i].semicolon = true, false
+		ts[i].removed, ts[i].instead = true, ""
 	}
+}
+
+// replace puts text, which has no newline, in the place of the tokens.
+func (ts tokens) replace(text string) {
+	ts.remove()
+	ts[len(ts)-1].instead = text
 }
 
 // skipAngles returns the index of the > that ends the template arguments which start at i, or i if none does.

@@ -47,11 +47,13 @@ var unasked = func() map[string]string {
 	// NVRTC has the runtime's types itself.
 	give(onCPU+"typedef struct CUstream_st *NAME;\n#endif", "cudaStream_t")
 	give(onCPU+"typedef struct CUevent_st *NAME;\n#endif", "cudaEvent_t")
+	give(onCPU+"typedef unsigned long long NAME;\n#endif", "cudaTextureObject_t cudaSurfaceObject_t")
 	give(onCPU+"typedef enum cudaError { cudaSuccess } cudaError_t;\n#endif", "cudaError cudaError_t cudaSuccess")
 	give(library("c_names.h")+library("limits.h")+library("min_max.h"), "std")
 	give(onCPU+"#include <cuda/functional>\n#include <cuda/std/limits>\n#endif", "cuda") // on a GPU, CUB brings these
 	give(library("promoted_math.h"), `sin cos tan atan2 asin acos atan hypot sinh cosh tanh sqrt exp exp2 pow cbrt
 		log log2 log10 log1p ceil floor trunc round fabs fmin fmax fmod fma copysign isnan isinf`)
+	give("#ifndef __UNIMEM_CPU__\n#define NAME asm\n#endif", "__asm__")
 	give("#define NAME", "register") // C++17 has dropped it, but nvcc has not
 	return names
 }()

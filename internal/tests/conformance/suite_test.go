@@ -60,6 +60,8 @@ var modules = []module{
 	selfCheckingModule("groups", groupThreads, check{"grid", checkGridGroup}),
 	selfCheckingModule("cub", cubThreads),
 	selfCheckingModule("builtins", builtinThreads),
+	selfCheckingModule("wmma", builtinThreads),
+	selfCheckingModule("ptx", builtinThreads),
 	{"curand", source("curand"), curandChecks},
 	expressionModule("math", "", mathExpressions()),
 	expressionModule("intrinsics", "", intrinsicExpressions()),
@@ -125,7 +127,7 @@ func requireCompiled(t testing.TB, err error) {
 	t.Helper()
 	for header, need := range map[string]string{
 		"cuda_bf16.h": "cuda-headers", "cuComplex.h": "cuda-headers", "cooperative_groups.h": "cuda-headers",
-		"cub/cub.cuh": "cuda-headers", "curand_kernel.h": "curand-headers",
+		"cub/cub.cuh": "cuda-headers", "mma.h": "cuda-headers", "curand_kernel.h": "curand-headers",
 	} {
 		if err != nil && strings.Contains(err.Error(), `open source file "`+header+`"`) {
 			testneed.Missing(t, need, err)

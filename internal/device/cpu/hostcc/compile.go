@@ -42,7 +42,8 @@ func (c *Compiler) Compile(source kernel.Source, flavor Flavor) (*kernel.Program
 	flags := append(c.buildFlags(flavor), arithmeticFlags(source)...)
 	key := slices.Concat([]string{generatorVersion, c.Path, c.Version}, languageFlags, quietFlags, flags, files.key())
 	return source.Cached(key, nil, func() (*kernel.Program, error) {
-		return source.CompileAsPasted(kernel.HeaderView{IsBuiltIn: files.isBuiltIn, Folder: includeLink}, func(s kernel.Source) (*kernel.Program, error) {
+		dialect := kernel.Dialect{IsBuiltIn: files.isBuiltIn, Folder: includeLink, Lacks: lacks(), Assemble: translatePTX}
+		return source.CompileAsPasted(dialect, func(s kernel.Source) (*kernel.Program, error) {
 			if s.Text != source.Text {
 				files[kernel.FileName] = source.Text // g++ quotes lines from the file that a #line names
 			}
@@ -130,6 +131,7 @@ func (w workspace) compile(source kernel.Source, flavor Flavor, buildFlags []str
 	if variables := program.PointerVariables(listedVariables); len(variables) > 0 {
 		graph.Describe(program.Kernels, listedKernels, variables, []string{indirectCall})
 	}
+	program.SkipIncomplete(source, graph, listedKernels)
 	return program, program.AddLayouts(func(appendix string) (kernel.DebugInfo, error) {
 		object, err := u.pass(notNVRTC+appendix, slices.Concat(surveyFlags, w.compiler.debugFlags()))
 		if _, rejected := errors.AsType[diagnostics](err); rejected {

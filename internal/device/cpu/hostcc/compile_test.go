@@ -114,10 +114,11 @@ func TestCompileErrors(t *testing.T) {
 		{"undefined variable", "extern __device__ int lost;\n__global__ void k(int *p) { *p = lost; }", "lost is used but never defined"},
 		{"missing header", "#include <absent>", "absent"},
 		{"hidden kernel", `namespace n { extern "C" __global__ void k() {} }`, `keep extern "C" kernels out of namespaces`},
-		{"PTX", "__global__ void k() {\n" + `asm volatile("trap;"); }`, "inline PTX is not supported on cpu and sim"},
-		{"texture", "\n__global__ void k(cudaTextureObject_t t) {}", "kernel.cu:2: textures and surfaces" + unsupportedHere},
-		{"wmma", "#include <mma.h>", "tensor cores (wmma)" + unsupportedHere},
-		{"dynamic parallelism", "__global__ void c() {}\n__global__ void k() { c<<<1, 1>>>(); }", "kernel.cu:2: dynamic parallelism"},
+		{"PTX", "__global__ void k() {\n" + `asm volatile("exit;"); }`, "inline PTX is not supported on cpu and sim"},
+		{"texture", "\n__global__ void k(cudaTextureObject_t t) { tex1D<float>(t, 0); }", "kernel.cu:2: textures and surfaces" + unsupportedHere},
+		{"wmma", "#include <mma.h>\nnvcuda::wmma::experimental::precision::u4 *p;", "wmma's types of fewer than 8 bits" + unsupportedHere},
+		{"dynamic parallelism", "\n__global__ void k() { k<<<1, 1>>>(); }", "kernel.cu:2: dynamic parallelism"},
+		{"mistake beside a gap", "__global__ void k() { k<<<1, 1>>>(); }\n__global__ void m() { mystery(); }", "mystery"},
 		{"managed", "__device__ __managed__\tint n;", "managed variables" + unsupportedHere},
 		{"cluster", "__global__ void __cluster_dims__(2) k() {}", "thread block clusters" + unsupportedHere},
 		{"barrier", "#include <cuda_awbarrier.h>", "the barriers of cuda_awbarrier.h" + unsupportedHere},
@@ -142,14 +143,14 @@ func TestCompileErrors(t *testing.T) {
 }
 
 func TestInlinePTXErrorHasItsLine(t *testing.T) {
-	_, err := find(t).Compile(kernel.Source{Text: "__global__ void k() {\n\n" + `asm("trap;"); }`}, Native)
+	_, err := find(t).Compile(kernel.Source{Text: "__global__ void k() {\n\n" + `asm("exit;"); }`}, Native)
 	if err == nil || !strings.Contains(err.Error(), kernel.FileName+":3:") {
 		t.Errorf("got %v, want an error on line 3", err)
 	}
 }
 
 func TestOrdinaryErrorBlamesNoFeature(t *testing.T) {
-	_, err := find(t).Compile(kernel.Source{Text: "int wmma;\nint x = ;"}, Native)
+	_, err := find(t).Compile(kernel.Source{Text: "int tex2D;\nint x = ;"}, Native)
 	if err == nil || strings.Contains(err.Error(), "not supported") {
 		t.Errorf("got %v", err)
 	}

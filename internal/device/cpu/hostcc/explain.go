@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/kernel/hostcode"
 )
 
 // unsupported recognises the parts of CUDA that the headers leave out. Spotting them in errors,
@@ -18,18 +19,29 @@ var unsupported = []struct {
 	feature string
 	pattern *regexp.Regexp
 }{
-	{"textures and surfaces", regexp.MustCompile(`\b(cuda(Texture|Surface)Object_t|tex([123]D|Cubemap)\w*|surf([123]D|Cubemap)\w*)\b|\b(texture|surface) *<`)},
-	{"tensor cores (wmma)", regexp.MustCompile(`\b(mma\.h|nvcuda|wmma)\b`)},
+	{"textures and surfaces", regexp.MustCompile(`\b(tex([123]D|Cubemap)\w*|surf([123]D|Cubemap)\w*)\b|\b(texture|surface) *<`)},
+	{"wmma's types of fewer than 8 bits", regexp.MustCompile(`\b(bmma_sync|precision::([su]4|b1)|wmma::experimental)\b`)},
+	{"some forms of inline PTX", regexp.MustCompile(`\b(asm|__asm|__asm__)\b`)},
 	{"dynamic parallelism and other calls of the CUDA runtime", regexp.MustCompile(`<<<|\bcuda(Launch|Device|Stream|Event|Malloc|Free|Mem|Get)\w*`)},
 	{"managed variables", regexp.MustCompile(`\b__managed__\b`)},
 	{"thread block clusters", regexp.MustCompile(`\b(__cluster\w+|this_cluster|cluster_group)`)},
 	{"the barriers of cuda_awbarrier.h", regexp.MustCompile(`\b(cuda_awbarrier|__mbarrier_|__pipeline_arrive_on)\w*`)},
 	{"CUB's device-wide algorithms and iterators", regexp.MustCompile(`\bcub(/(device|iterator|agent|grid)/|::(Device[A-Z]|\w+Iterator\b))`)},
 	{"cuRAND's Mersenne Twister and discrete distributions", regexp.MustCompile(`\bcurand\w*([mM]tgp|[dD]iscrete)`)},
-	{"Thrust and some parts of libcu++", regexp.MustCompile(`[<" ](cuda|thrust)/\w`)},
+	{"Thrust and some parts of libcu++", regexp.MustCompile(`[<" ](cuda|thrust)/\w|\bthrust::`)},
 	{"floating-point types of fewer than 8 bits", regexp.MustCompile(`\b(cuda|__nv)_fp[46]\w*`)},
 	{"address space functions for __grid_constant__", regexp.MustCompile(`\b(__isGridConstant|__cvta_\w*grid_constant\w*)\b`)},
 	{"warp functions without _sync", regexp.MustCompile(`\b__(shfl(_up|_down|_xor)?|ballot|any|all)\b`)},
+}
+
+const notSupported = " are not supported on cpu and sim"
+
+// lacks returns the same features, for leaving out the kernels that use them.
+func lacks() (features []hostcode.Feature) {
+	for _, u := range unsupported {
+		features = append(features, hostcode.Feature{Problem: u.feature + notSupported, Pattern: u.pattern})
+	}
+	return features
 }
 
 var (
@@ -87,7 +99,7 @@ func unsupportedFeatures(log, source string) []string {
 				searched[n] = true
 			}
 			if u.pattern.MatchString(text) {
-				lines = append(lines, fmt.Sprintf("%s:%s: %s are not supported on cpu and sim", kernel.FileName, match[1], u.feature))
+				lines = append(lines, fmt.Sprintf("%s:%s: %s", kernel.FileName, match[1], u.feature+notSupported))
 				break
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/unimem/unimem/internal/image"
 	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/kernel/hostcode"
 )
 
 // Compile compiles CUDA C++17 for a GPU's architecture, 90 for sm_90, or finds it in the cache. The
@@ -20,6 +21,16 @@ func (c *Compiler) Compile(source kernel.Source, arch int) (*kernel.Program, err
 		return nil, err
 	}
 	return c.Build(source, image.Target{Arch: known, PTX: known != arch})
+}
+
+// lacks has what nvcc compiles for a GPU, or once did, and unimem does not.
+var lacks = []hostcode.Feature{
+	{
+		Problem: "dynamic parallelism and other calls of the CUDA runtime are not supported; launch each kernel from Go",
+		Pattern: regexp.MustCompile(`<<<|\bcuda(Launch|Device|Stream|Event|Malloc|Free|Mem|Get)\w*`),
+	},
+	{Problem: "Thrust's algorithms are not supported; use CUB, or a loop", Pattern: regexp.MustCompile(`\bthrust::`)},
+	{Problem: "CUDA 12 has dropped texture and surface references; read a slice instead", Pattern: regexp.MustCompile(`\b(texture|surface) <`)},
 }
 
 const firstSpecificArch = 90
@@ -39,9 +50,9 @@ func (c *Compiler) Build(source kernel.Source, target image.Target) (*kernel.Pro
 	}
 	headers := c.headers(source)
 	key := slices.Concat([]string{c.identity, target.String()}, c.options(source, target), headers.names, headers.contents)
-	view := kernel.HeaderView{IsBuiltIn: func(name string) bool { return slices.Contains(headers.names, name) }}
+	dialect := kernel.Dialect{IsBuiltIn: func(name string) bool { return slices.Contains(headers.names, name) }, Lacks: lacks}
 	return source.Cached(key, c.includeDirs, func() (*kernel.Program, error) {
-		return source.CompileAsPasted(view, func(s kernel.Source) (*kernel.Program, error) { return c.compile(s, target) })
+		return source.CompileAsPasted(dialect, func(s kernel.Source) (*kernel.Program, error) { return c.compile(s, target) })
 	})
 }
 
@@ -166,6 +177,7 @@ func (c *Compiler) compile(source kernel.Source, target image.Target) (*kernel.P
 	if source.Library.Text == "" { // or the kernels signal each other through the symmetric heap
 		markStateless(program.Kernels, graph, final.ptx)
 	}
+	program.SkipIncomplete(source, graph, kernel.Symbols(program.Kernels))
 	return &program, program.AddLayouts(func(appendix string) (kernel.DebugInfo, error) {
 		described, err := c.run(source, appendix, slices.Concat(survey, debugOptions))
 		if _, rejected := errors.AsType[sourceError](err); rejected {

@@ -28,6 +28,7 @@
 #include "narrow_format.h"
 #include "ordered_atomics.h"
 #include "printf.h"
+#include "ptx.h"
 #include "warp.h"
 
 // These are slow to read and seldom used. See prelude.go.
@@ -45,6 +46,6 @@ using ::acos, ::acosh, ::asin, ::asinh, ::atan, ::atan2, ::atanh, ::cbrt, ::ceil
 } // namespace std
 
 // Last, because the headers above hold assembly of their own.
-#define asm _Pragma("GCC error \"inline PTX is not supported on cpu and sim\"") asm
+#define asm _Pragma("GCC error \"this inline PTX is not supported on cpu and sim\"") asm
 #define __asm__ asm
 #define __asm asm
