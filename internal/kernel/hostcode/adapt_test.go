@@ -56,6 +56,12 @@ func TestWhatIsLeftOut(t *testing.T) {
 			template <class T> __global__ void k(T *x) { *x = low<T>(); }
 			«template <class T> void run(T *x) { k<T><<<1, 1>>>(x); } template void run<int>(int *);
 			template <> void run<char>(char *) { other(); }»`,
+		"a specialization stays declared": `
+			template <class T> struct Tile { enum { n = 1 }; };
+			template <> struct Tile<double> «: Base { enum { n = 2 }; std::vector<double> host; }»;
+			template <class T> struct Tile<T *> «{ FILE *log; }»;
+			«template <> struct Tile<std::string> { FILE *log; };»
+			__global__ void k(int *x) { *x = Tile<double>::n; }`,
 		"classes": `
 			struct __align__(16) Image : Base<1> {
 			  public:

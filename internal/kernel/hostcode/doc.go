@@ -22,5 +22,6 @@
 //   - Kernels and all that is for the device alone are kept, and so is every function, type and constant of each name
 //     that kept code mentions. A body that needs what the device lacks becomes a [Gap], which no kernel can pass.
 //   - Of a host function that is mentioned, the signature stays. A call of it cannot fall to another overload.
+//     Likewise, a specialization of a class stays declared.
 //   - No data member or virtual function is taken from a class, so its layout holds.
 package hostcode

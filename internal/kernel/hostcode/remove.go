@@ -9,7 +9,9 @@ import (
 func (p *program) removeHostCode() (emptied []*declaration) {
 	var remove func(d *declaration, canGo bool)
 	remove = func(d *declaration, canGo bool) {
-		switch {
+		switch head := p.specializationHead(d); {
+		case head > 0 && d.hostSignature:
+			d.tokens[head : len(d.tokens)-1].remove()
 		case canGo && (d.hostSignature || d.host != nil && len(d.qualifiers) > 0): // a class or a namespace has the latter's signature
 			d.tokens.remove()
 		case d.host != nil && d.body < len(d.tokens):
@@ -28,6 +30,19 @@ func (p *program) removeHostCode() (emptied []*declaration) {
 		remove(d, true)
 	}
 	return emptied
+}
+
+// specializationHead returns the length of the tokens that declare a specialization of one of the source's class
+// templates, or 0 if d is none that a kernel could name. Without them, a kernel would get the general template.
+func (p *program) specializationHead(d *declaration) int {
+	if !d.isSpecialization || d.isFunction || len(d.names) != 1 || !p.hasTemplate(d.names[0]) {
+		return 0
+	}
+	head := slices.IndexFunc(d.tokens, func(t token) bool { return t.text == "final" || t.text == ":" || t.text == "{" })
+	if head < 0 || len(d.members) == 0 || len(p.hostUses(d, d.tokens[:head])) > 0 {
+		return 0
+	}
+	return head
 }
 
 var (
