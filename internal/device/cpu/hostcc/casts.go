@@ -2,6 +2,7 @@ package hostcc
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -28,6 +29,10 @@ func convertsReals(code []byte) bool {
 	}
 }
 
+// harmlessConversion matches g++'s warnings of a conversion to float, and of a constant that is in range. They must
+// not be edited, because for a default argument such as float epsilon = 1e-5, g++ points at the whole call.
+var harmlessConversion = regexp.MustCompile(`'(volatile )?float'}? may change value| changes value from '`)
+
 // castEdits returns the edits that make p's conversions saturate.
 func (u unit) castEdits(name string, p *preprocessed, flags []string) ([]edit, error) {
 	warnings, err := u.warnings(name, p, flags, "old-style-cast", "float-conversion")
@@ -36,6 +41,7 @@ func (u unit) castEdits(name string, p *preprocessed, flags []string) ([]edit, e
 	known := map[edit]bool{} // each instance of a template repeats a warning
 	for _, w := range warnings {
 		switch {
+		case harmlessConversion.MatchString(w.message):
 		case w.option != "old-style-cast":
 			if e := p.implicitConversion(w); !known[e] {
 				edits, known[e] = append(edits, e), true

@@ -15,6 +15,7 @@ import (
 // A warning is about some tokens of a [preprocessed].
 type warning struct {
 	option             string // such as "vla", for -Wvla
+	message            string
 	caret, first, last int
 }
 
@@ -46,7 +47,7 @@ func (u unit) warnings(name string, p *preprocessed, flags []string, options ...
 		caret, hasCaret := tokenOn[w.caret]
 		first, hasFirst := tokenOn[w.first]
 		last, hasLast := tokenOn[w.last]
-		if w := (warning{w.option, caret, first, last}); hasCaret && hasFirst && hasLast {
+		if w := (warning{w.option, w.message, caret, first, last}); hasCaret && hasFirst && hasLast {
 			warnings = append(warnings, w)
 		}
 	}
@@ -65,7 +66,7 @@ func parseWarnings(log string) (warnings []warning) {
 			if inWarning = message[4] != ""; !inWarning {
 				continue
 			}
-			w := warning{message[4], number(message[1]), number(message[1]), number(message[1])}
+			w := warning{message[4], line, number(message[1]), number(message[1]), number(message[1])}
 			if message[2] != "" {
 				w.first, w.last = number(message[2]), number(message[3])
 			}

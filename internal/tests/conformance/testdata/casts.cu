@@ -37,7 +37,17 @@ struct Bits {
 };
 template <class T> __device__ T same(const float &x) { return static_cast<T>(x); }
 __device__ int first(int (*rows)[2], int (&pair)[2]) { return rows[0][0] + pair[0]; }
+__device__ float padded(float x, float epsilon = 1e-5, int times = 2.5) { return x + epsilon * times; }
+template <class T> __device__ bool is_float(T) { return false; }
+__device__ bool is_float(float) { return true; }
+template <class T> __device__ int bound(T x) {
+    const int &twice = x + x;
+    int others[4] = {1, 2, 3, 4};
+    return twice + others[twice % 4];
+}
 __device__ int others(const void *p) {
+    if (!is_float(padded(*(const float *)p))) return -2;
+    if (bound(int(threadIdx.x)) != bound(float(threadIdx.x))) return -3;
     if (&same<const float &>(*(const float *)p) != p) return -1;
     Bits bits{1};
     constexpr int local = 2;

@@ -62,8 +62,8 @@ template <class From> struct Converted {
 template <class From, If<is_real<From>> = 0> __attribute__((always_inline)) constexpr auto converted(From x) {
     return Converted<From>{x};
 }
-template <class From, If<!is_real<Value<From>>> = 0>
-__attribute__((always_inline)) constexpr From &&converted(From &&x) {
+// A temporary is returned by value, since a reference may be bound to the result.
+template <class From, If<!is_real<Value<From>>> = 0> __attribute__((always_inline)) constexpr From converted(From &&x) {
     return static_cast<From &&>(x);
 }
 
