@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/unimem/unimem/internal/kernel"
 )
@@ -16,6 +18,29 @@ const (
 	blockMemoryBytes     = 32 << 20
 	blockMemoryAlignment = 1024
 )
+
+var sectionLine = regexp.MustCompile(`^\s+\.(?:text|data|bss|section\s+(\S+))`)
+
+// alignBlockMemory aligns each thread-local variable of some assembly code to at least 16 bytes.
+//
+// Kernels often use a __shared__ array of floats as float4s without asking for that, since a GPU starts each kernel's
+// variables at an aligned address. Here those of all kernels follow each other. An attribute on __shared__ would not do,
+// since it would also lower the alignment of a type that needs more.
+func alignBlockMemory(assembly string) string {
+	var (
+		aligned       strings.Builder
+		isThreadLocal bool
+	)
+	for line := range strings.Lines(assembly) {
+		if section := sectionLine.FindStringSubmatch(line); section != nil {
+			isThreadLocal = strings.HasPrefix(section[1], ".tbss") || strings.HasPrefix(section[1], ".tdata")
+		} else if isThreadLocal && labelLine.MatchString(line) {
+			aligned.WriteString("\t.balign 16\n")
+		}
+		aligned.WriteString(line)
+	}
+	return aligned.String()
+}
 
 // placeBlockMemory changes a shared object, so that its thread-local variables lie in the worker's block memory.
 //

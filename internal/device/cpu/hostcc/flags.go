@@ -60,6 +60,14 @@ func (c *Compiler) buildFlags(flavor Flavor) []string {
 	if flavor == Portable {
 		flags = append(flags, "-s")
 	}
+	// A lane may pass an unset variable to a shuffle that reads another lane's. Clang would take that for impossible, and
+	// drop the branch in which only the other lane sets it.
+	switch {
+	case c.isClang() && c.major() == 14:
+		flags = append(flags, "-Xclang", "-disable-noundef-analysis")
+	case c.isClang() && c.major() > 14:
+		flags = append(flags, "-Xclang", "-no-enable-noundef-analysis")
+	}
 	if !c.isClang() {
 		// Otherwise each kernel is compiled once more, for callers that cannot exist, and each use
 		// of an extern __shared__ array looks for a constructor.

@@ -57,9 +57,9 @@ func (u unit) secondPass(appendix string, listed listing, flavor Flavor, flags [
 		return nil, nil, err
 	}
 	link := func(output string, flags []string) ([]byte, error) {
-		code, err := u.link(output, listed.convertsReals, slices.Concat(flags, protect))
+		code, err := u.link(output, listed, slices.Concat(flags, protect))
 		if log, rejected := errors.AsType[diagnostics](err); rejected && strings.Contains(string(log), constantsScript) {
-			code, err = u.link(output, listed.convertsReals, flags) // gold and mold cannot read the script
+			code, err = u.link(output, listed, flags) // gold and mold cannot read the script
 		}
 		if err != nil {
 			return nil, err
@@ -83,15 +83,20 @@ func (u unit) secondPass(appendix string, listed listing, flavor Flavor, flags [
 }
 
 // link makes a shared object of what writeWith wrote last.
-func (u unit) link(output string, convertsReals bool, flags []string) ([]byte, error) {
-	if !slices.Contains(flags, stepsFlag) {
-		return u.compileWithCasts(output, convertsReals, flags)
+func (u unit) link(output string, listed listing, flags []string) ([]byte, error) {
+	hasSteps := slices.Contains(flags, stepsFlag)
+	if !hasSteps && len(listed.shared) == 0 {
+		return u.compileWithCasts(output, listed.convertsReals, flags)
 	}
-	assembly, err := u.compileWithCasts(output, convertsReals, slices.Concat(flags, []string{"-S"}))
+	compiled, err := u.compileWithCasts(output, listed.convertsReals, slices.Concat(flags, []string{"-S"}))
 	if err != nil {
 		return nil, err
 	}
-	if err := u.write(output+".s", numberSteps(string(assembly))); err != nil {
+	assembly := alignBlockMemory(string(compiled))
+	if hasSteps {
+		assembly = numberSteps(assembly)
+	}
+	if err := u.write(output+".s", assembly); err != nil {
 		return nil, err
 	}
 	return u.runInto(output, []string{output + ".s"}, quietFlags, flags)
