@@ -49,7 +49,7 @@ func TestCheckFindsRacesAndMisalignment(t *testing.T) {
 	// Each of these leaves a known value in x[1].
 	right := map[string]int32{
 		"neighbouring_bytes": 0x38393a3b, "same_value": 1, "halves_then_whole": 16, "compare_and_swap": 255, "last_block_sums": 20, "locked": 256,
-		"constructed": 62,
+		"constructed": 62, "locked_by_exchange": 256, "shortest_paths": 1, "aligned_by_chance": 70, "unset_in_shuffle": 256,
 	}
 	for _, compiler := range []string{"g++", "clang++"} {
 		t.Run(compiler, func(t *testing.T) {

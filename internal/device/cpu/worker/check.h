@@ -39,6 +39,10 @@ public:
         // The site is where a call returns to, which may be the first byte of another line.
         const uint64_t code = (uintptr_t)site - 1 - check.symbols.base;
         if (kind & UNIMEM_MISALIGNED) {
+            // A GPU keeps a small local array in registers, and the host puts it anywhere. Only vectors crash there.
+            const bool is_local = addr - block_base >= UNIMEM_BLOCK_MEMORY_BYTES && !Grants::watches(addr) &&
+                                  !check.symbols.global_variable(addr);
+            if (is_local && bytes < 16) return nullptr;
             return blame("it used " + memory_at(addr) + " as a type that must be aligned to " + std::to_string(bytes) +
                              " bytes, but that address is misaligned,",
                          code);
@@ -47,7 +51,7 @@ public:
             if (const char *problem = end_turn()) return problem;
             order.fence(thread);
         }
-        if (kind & UNIMEM_ATOMIC && kind & UNIMEM_READ) order.atomic_read(thread);
+        if (kind & UNIMEM_ATOMIC && kind & (UNIMEM_READ | UNIMEM_EXCHANGES)) order.atomic_read(thread);
         const bool writes = kind & UNIMEM_WRITE, in_block_memory = addr - block_base < UNIMEM_BLOCK_MEMORY_BYTES;
         if (in_block_memory) {
             const Symbol *variable = check.symbols.shared_variable(addr - block_base);

@@ -14,7 +14,7 @@ struct Stamp {
         plain,
         atomic,   // or volatile
         counting, // an atomic sum
-        agreed,   // a plain write of the value that another thread has written too
+        agreed,   // a plain write of the value that was there, or that another thread has written too
     };
     static constexpr unsigned site_bits = 20, site_step = 4; // a call is longer than the step
 

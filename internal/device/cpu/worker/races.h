@@ -42,9 +42,8 @@ public:
             each_cell(access, [&](Cell &cell, uint64_t, bool own) {
                 // The first term of a sum stays, or the thread that adds the last could read the sum unnoticed.
                 const Stamp last = load(cell.write);
-                const bool is_same_sum = last.kind == Stamp::counting &&
-                                         (is_unordered(last, access) ||
-                                          (last.when == access.stamp.when && last.thread == access.stamp.thread));
+                const bool is_same_sum =
+                    last.kind == Stamp::counting && (is_unordered(last, access) || is_same_turn(last, access.stamp));
                 if (own && !is_same_sum) store(cell.write, access.stamp);
             });
             return race;
@@ -53,18 +52,22 @@ public:
         pending = access;
         is_pending = true;
         pending_race = race;
-        if (race) before.assign((const char *)access.addr, access.bytes);
+        before.assign((const char *)access.addr, access.bytes);
         return std::nullopt;
     }
 
     // Finishes with the last plain write, which has now been made. It comes before anything that orders threads.
     std::optional<Race> settle() {
         if (!std::exchange(is_pending, false)) return std::nullopt;
-        if (pending_race && memcmp(before.data(), (const void *)pending.addr, pending.bytes) != 0) return pending_race;
+        const bool changes = memcmp(before.data(), (const void *)pending.addr, pending.bytes) != 0;
+        if (pending_race && changes) return pending_race;
         each_cell(pending, [&](Cell &cell, uint64_t, bool own) {
             if (!own) return;
             Stamp last = load(cell.write), mine = pending.stamp;
-            do mine.kind = is_unordered(last, pending) ? Stamp::agreed : Stamp::plain;
+            // Block memory starts with what an earlier block left, which may be the same value by chance.
+            const bool keeps_value = !changes && (!pending.in_block_memory || (last && order.is_of_this_block(last)));
+            const bool is_harmless = keeps_value && !(last.kind == Stamp::plain && is_same_turn(last, mine));
+            do mine.kind = is_harmless || is_unordered(last, pending) ? Stamp::agreed : Stamp::plain;
             while (!pending.in_block_memory && !cell.write.compare_exchange_weak(last, mine));
             if (pending.in_block_memory) store(cell.write, mine);
             if (!pending_race) store(cell.reads[0], {}), store(cell.reads[1], {});
@@ -75,6 +78,8 @@ public:
 private:
     static Stamp load(const std::atomic<Stamp> &s) { return s.load(std::memory_order_acquire); }
     static void store(std::atomic<Stamp> &s, Stamp value) { s.store(value, std::memory_order_release); }
+
+    static bool is_same_turn(Stamp a, Stamp b) { return a.when == b.when && a.thread == b.thread; }
 
     bool is_unordered(Stamp earlier, const Access &now) const {
         if (!earlier || (now.in_block_memory && !order.is_of_this_block(earlier))) return false;
@@ -146,5 +151,5 @@ private:
     bool is_pending = false;
     Access pending;
     std::optional<Race> pending_race; // if the write changes anything
-    std::string before;               // the bytes that it replaces, if there is a pending_race
+    std::string before;               // the bytes that it replaces
 };

@@ -152,3 +152,48 @@ __global__ void constructed(int *x) {
     __syncthreads();
     x[I] = e[63 - T].v;
 }
+
+__global__ void locked_by_exchange(int *x) {
+    for (bool done = false; !done;) {
+        if (atomicExch(x, 1)) continue;
+        __threadfence();
+        x[1]++;
+        __threadfence();
+        atomicExch(x, 0);
+        done = true;
+    }
+}
+
+// In each round of Floyd and Warshall's algorithm, the row and the column that all threads read keep their values.
+__global__ void shortest_paths(int *x) {
+    __shared__ int s[64];
+    const int from = T / 8, to = T % 8;
+    s[T] = from == to ? 0 : from + to;
+    for (int via = 0; via < 8; via++) {
+        __syncthreads();
+        s[T] = min(s[T], s[from * 8 + via] + s[via * 8 + to]);
+    }
+    x[I] = x[0] + s[T];
+}
+
+// Neither array asks for the alignment with which it is used, and a GPU needs no such request.
+__global__ void aligned_by_chance(int *x) {
+    __shared__ char odd[3];
+    __shared__ int s[256];
+    __shared__ char other[3];
+    char before[3], bytes[4], after[5];
+    const int zero = x[I];
+    if (T < 3) odd[T] = other[T] = T;
+    before[zero] = after[zero] = 0;
+    *(int *)bytes = 7;
+    ((int4 *)s)[T] = make_int4(T, T, T, T);
+    __syncthreads();
+    x[I] = s[255 - T] + odd[zero] + other[zero] + before[x[I]] + bytes[x[I]] + after[x[I]];
+}
+
+// Only the first lane sets start.
+__global__ void unset_in_shuffle(int *x) {
+    int start;
+    if (T % 32 == 0) start = atomicAdd(x + 1, 32);
+    if (__shfl_sync(~0u, start, 0) % 32) __trap();
+}

@@ -74,6 +74,7 @@ enum unimem_access {
     UNIMEM_COUNTS = 8,      // an atomic sum, whose value means nothing before all have added to it
     UNIMEM_RELEASES = 16,   // a fence comes before it. A fence alone has no bytes
     UNIMEM_MISALIGNED = 32, // its address is no multiple of its bytes, and must be
+    UNIMEM_EXCHANGES = 64,  // an atomic write that returns the old value, which is often ignored and may be undefined
 };
 
 // Only modules that were compiled with checks use this. Their threads are scheduled from the start.

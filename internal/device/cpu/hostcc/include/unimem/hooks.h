@@ -122,7 +122,7 @@ __UNIMEM_HOOK void __tsan_atomic_signal_fence(int) { __unimem::check_at(__UNIMEM
         __unimem::check_atomic(__UNIMEM_CALLER, p, sizeof(T), __unimem::atomic_change, order);                     \
         return __sync_val_compare_and_swap(static_cast<volatile T *>(p), old, value);                              \
     }                                                                                                              \
-    __UNIMEM_CHANGE_HOOK(bits, T, exchange, __atomic_exchange_n, atomic_write)                                     \
+    __UNIMEM_CHANGE_HOOK(bits, T, exchange, __atomic_exchange_n, atomic_write | UNIMEM_EXCHANGES)                  \
     __UNIMEM_CHANGE_HOOK(bits, T, fetch_add, __atomic_fetch_add, atomic_change | UNIMEM_COUNTS)                    \
     __UNIMEM_CHANGE_HOOK(bits, T, fetch_sub, __atomic_fetch_sub, atomic_change | UNIMEM_COUNTS)                    \
     __UNIMEM_CHANGE_HOOK(bits, T, fetch_and, __atomic_fetch_and, atomic_change)                                    \
