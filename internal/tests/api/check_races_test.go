@@ -69,6 +69,9 @@ func TestCheckFindsRacesAndMisalignment(t *testing.T) {
 				return x, s.Sync()
 			}
 			for kernel, want := range mistakes {
+				if kernel == "misaligned" && compiler == "clang++" {
+					continue // clang 14 does not check the alignment of a struct that is copied whole
+				}
 				t.Run(kernel, func(t *testing.T) {
 					_, err := run(t, kernel)
 					must.Fail(t, err, unimem.ErrDeviceLost, append(want, "kernel "+kernel+" failed")...)
