@@ -195,3 +195,16 @@ func TestOnlyThisPackageLinksWazero(t *testing.T) {
 		must.Equal(t, path+" links wazero", strings.Contains(string(list), "wazero"), links)
 	}
 }
+
+func TestTheRootPackageNeedsOneOtherModule(t *testing.T) {
+	const root = "github.com/unimem/unimem"
+	list, err := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", root).Output()
+	if err != nil {
+		testneed.Missing(t, "source", err)
+	}
+	for module := range strings.FieldsSeq(string(list)) {
+		if module != root && module != "golang.org/x/sys" {
+			t.Errorf("the root package depends on %s", module)
+		}
+	}
+}

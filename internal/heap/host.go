@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/unimem/unimem/internal/bytesize"
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/pager"
@@ -55,7 +54,7 @@ func (r *hostRoom) promiseLocked(account *atomic.Int64, bytes, margin int64) boo
 func (r *hostRoom) full() error {
 	spare := sysmem.Spare() + r.toCache.Load()
 	if left := r.underLimit() + r.toCache.Load(); left < spare {
-		return fmt.Errorf("%w: the host memory limit of %s leaves %d MiB", errs.ErrOutOfMemory, bytesize.Format(r.limit), left>>20)
+		return fmt.Errorf("%w: the host memory limit of %d MiB leaves %d MiB", errs.ErrOutOfMemory, r.limit>>20, left>>20)
 	}
 	return fmt.Errorf("%w: the machine has %d MiB to spare", errs.ErrOutOfMemory, spare>>20)
 }
