@@ -110,6 +110,17 @@ private:
         return message.c_str();
     }
 
+    const char *remedy(const Race &race) const {
+        if (order.has_read_atomically(race.later.stamp.thread) && race.later.stamp.kind == Stamp::plain)
+            return "put a barrier between them, or a __threadfence before the atomic that is to order them";
+        if (!order.is_of_this_block(race.earlier))
+            return launch.cooperative ? "synchronise the grid between them, or make both atomic"
+                                      : "use two launches, or make both atomic";
+        return race.earlier.thread / warp_size == race.later.stamp.thread / warp_size
+                   ? "put a barrier or a warp function between them, or make both atomic"
+                   : "put a barrier between them, or make both atomic";
+    }
+
     const char *say(const std::optional<Race> &race) { return race ? describe(*race) : nullptr; }
 
     __attribute__((noinline, cold)) const char *describe(const Race &race) {
@@ -118,14 +129,8 @@ private:
                    (s.kind == Stamp::counting ? "added to" : verb(writes)) + " it at " +
                    check.symbols.place(s.site * Stamp::site_step);
         };
-        const bool one_block = order.is_of_this_block(race.earlier);
-        const bool one_warp = one_block && race.earlier.thread / warp_size == race.later.stamp.thread / warp_size;
         message = "data race on " + memory_at(race.addr) + ": " + deed(race.earlier, race.earlier_writes) + ", and " +
-                  deed(race.later.stamp, race.later.writes) + "; " +
-                  (one_warp    ? "put a barrier or a warp function between them"
-                   : one_block ? "put a barrier between them"
-                               : "use two launches") +
-                  ", or make both atomic";
+                  deed(race.later.stamp, race.later.writes) + "; " + remedy(race);
         return message.c_str();
     }
 

@@ -25,9 +25,10 @@ struct Stamp {
     bool operator==(const Stamp &other) const { return memcmp(this, &other, sizeof other) == 0; }
 };
 
-// Two reads are enough for a later writer to find one that is not its own.
+// A Cell has the last plain write, an atomic write since then, and two reads, which are enough for a later writer to
+// find one that is not its own.
 struct Cell {
-    std::atomic<Stamp> write, reads[2];
+    std::atomic<Stamp> write, atomic_write, reads[2];
 };
 
 // A History has a Cell for each four bytes, and also one for each byte of the pages that have smaller accesses.

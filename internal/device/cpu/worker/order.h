@@ -64,6 +64,8 @@ public:
         block_has_read = true;
     }
 
+    bool has_read_atomically(unsigned thread) const { return reading_warps >> thread / warp_size & 1; }
+
     // A clock that has run out stays at the last time, and such accesses then count as the earliest.
     uint32_t when(unsigned thread) const {
         return block << time_bits | std::min(warps[thread / warp_size].now, last_time());

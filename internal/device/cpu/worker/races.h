@@ -41,10 +41,10 @@ public:
         if (access.stamp.kind != Stamp::plain) {
             each_cell(access, [&](Cell &cell, uint64_t, bool own) {
                 // The first term of a sum stays, or the thread that adds the last could read the sum unnoticed.
-                const Stamp last = load(cell.write);
+                const Stamp last = load(cell.atomic_write);
                 const bool is_same_sum =
                     last.kind == Stamp::counting && (is_unordered(last, access) || is_same_turn(last, access.stamp));
-                if (own && !is_same_sum) store(cell.write, access.stamp);
+                if (own && !is_same_sum) store(cell.atomic_write, access.stamp);
             });
             return race;
         }
@@ -70,7 +70,7 @@ public:
             do mine.kind = is_harmless || is_unordered(last, pending) ? Stamp::agreed : Stamp::plain;
             while (!pending.in_block_memory && !cell.write.compare_exchange_weak(last, mine));
             if (pending.in_block_memory) store(cell.write, mine);
-            if (!pending_race) store(cell.reads[0], {}), store(cell.reads[1], {});
+            if (!pending_race) store(cell.atomic_write, {}), store(cell.reads[0], {}), store(cell.reads[1], {});
         });
         return std::nullopt;
     }
@@ -97,7 +97,10 @@ private:
     std::optional<Race> judge_read(const Access &read) {
         std::optional<Race> race;
         each_cell(read, [&](Cell &cell, uint64_t addr, bool own) {
-            const Stamp write = load(cell.write);
+            // An atomic write is the later of the two, and has been judged against the other.
+            const Stamp atomic = load(cell.atomic_write);
+            const bool has_atomic = atomic && (!read.in_block_memory || order.is_of_this_block(atomic));
+            const Stamp write = has_atomic ? atomic : load(cell.write);
             const bool is_own_value = is_pending && addr - pending.addr < pending.bytes;
             if (!race && !is_own_value && is_unordered(write, read) && !is_tolerated(write, read.stamp, false))
                 race = Race{read, addr, write, true};
@@ -109,9 +112,9 @@ private:
     std::optional<Race> conflict_of_write(const Access &write) {
         std::optional<Race> race;
         each_cell(write, [&](Cell &cell, uint64_t addr, bool) {
-            for (const std::atomic<Stamp> *slot : {&cell.write, &cell.reads[0], &cell.reads[1]}) {
+            for (const std::atomic<Stamp> *slot : {&cell.write, &cell.atomic_write, &cell.reads[0], &cell.reads[1]}) {
                 const Stamp other = load(*slot);
-                const bool other_writes = slot == &cell.write;
+                const bool other_writes = slot == &cell.write || slot == &cell.atomic_write;
                 if (!race && is_unordered(other, write) && !is_tolerated(write.stamp, other, other_writes))
                     race = Race{write, addr, other, other_writes};
             }

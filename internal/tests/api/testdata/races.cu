@@ -51,6 +51,14 @@ __global__ void sum_read_early(int *x) {
     if (T == 63) x[I] = total;  // sum_read_early 2
 }
 
+__global__ void sum_started_late(int *x) {
+    __shared__ int total;
+    if (T == 0) total = 0; // sum_started_late 1
+    atomicAdd(&total, 1);  // sum_started_late 2
+    __syncthreads();
+    x[I] = total;
+}
+
 __global__ void between_blocks(int *x) {
     if (T == 0) x[3] += 1; // between_blocks
 }
