@@ -78,6 +78,8 @@ func (c *Compiler) options(source kernel.Source, target image.Target) []string {
 		"--pre-include=" + kernel.DefinesName,
 		// The log is shown only on failure, where warnings would bury the errors.
 		"--disable-warnings",
+		// nvcc only warns of narrowing in braces, as in dim3 d = {n, n}.
+		"--diag-suppress=2361",
 	}
 	if source.FastMath {
 		options = append(options, "--use_fast_math")
@@ -116,7 +118,7 @@ func (c *Compiler) compile(source kernel.Source, target image.Target) (*kernel.P
 	survey := append(c.options(source, virtual), "-D"+kernel.SurveyMacro)
 	listing, err := c.run(source, "", survey)
 	if err != nil {
-		return nil, explainInstances(err)
+		return nil, explainMissingHeader(explainInstances(err))
 	}
 	if err := image.RefuseManagedPTX(listing.ptx); err != nil {
 		return nil, fmt.Errorf("%s: %w", kernel.FileName, err)
@@ -201,6 +203,16 @@ func explainInstances(err error) error {
 	var log sourceError
 	if errors.As(err, &log) && strings.HasPrefix(string(log), "__nv_name_map") {
 		return fmt.Errorf("%s\n%w", kernel.BadInstance, err)
+	}
+	return err
+}
+
+var toolkitHeader = regexp.MustCompile(`open source file "(cuda_\w+\.h|curand\w*\.h|cuComplex\.h|mma\.h|cooperative_groups[\w/]*\.h|cub/[\w/.]+)"`)
+
+// explainMissingHeader gives the remedy for a header of the toolkit's, without which NVRTC can be installed.
+func explainMissingHeader(err error) error {
+	if match := toolkitHeader.FindStringSubmatch(err.Error()); match != nil {
+		return fmt.Errorf("%s is not among the CUDA toolkit's headers beside NVRTC; install the package that has it, or name its folder with IncludeDir\n%w", match[1], err)
 	}
 	return err
 }

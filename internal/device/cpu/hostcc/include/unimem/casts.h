@@ -53,6 +53,8 @@ __attribute__((always_inline)) constexpr From &&cast_operand(From &&x) {
 
 template <class From> struct Converted {
     From x;
+    // So a misplaced one, as in an argument of printf, does not compile, and its edit is dropped.
+    Converted(const Converted &) = delete;
     template <class To, If<is_scalar<To>> = 0> __attribute__((always_inline)) constexpr operator To() const {
         return cast_operand<To>(x);
     }
