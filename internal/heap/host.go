@@ -20,6 +20,8 @@ type hostRoom struct {
 	limit   int64 // 0 for none
 	reserve int64 // is left for the cache while a device has room instead
 
+	turn sync.Mutex // see beginWithHost; it comes before all of the Heap's other locks
+
 	// mu is held to promise more, and to change the cache's limit. Only sysmem's and the pager's locks come under it.
 	mu       sync.Mutex
 	toChunks atomic.Int64 // also those of regions that are being made or destroyed
@@ -73,7 +75,7 @@ func (h *Heap) promise(bytes, keep int64) bool {
 		return false
 	}
 	defer h.raiseCacheLocked(r.toCache.Load())
-	h.lowerCacheLocked(keep)
+	h.lowerCacheLocked(keep, 0)
 	return try()
 }
 
@@ -105,16 +107,28 @@ func (h *Heap) promiseByAllMeans(bytes int64, needed func(*chunk) bool) error {
 	h.trimCache(reserve, wait)
 	// Caching a chunk is too much to do for the reserve alone, unless there is a cache to use that.
 	for !h.promise(bytes, min(reserve, h.host.cached.Load())) {
-		if h.cacheAnother(needed) {
-			continue
+		if !h.cacheAnother(needed) {
+			return h.promiseFromCache(bytes)
 		}
-		h.trimCache(max(h.host.available()+h.host.toCache.Load()-bytes, 0), wait)
+	}
+	return nil
+}
+
+// promiseFromCache takes as much from the cache as a promise to chunks lacks, even its reserve. Other calls may take
+// that room first, or give it back to the cache, so this tries again while the cache has enough.
+func (h *Heap) promiseFromCache(bytes int64) error {
+	const mostTries = 16 // held frames never go
+	for range mostTries {
+		left := h.host.available() + h.host.toCache.Load() - bytes
+		h.trimCache(max(left, 0), wait)
 		if h.promise(bytes, 0) {
 			return nil
 		}
-		return h.host.full()
+		if left < 0 {
+			break
+		}
 	}
-	return nil
+	return h.host.full()
 }
 
 // setCacheLocked tells the pager and the ledger what has been promised to the cache.
@@ -123,11 +137,15 @@ func (h *Heap) setCacheLocked() {
 	h.ledger.SetHostCache(h.host.toCache.Load(), h.host.cached.Load())
 }
 
-// lowerCacheLocked takes back the promise to the cache down to bytes, or to what the cache has used.
-func (h *Heap) lowerCacheLocked(bytes int64) {
+// lowerCacheLocked takes back the promise to the cache down to bytes, or to what the cache has used if that is more
+// than excused.
+func (h *Heap) lowerCacheLocked(bytes, excused int64) {
 	if promised := h.host.toCache.Load(); promised > bytes {
 		bytes -= bytes % mem.HugePageBytes
-		h.host.toCache.Store(min(max(bytes, h.Space.LimitCache(bytes)), promised))
+		if used := h.Space.LimitCache(bytes); used > max(bytes, excused) {
+			bytes = min(used, promised)
+		}
+		h.host.toCache.Store(bytes)
 	}
 	h.setCacheLocked()
 }
@@ -166,15 +184,17 @@ func (h *Heap) trimCache(bytes int64, mode waitMode) {
 	}
 	may, done := h.askGates(mode)
 	defer done()
+	var excused int64
 	if may.wait || h.canUnpinAtOnce(may) {
 		h.host.mu.Lock()
 		h.Space.LimitCache(min(bytes, h.host.toCache.Load()))
 		h.host.mu.Unlock()
-		h.Space.TrimCache()
+		h.Space.TrimCache(may.wait)
+		excused = pager.FaultAllowance // faults take that again at once
 	}
 	h.host.mu.Lock()
 	defer h.host.mu.Unlock()
-	h.lowerCacheLocked(bytes)
+	h.lowerCacheLocked(bytes, excused)
 }
 
 // growCache promises the cache at least bytes, and caches other chunks than the needed ones if it must.

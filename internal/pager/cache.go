@@ -14,8 +14,10 @@ import (
 const (
 	// CacheAddresses is how many bytes of addresses the frames take.
 	CacheAddresses = C.UM_MAX_FRAMES * mem.HugePageBytes
+	// FaultAllowance is how much faults may take, however low the cache's limit is.
+	FaultAllowance = C.UM_EXTRA_FRAMES * mem.HugePageBytes
 	// CacheAllowance is how far the cache may exceed its limit, when holds take nearly all of that.
-	CacheAllowance = 2 * C.UM_EXTRA_FRAMES * mem.HugePageBytes
+	CacheAllowance = 2 * FaultAllowance
 	// MaxCacheBytes is the largest limit.
 	MaxCacheBytes = CacheAddresses - CacheAllowance
 )
@@ -37,8 +39,9 @@ func (s *Space) LimitCache(bytes int64) (backed int64) {
 	return int64(C.um_limit_cache(s.c, C.size_t(bytes/mem.HugePageBytes))) * mem.HugePageBytes
 }
 
-// TrimCache brings the cache down to its limit, as far as holds and kernels allow. It unpins.
-func (s *Space) TrimCache() { C.um_trim_cache(s.c) }
+// TrimCache brings the cache down to its limit, as far as holds allow. It unpins. Without wait, it also leaves the blocks
+// that cannot go back until a kernel has finished.
+func (s *Space) TrimCache(wait bool) { C.um_trim_cache(s.c, C.bool(wait)) }
 
 // ExpectWaitingKernels says that from now on any kernel may wait for the host, even without a Concurrent argument.
 func (s *Space) ExpectWaitingKernels() { C.um_expect_waiting_kernels(s.c) }

@@ -25,6 +25,10 @@ struct um_frame {
     atomic_bool held;                   // it cannot be freed: one of its blocks is held, or it has been lent
     struct um_attached_device *pinned_by;
     struct um_frame *next; // in one of the cache's lists
+
+    // The region's lock guards these; see um_keep_frames_until.
+    struct um_fence last_copy;
+    bool other_copies; // on other queues may be unfinished too
 };
 
 struct um_cache {

@@ -20,6 +20,7 @@ static void copy_back(struct um_job *job, const struct um_part *p, struct um_run
     struct um_region *r = p->region;
     uintptr_t lo = UM_MAX(p->lo, um_start(r, run.lo)), hi = UM_MIN(p->hi, um_start(r, run.hi));
     um_transfer(r, job->queue, (struct um_transfer){UM_TO_HOST, UM_FOR_HELD, lo, hi, 0});
+    um_keep_frames_until(r, run, fence);
     // A store that begins later waits for this copy, which would undo it.
     for (size_t b = run.lo; b < run.hi; b++) r->blocks[b].transfer = fence;
 }

@@ -170,6 +170,8 @@ static int lend_to_page(struct um_region *r, size_t page, struct um_frame *f) {
     for (size_t b = run.lo; b < run.hi; b++) r->blocks[b].may_be_nonzero = true;
     r->frames[page] = f;
     f->page = page;
+    f->last_copy = (struct um_fence){0};
+    f->other_copies = false;
     f->used = um_now();
     f->region = r;
     return UM_OK;
@@ -238,6 +240,17 @@ void um_count_held_frames(struct um_region *r, struct um_run run) {
         f->held = !f->held;
         c->held += f->held ? 1 : -1;
         um_unlock(&c->lock);
+    }
+}
+
+// A job copies its bytes of held blocks on its own queue, and the blocks' transfer fences do not tell of all those
+// copies. The holds may end first, so the frames have to remember them.
+void um_keep_frames_until(struct um_region *r, struct um_run run, struct um_fence copy) {
+    for (size_t b = run.lo; r->frames && b < run.hi; b++) {
+        struct um_frame *f = um_frame_of(r, b);
+        if (!f) continue;
+        if (f->last_copy.queue != copy.queue && um_fence_wait(f->last_copy, 0) == UM_PENDING) f->other_copies = true;
+        f->last_copy = copy;
     }
 }
 

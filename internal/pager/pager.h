@@ -77,6 +77,12 @@ struct um_space;
 struct um_queue;
 struct um_job;
 
+// A mark in a queue; see queue.h. The zero fence has always been reached.
+struct um_fence {
+    struct um_queue *queue;
+    uint64_t seq;
+};
+
 #define UM_NAME_BYTES 56
 
 // A Record of package ledger.
@@ -252,10 +258,10 @@ void um_activity(struct um_space *, uintptr_t region, struct um_activity *); // 
 
 // frames.c and write_back.c. The cache has the addresses of UM_MAX_FRAMES huge pages, which no region may have.
 int um_open_cache(struct um_space *, uintptr_t frames);
-size_t um_limit_cache(struct um_space *, size_t frames); // returns how many have memory, which may be more
-void um_trim_cache(struct um_space *);                   // to its limit, as far as it can; unpins
-void um_expect_waiting_kernels(struct um_space *);       // that may wait for the host with no Concurrent argument
-uintptr_t um_lend_frame(struct um_space *, int device);  // in the transfer view; 0 if too many are held
+size_t um_limit_cache(struct um_space *, size_t frames);      // returns how many have memory, which may be more
+void um_trim_cache(struct um_space *, bool wait_for_kernels); // to its limit, as far as it can; unpins
+void um_expect_waiting_kernels(struct um_space *);            // that may wait for the host with no Concurrent argument
+uintptr_t um_lend_frame(struct um_space *, int device);       // in the transfer view; 0 if too many are held
 void um_take_back_frame(struct um_space *, uintptr_t frame);
 
 // caching.c. The caller keeps launches off the chunk. Each is UM_HELD, and does nothing, if a block is held.

@@ -14,12 +14,6 @@
 #include "pager.h"
 #include "predict.h"
 
-// The zero fence has always been reached.
-struct um_fence {
-    struct um_queue *queue;
-    uint64_t seq;
-};
-
 // A use is queued work that reads or writes some bytes of a region, or of one of its replicas.
 struct um_use {
     struct um_fence fence;

@@ -333,6 +333,7 @@ void um_return_all_frames(struct um_region *);
 size_t um_most_held(const struct um_cache *, enum um_hold_kind);
 bool um_admit_hold(struct um_region *, size_t block, enum um_hold_kind);
 void um_count_held_frames(struct um_region *, struct um_run);
+void um_keep_frames_until(struct um_region *, struct um_run, struct um_fence copy);
 
 // Keeps the block's frame, if it has one, from being freed for a moment.
 static inline void um_use_frame(const struct um_region *r, size_t block) {

@@ -142,6 +142,7 @@ static int upload_in_order(struct batch *batch, const struct um_part *p, struct 
         uintptr_t lo = UM_MAX(p->lo, um_start(r, run.lo)), hi = UM_MIN(p->hi, um_start(r, run.hi));
         UM_TRY(join_after_uses(batch, p, lo, hi));
         UM_TRY(um_transfer(r, batch->queue, (struct um_transfer){UM_TO_DEVICE, UM_FOR_HELD, lo, hi, p->shift}));
+        um_keep_frames_until(r, run, batch->fence);
         batch->job->held_until = batch->fence;
     }
     return UM_OK;

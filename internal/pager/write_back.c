@@ -59,11 +59,21 @@ static bool is_awaited(const struct um_region *r, struct um_run run) {
 
 static bool is_in_use(const struct um_frame *f) { return um_now() - f->used < TENURE; }
 
+// Checks that the copies of um_keep_frames_until are over. Each belongs to a use.
+static int check_copies(struct um_region *r, struct um_frame *f, struct um_run run, struct um_obstacle *obstacle) {
+    if (f->other_copies) UM_TRY(um_check_uses(r, run, UM_ALL_USES, obstacle));
+    f->other_copies = false;
+    return um_check_fence(f->last_copy, obstacle);
+}
+
 enum outcome {
     FREED,
-    IN_TRANSIT, // the obstacle is a transfer that waits for no kernel
-    BUSY,       // it will soon be worth another try
-    BLOCKED,    // by a kernel, a hold or the program's own code
+    BUSY,    // it will soon be worth another try
+    BLOCKED, // by a kernel, a hold or the program's own code
+
+    // Only try_to_free gives these two, with an obstacle.
+    IN_TRANSIT,    // a transfer that waits for no kernel
+    BEHIND_KERNEL, // any other work
 };
 
 static enum outcome try_to_free(struct um_region *r, struct um_frame *f, struct um_obstacle *obstacle) {
@@ -73,10 +83,11 @@ static enum outcome try_to_free(struct um_region *r, struct um_frame *f, struct 
     if (f->held) return BLOCKED;
     if (is_in_use(f) || um_any(r, run, FILLING)) return BUSY;
     int64_t start = um_now();
-    int status = um_require_written_back(r, run, obstacle);
+    int status = check_copies(r, f, run, obstacle);
+    if (status == UM_OK) status = um_require_written_back(r, run, obstacle);
     if (status == UM_PENDING) {
         struct um_queue *q = obstacle->fence.queue;
-        return q == q->dev->uploads || q == q->dev->fetches ? IN_TRANSIT : BLOCKED;
+        return q == q->dev->uploads || q == q->dev->fetches ? IN_TRANSIT : BEHIND_KERNEL;
     }
     if (status == UM_HELD) return BLOCKED;
     if (status == UM_NO_MAPPINGS || is_awaited(r, run)) return BUSY;
@@ -89,7 +100,7 @@ static enum outcome try_to_free(struct um_region *r, struct um_frame *f, struct 
 }
 
 // A region's header is never freed, so it can be locked before it is known to be the frame's still.
-static enum outcome free_frame(struct um_frame *f, int64_t deadline) {
+static enum outcome free_frame(struct um_frame *f, int64_t deadline, bool wait_for_kernels) {
     for (;;) {
         struct um_region *r = f->region;
         if (f->held) return BLOCKED;
@@ -101,19 +112,20 @@ static enum outcome free_frame(struct um_frame *f, int64_t deadline) {
             outcome = try_to_free(r, f, &obstacle);
         }
         um_unlock_region(r);
-        if (outcome != IN_TRANSIT) return outcome;
+        if (outcome == BEHIND_KERNEL && !wait_for_kernels) return BLOCKED;
+        if (outcome != IN_TRANSIT && outcome != BEHIND_KERNEL) return outcome;
         if (um_fence_wait(obstacle.fence, deadline) == UM_PENDING) return BUSY;
     }
 }
 
 // Gives each frame a turn, until one is freed. The result is BLOCKED only if all are.
-static enum outcome free_any_frame(struct um_cache *c, int64_t deadline) {
+static enum outcome free_any_frame(struct um_cache *c, int64_t deadline, bool wait_for_kernels) {
     size_t count = c->made, first = c->hand++, blocked = 0;
     bool busy = false;
     for (size_t looks = 0; looks < count && (!busy || um_now() < deadline); looks++) {
         struct um_frame *f = &c->frames[(first + looks) % count];
         if (!f->region && !f->held) continue;
-        enum outcome outcome = free_frame(f, deadline);
+        enum outcome outcome = free_frame(f, deadline, wait_for_kernels);
         if (outcome == FREED) {
             c->hand += looks;
             return FREED;
@@ -144,7 +156,7 @@ void um_make_room(struct um_attached_device *dev, size_t frames, int64_t deadlin
     struct um_cache *c = &dev->space->cache;
     if (!um_favours_another(c)) {
         if (c->free_count || um_add_frame(dev, frames)) return;
-        enum outcome outcome = free_any_frame(c, deadline);
+        enum outcome outcome = free_any_frame(c, deadline, false);
         if (outcome == FREED) return;
         if (outcome == BLOCKED && is_deadlocked(dev->space) && um_add_frame(dev, UM_MAX_FRAMES)) return;
     }
@@ -156,19 +168,27 @@ void um_make_room(struct um_attached_device *dev, size_t frames, int64_t deadlin
 void um_keep_frames_spare(struct um_cache *c, int64_t deadline) {
     enum { MOST_LOOKS = 3 };
     for (int looks = 0; looks < MOST_LOOKS && um_lacks_spare_frames(c); looks++)
-        free_frame(&c->frames[c->hand++ % c->made], deadline);
+        free_frame(&c->frames[c->hand++ % c->made], deadline, false);
 }
 
-// Frames that stay blocked are left for a later call.
-void um_trim_cache(struct um_space *space) {
+// Frames that stay blocked are left for a later call. So are those that faults add meanwhile, as they may below
+// UM_EXTRA_FRAMES, or take as soon as they are free.
+void um_trim_cache(struct um_space *space, bool wait_for_kernels) {
     struct um_cache *c = &space->cache;
-    for (int64_t give_up = um_now() + PATIENCE; c->backed > c->limit;) {
+    size_t most = c->backed;
+    for (int64_t give_up = um_now() + PATIENCE; most && c->backed > c->limit;) {
         if (um_remove_frame(space)) {
+            most--;
             give_up = um_now() + PATIENCE;
             continue;
         }
-        enum outcome outcome = free_any_frame(c, UM_NEVER);
-        if (outcome == BLOCKED || um_now() > give_up) return;
+        if (um_now() > give_up) return;
+        enum outcome outcome = free_any_frame(c, UM_NEVER, false);
+        if (outcome == BLOCKED && wait_for_kernels) {
+            outcome = free_any_frame(c, UM_NEVER, true);
+            give_up = um_now() + PATIENCE;
+        }
+        if (outcome == BLOCKED) return;
         struct timespec nap = um_timespec(50 * UM_MICROSECOND);
         if (outcome == BUSY) nanosleep(&nap, NULL);
     }
