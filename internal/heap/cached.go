@@ -246,8 +246,13 @@ func (h *Heap) cacheAnother(needed func(*chunk) bool) bool {
 	defer h.mu.Unlock()
 	tried := map[*chunk]bool{}
 	var full DeviceSet
+	skip := func(ch *chunk) bool { return tried[ch] || (needed != nil && needed(ch)) }
 	for {
-		ch, d := h.nextToCacheLocked(full, func(ch *chunk) bool { return tried[ch] || (needed != nil && needed(ch)) })
+		// A chunk that is claimed comes last, since the claim of a Do lasts for as long as the program likes.
+		ch, d := h.nextToCacheLocked(full, func(ch *chunk) bool { return skip(ch) || h.claims.touch(ch.Span) })
+		if ch == nil {
+			ch, d = h.nextToCacheLocked(full, skip)
+		}
 		if ch == nil {
 			return false
 		}

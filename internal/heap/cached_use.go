@@ -12,8 +12,7 @@ import (
 
 // This file is about the work and the calls that meet cached chunks.
 
-// A needsHostError names the cached chunks that a claim needs the host to have whole. [Heap.Begin] sees to that, and
-// starts again.
+// A needsHostError names the cached chunks that a claim needs the host to have whole. beginWithHost sees to that.
 type needsHostError struct {
 	use    int // the first that has one
 	chunks []*chunk
@@ -23,6 +22,13 @@ type needsHostError struct {
 
 func (*needsHostError) Error() string { return "cached memory is needed on the host" }
 
+// lackOf returns nil for any other error.
+func lackOf(err error) *needsHostError {
+	lack, _ := err.(*needsHostError) //nolint:errorlint // it is never wrapped
+	return lack
+}
+
+// checkCachedLocked returns a needsHostError if d cannot use some of a claim's cached chunks as they are.
 func (h *Heap) checkCachedLocked(c *Claim, d *deviceState) error {
 	var lack *needsHostError
 	for i := range c.uses {
@@ -64,6 +70,27 @@ func (h *Heap) needsHostOf(f *Footprint, d *deviceState, ch *chunk) bool {
 	return slices.ContainsFunc(f.Named, needs) || slices.ContainsFunc(f.Listed, needs) || (f.Zones.Has(ch.region.zone) && ch.home != d)
 }
 
+// beginWithHost is begin for a request that needs cached chunks on the host. It has no claim while it gets those. So such
+// requests take turns, or each could keep undoing what the other has done, or take the room that the other needs.
+//
+// Beside a kernel that may wait for the host, a request must not wait for its turn. No chunk is then cached again.
+func (h *Heap) beginWithHost(c *Claim, request Request) error {
+	if !h.gates.Occupied() {
+		h.host.turn.Lock()
+		defer h.host.turn.Unlock()
+	}
+	for {
+		err := h.begin(c, request)
+		lack := lackOf(err)
+		if lack == nil {
+			return err
+		}
+		if err := h.supplyHost(request, lack); err != nil {
+			return err
+		}
+	}
+}
+
 // supplyHost uncaches the chunks that a request needs on the host.
 func (h *Heap) supplyHost(request Request, lack *needsHostError) error {
 	d := h.devices[request.Device]
@@ -85,15 +112,22 @@ func (h *Heap) supplyHost(request Request, lack *needsHostError) error {
 	return nil
 }
 
-func (c *Claim) appendCachedSpans(spans []mem.Span) []mem.Span {
+// guardCachedLocked is for a claim that is ByHost. The pager is not told of its cached parts, so the claim itself keeps
+// conflicting work off them. Those that it writes are appended to exclusive.
+func (c *Claim) guardCachedLocked(exclusive []mem.Span) []mem.Span {
+	c.readOnly = c.readOnly[:0]
 	for _, u := range c.uses {
 		for _, s := range u.allocation.stretchesLocked(u.Span) {
-			if s.Cached {
-				spans = append(spans, s.Span)
+			switch {
+			case !s.Cached:
+			case u.Mode&mem.Writes != 0:
+				exclusive = append(exclusive, s.Span)
+			default:
+				c.readOnly = append(c.readOnly, s.Span)
 			}
 		}
 	}
-	return spans
+	return exclusive
 }
 
 // InPlaceParts returns the accesses of an admitted claim that is ByHost, but for their cached parts.

@@ -28,6 +28,7 @@ type Claim struct {
 	scratch []mem.Access
 
 	exclusive []mem.Span
+	readOnly  []mem.Span // that no other claim may write
 	admitted  bool
 	pass      gate.Pass // held from Begin to End if the work has a Concurrent argument
 }
@@ -60,14 +61,26 @@ func (c *Claim) touches(span mem.Span) bool {
 		return false
 	case slices.ContainsFunc(c.request.Named, func(a mem.Access) bool { return span.Overlaps(a.Span) }):
 		return true
-	case c.repeats:
+	}
+	return c.implies(span)
+}
+
+// mayWrite takes all implied memory to be written.
+func (c *Claim) mayWrite(span mem.Span) bool {
+	writes := func(a mem.Access) bool { return a.Mode&mem.Writes != 0 && span.Overlaps(a.Span) }
+	return c.request.Footprint != nil && (slices.ContainsFunc(c.request.Named, writes) || c.implies(span))
+}
+
+func (c *Claim) implies(span mem.Span) bool {
+	if c.repeats {
 		return mem.AnyOverlaps(c.implied.Accesses, span)
 	}
 	return mem.AnyOverlaps(c.uses[min(len(c.request.Named), len(c.uses)):], span)
 }
 
 func (c *Claim) conflictsWith(other *Claim) bool {
-	return slices.ContainsFunc(c.exclusive, other.touches) || slices.ContainsFunc(other.exclusive, c.touches)
+	return slices.ContainsFunc(c.exclusive, other.touches) || slices.ContainsFunc(other.exclusive, c.touches) ||
+		slices.ContainsFunc(c.readOnly, other.mayWrite) || slices.ContainsFunc(other.readOnly, c.mayWrite)
 }
 
 // claims are in the order of their arrival.
@@ -129,7 +142,7 @@ func (h *Heap) endLocked(c *Claim) {
 	// A claim that is kept for reuse must not keep the caller's objects alive.
 	c.request.Footprint = nil
 	clear(c.uses)
-	c.exclusive = c.exclusive[:0]
+	c.exclusive, c.readOnly = c.exclusive[:0], c.readOnly[:0]
 	c.admitted = false
 	h.changed.Broadcast()
 }

@@ -82,6 +82,6 @@ type Request struct {
 	// Checked says that a device's checker sees each write of the work. The heap does not look at it.
 	Checked bool
 	// ByHost is for work that the host does itself. It may have no room for the cached parts of the named accesses, and
-	// touches those as any program does. The claim then has them to itself.
+	// touches those as any program does. The claim then keeps conflicting work off them.
 	ByHost bool
 }

@@ -10,21 +10,17 @@ import (
 
 // Begin makes a footprint usable by a device, and keeps it so until End. The claim then says how the device finds it.
 func (h *Heap) Begin(c *Claim, request Request) error {
-	for {
-		c.request = request
-		err := h.begin(c, h.devices[request.Device])
-		lack, ok := err.(*needsHostError) //nolint:errorlint // it is never wrapped
-		if !ok {
-			c.pass.Wait()
-			return err
-		}
-		if err := h.supplyHost(request, lack); err != nil {
-			return err
-		}
+	err := h.begin(c, request)
+	if lackOf(err) != nil {
+		err = h.beginWithHost(c, request)
 	}
+	c.pass.Wait()
+	return err
 }
 
-func (h *Heap) begin(c *Claim, d *deviceState) error {
+func (h *Heap) begin(c *Claim, request Request) error {
+	c.request = request
+	d := h.devices[request.Device]
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.claims.add(c)
@@ -74,7 +70,7 @@ func (h *Heap) placeLocked(c *Claim, d *deviceState) error {
 		// Only a change wakes the others, or two claims that wait would keep waking each other.
 		exclusive := p.exclusiveSpans(c.request.Purpose == policy.ToFix)
 		if c.request.ByHost {
-			exclusive = c.appendCachedSpans(exclusive)
+			exclusive = c.guardCachedLocked(exclusive)
 		}
 		if !slices.Equal(exclusive, c.exclusive) {
 			c.exclusive = exclusive

@@ -34,7 +34,7 @@
 // locks: under the mutex of one of its Batches it takes only the one lock of package godevice.
 //
 // Two things that are no mutexes can also be waited for. A claim on the heap comes after Module.use, and a closed gate
-// after a claim: whoever has closed a gate waits for no claim.
+// after a claim: whoever has closed a gate waits for no claim. The heap's hostRoom.turn comes right before a claim.
 //
 // # The pager's locks
 //
