@@ -21,7 +21,8 @@ func Hold[T any](s []T) (release func(), err error) { return memoryOf(s).Hold(me
 // returns the number of bytes read. As with [io.ReadFull], the error is io.EOF if there were no bytes, and
 // io.ErrUnexpectedEOF if there were too few. An error of r is returned as it is.
 //
-// Into [OnDevice] memory it reads through a buffer of its own, and leaves no copy on the host.
+// Into [OnDevice] memory, and memory that the host has no room for, it reads through a buffer of its own, and leaves no
+// copy on the host.
 //
 // [Runtime.Close] does not wait for r. If the Runtime closes during the call, the error is [ErrClosed].
 func ReadFull[T any](r io.Reader, s []T) (int64, error) {
@@ -31,7 +32,8 @@ func ReadFull[T any](r io.Reader, s []T) (int64, error) {
 // Write writes the bytes of s to w, and fetches the next pieces while it writes one. It returns the number of bytes
 // written. An error of w is returned as it is.
 //
-// From [OnDevice] memory it writes through a buffer of its own, and leaves no copy on the host.
+// From [OnDevice] memory, and memory that the host has no room for, it writes through a buffer of its own, and leaves no
+// copy on the host.
 //
 // [Runtime.Close] does not wait for w. If the Runtime closes during the call, the error is [ErrClosed].
 func Write[T any](w io.Writer, s []T) (int64, error) { return memoryOf(s).Write(w, mem.BytesOf(s)) }

@@ -20,7 +20,7 @@ type Options struct {
 	MemoryLimit int64
 	// HostMemoryLimit is the most shared memory to keep on the host, in bytes. Data beyond it stays on the devices, and
 	// the host has only the blocks that it is using. If it is 0, Open takes $UNIMEM_HOST_MEMORY_LIMIT, else what the
-	// machine or the control group can spare. Holds can take the host up to 16 MiB beyond the limit.
+	// machine or the control group can spare. So that faults can always be served, the host may have up to 16 MiB more.
 	HostMemoryLimit int64
 }
 

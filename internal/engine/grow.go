@@ -29,16 +29,17 @@ func Grow[T any](s []T, n int) ([]T, error) {
 	}
 	span := mem.SpanOf(s[:cap(s)])
 	needed := len(s) + n
-	capacity := max(needed, roomier(cap(s), span.Bytes))
-	first, err := MemoryAt(span.Addr).move(span, elem, capacity)
-	if errors.Is(err, errs.ErrOutOfMemory) && capacity > needed {
-		capacity = needed
-		first, err = MemoryAt(span.Addr).move(span, elem, capacity)
+	// Short of memory, it settles for less room. But never for so little that a loop of appends would copy s each time.
+	for extra := roomier(cap(s), span.Bytes) - cap(s); ; extra /= 2 {
+		capacity := max(needed, cap(s)+extra)
+		first, err := MemoryAt(span.Addr).move(span, elem, capacity)
+		if err == nil {
+			return unsafe.Slice((*T)(first), capacity)[:len(s)], nil
+		}
+		if !errors.Is(err, errs.ErrOutOfMemory) || capacity == needed || extra/2 <= cap(s)/64 {
+			return s, err
+		}
 	}
-	if err != nil {
-		return s, err
-	}
-	return unsafe.Slice((*T)(first), capacity)[:len(s)], nil
 }
 
 // roomier returns the capacity that follows one of so many bytes. It grows by a factor, so that a loop of Grow and append

@@ -7,7 +7,7 @@ var (
 	ErrGoMemory = NotShared("is Go memory; allocate it with unimem.Make")
 	ErrFreed    = NotShared("has been freed")
 	ErrOverrun  = NotShared("runs past the end of its allocation")
-	ErrPart     = errors.New("is part of an allocation; pass the slice that Make returned")
+	ErrPart     = errors.New("is part of an allocation; pass the slice that Make or Grow returned")
 	ErrHeld     = errors.New("is held; release it first")
 )
 

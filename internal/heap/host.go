@@ -56,7 +56,7 @@ func (r *hostRoom) promiseLocked(account *atomic.Int64, bytes, margin int64) boo
 func (r *hostRoom) full() error {
 	spare := sysmem.Spare() + r.toCache.Load()
 	if left := r.underLimit() + r.toCache.Load(); left < spare {
-		return fmt.Errorf("%w: the host memory limit of %d MiB leaves %d MiB", errs.ErrOutOfMemory, r.limit>>20, left>>20)
+		return fmt.Errorf("%w: the host memory limit is %d MiB, of which %d MiB are free", errs.ErrOutOfMemory, r.limit>>20, left>>20)
 	}
 	return fmt.Errorf("%w: the machine has %d MiB to spare", errs.ErrOutOfMemory, spare>>20)
 }

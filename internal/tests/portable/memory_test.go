@@ -105,6 +105,21 @@ func TestTheHostLimitBoundsTheGoDevice(t *testing.T) {
 	must.Fail(t, errorOf(unimem.Open(unimem.Options{HostMemoryLimit: -1})), nil, "host memory limit is -1")
 }
 
+func TestGrowNearTheLimitFailsAfterAFewMoves(t *testing.T) {
+	t.Setenv("UNIMEM_HOST_MEMORY_LIMIT", "16M")
+	s := mustMake[byte](open(t, "go"), 5<<20)
+	for moves := 0; moves < 20; moves++ {
+		grown, err := unimem.Grow(s, 1)
+		if err != nil {
+			must.Fail(t, err, unimem.ErrOutOfMemory)
+			must.Equal(t, "the slice has come near half of the limit", len(s) > 7<<20, true)
+			return
+		}
+		s = grown[:cap(grown)]
+	}
+	t.Fatalf("Grow goes on moving the slice, now for a capacity of %d", cap(s))
+}
+
 func TestGrow(t *testing.T) {
 	onEach(t, func(t *testing.T, r rig) {
 		s := r.shared(1, 2, 3)
