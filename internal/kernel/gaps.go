@@ -12,19 +12,25 @@ import (
 const maxGapTries = 4
 
 // compileAroundGaps compiles a source that was refused, without the functions that need what the device lacks. The
-// kernels that reach those are skipped. It returns nil if that does not cure the source, or leaves it no kernel.
-func (s Source) compileAroundGaps(adapted hostcode.Adapted, lacks []hostcode.Feature, err error, compile func(Source) (*Program, error)) *Program {
+// kernels that reach those are skipped. If that leaves no kernel, the refusal stands. Any other error is about the code
+// that is left, which is what the user must mend.
+func (s Source) compileAroundGaps(adapted hostcode.Adapted, lacks []hostcode.Feature, refusal error, compile func(Source) (*Program, error)) (*Program, error) {
+	err := refusal
 	for range maxGapTries {
 		if _, refused := errors.AsType[Refusal](err); !refused || !adapted.LeaveOut(lacks, err.Error()) {
-			return nil
+			break
 		}
 		s.Text, s.gaps = adapted.Text, adapted.Gaps
 		var program *Program
-		if program, err = compile(s); err == nil && len(program.Kernels) > 0 {
-			return program
+		if program, err = compile(s); err != nil {
+			continue
 		}
+		if len(program.Kernels) == 0 {
+			return nil, refusal
+		}
+		return program, nil
 	}
-	return nil
+	return nil, err
 }
 
 // IsIncomplete reports whether a kernel was skipped because it needs what the device lacks.

@@ -49,7 +49,7 @@ func (s Source) CompileAsPasted(dialect Dialect, compile func(Source) (*Program,
 			return program, nil
 		}
 	}
-	if program := s.compileAroundGaps(adapted, dialect.Lacks, err, compile); program != nil {
+	if program, err = s.compileAroundGaps(adapted, dialect.Lacks, err, compile); err == nil {
 		return program, nil
 	}
 	if lines := adapted.Explain(err.Error()); len(lines) > 0 {

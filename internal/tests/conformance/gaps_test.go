@@ -31,6 +31,10 @@ __global__ void predicate(int *x) { asm("{ .reg .pred p; setp.eq.s32 p, %0, 0; @
 __device__ void relay(int *x) { START(whole, x); }
 __device__ void (*table[])(int *) = {relay};
 __global__ void indirect(int *x) { table[*x](x); }
+#ifdef __UNIMEM_CPU__
+__device__ size_t address = (size_t)relay;
+#endif
+__global__ void call(size_t f, int *x) { ((void (*)(int *))f)(x); }
 `
 
 // checkGaps tests what find says of each kernel of sourceWithGaps.
@@ -66,6 +70,13 @@ func TestAMissingFeatureCostsOnlyItsKernels(t *testing.T) {
 			x := shared(f, int32(100))
 			f.run("whole", grid(1, 1), x)
 			expect(f, x, 100+16+11)
+			if !f.onGPU { // where a failed kernel would take the device from the other tests
+				var address uint64
+				must.Succeed(t, m.Global("address", &address))
+				if err := f.try("call", grid(1, 1), address, x); err == nil || !strings.Contains(err.Error(), "trap") {
+					t.Errorf("a kernel that got to a gap behind the compiler's back gave %v", err)
+				}
+			}
 		})
 	}
 	t.Run("NVRTC", func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"regexp"
 	"strings"
+	"testing"
 
 	"github.com/unimem/unimem"
 )
@@ -27,6 +28,16 @@ func selfCheckingModule(name string, threads func(kernel string) [3]int, more ..
 		}})
 	}
 	return m
+}
+
+// The lanes of a warp hand each other the factors, in which the checker must find no fault.
+func TestWMMAWithTheChecker(t *testing.T) {
+	t.Setenv("UNIMEM_CHECK", "1")
+	m := selfCheckingModule("wmma", builtinThreads)
+	f := newFixture(t, "sim", m.source)
+	for _, c := range m.checks {
+		c.run(f)
+	}
 }
 
 func checkGridGroup(f *fixture) {

@@ -145,7 +145,7 @@ func (s ptxStatement) read(operand, kind string) (code string, ok bool) {
 		value, ok = integer[1]+"ull", kind[0] != 'f'
 	case float != nil:
 		value, ok = "0x"+float[1]+float[2]+"u", kind[1:] == strconv.Itoa(4*len(float[1]+float[2]))
-	default:
+	case strings.HasPrefix(operand, "%"):
 		value, ok = ptxSpecialRegisters[strings.TrimLeft(operand, "%")]
 	}
 	return fmt.Sprintf("__ptx::__as<%s>(%s)", ptxTypes[kind], value), ok
