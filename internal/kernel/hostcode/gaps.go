@@ -87,7 +87,9 @@ func (a *Adapted) leaveOutOfFunction(d *declaration, features []Feature, errors 
 func (a *Adapted) leaveOutVariable(variable *declaration, features []Feature, errors string) {
 	p := a.program
 	problem := p.problemIn(variable.tokens, features, errors)
-	if problem == "" {
+	// A macro may hide a function, whose calls would then fall to another overload.
+	if problem == "" || len(variable.names) == 0 || p.namedByMacro(variable) ||
+		p.mentions(variable.tokens, func(word string) bool { return opaqueWords[word] }) {
 		return
 	}
 	var users []*declaration
