@@ -67,7 +67,7 @@ func (p *program) canLoseBody(d *declaration) bool {
 
 func (a *Adapted) leaveOutOfFunction(d *declaration, features []Feature, errors string) {
 	// An attribute such as __cluster_dims__(2) goes with the body.
-	for i := 0; i < d.body; i++ {
+	for i := range d.body {
 		if notFunctions[d.tokens[i].text] && d.tokens.is(i+1, "(") {
 			attribute := d.tokens[i : i+2+d.tokens[i+1].span]
 			if problem := a.program.problemIn(attribute[:1], features, errors); problem != "" {
