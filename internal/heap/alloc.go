@@ -127,6 +127,9 @@ func (h *Heap) reuseSlot(c class) (takenSlot, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, r := range h.vacant[c] {
+		if h.hasLostKeeperLocked(r) {
+			continue
+		}
 		for range min(len(r.free), mostLooks) {
 			if h.isQuarantinedLocked(&r.slots[r.free[0]]) {
 				break // and so are those that were freed after it

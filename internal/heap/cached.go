@@ -31,6 +31,16 @@ func (h *Heap) keepers(c class) (devices []*deviceState) {
 	return devices
 }
 
+// hasLostKeeperLocked reports whether some of the region is cached on a lost device, and so would lose what is put there.
+func (h *Heap) hasLostKeeperLocked(r *region) bool {
+	for i := 0; r.cachedBytes > 0 && i < len(r.chunks); i++ {
+		if ch := &r.chunks[i]; ch.cached && h.lost(ch.home) {
+			return true
+		}
+	}
+	return false
+}
+
 // blameLoss adds to a lack of memory that a device which could have helped is lost.
 func (h *Heap) blameLoss(err error) error {
 	for _, d := range h.devices {

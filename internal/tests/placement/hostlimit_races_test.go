@@ -127,3 +127,16 @@ func TestMakeTakesAllOfTheCacheBesideFaults(t *testing.T) {
 		r.MakeWith(6*Block, unimem.OnHost())
 	})
 }
+
+func TestALostDeviceKeepsNoNewMemory(t *testing.T) {
+	IsolatedOn(t, []string{"sim,sim"}, func(t *testing.T, r *Rig) {
+		const n = 6 * Block
+		freed, small := r.Make(n), r.Make(1)
+		must.Succeed(t, unimem.Free(freed))
+		r.Run("crash", 1, small, small, 8)
+		must.Fail(t, r.Sync(), unimem.ErrDeviceLost, "crash")
+		neighbour, large := r.Filled(1, 2), r.Filled(n, 1)
+		WantEach(t, large, From(1))
+		WantEach(t, neighbour, From(2))
+	}, "UNIMEM_HOST_MEMORY_LIMIT=8MiB")
+}
