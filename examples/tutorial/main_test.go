@@ -22,7 +22,7 @@ const (
 	shortSlice = `unimem: sync: a kernel has panicked: kernel square, at kernels.go:17: index out of range [999] with length 999`
 
 	strayAccess = `unimem: sync: sim: device lost: kernel square failed: it read offset 4000 of allocation "x" (4000 bytes at
-0x480000000000), which is out of bounds, in block (3, 0, 0), thread (232, 0, 0)`
+0x480000000000), which is out of bounds, in block (3, 0, 0), thread (232, 0, 0), at kernel.cu:3`
 
 	wastefulRun = `medians [16 25 36 49]
 uploaded 7 MiB, fetched 8 MiB`

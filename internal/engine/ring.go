@@ -5,7 +5,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"iter"
 
 	"github.com/unimem/unimem/internal/heap"
 	"github.com/unimem/unimem/internal/mem"
@@ -14,7 +13,7 @@ import (
 )
 
 // A ring carries bytes between the host and memory that stays on a device, and leaves no copy of them on the host. It has
-// two slots of pinned frames, so the host works on one while the other is transferred.
+// two slots, each a pinned frame, so the host works on one while the other is transferred.
 //
 // Where the device cannot do a transfer, or the cache has no frame to lend, the bytes go through the host's copy instead.
 // Even then they are only held to be copied. So a reader or a writer that blocks takes no room that others need.
@@ -27,12 +26,12 @@ type ring struct {
 	claim     heap.Claim
 }
 
-// A ringSlot carries one piece at a time. Each huge page that the piece touches has a frame, and uses the start of that.
+// A ringSlot carries one piece at a time, which lies within one huge page.
 type ringSlot struct {
-	frames []pager.Frame
-	buffer []byte      // of Go's, if there are no frames
+	frame  pager.Frame // or 0
+	buffer []byte      // the frame's bytes, or else Go's memory
 	piece  mem.Span    // that it has, or is to get
-	fence  pager.Fence // of the transfer that uses the frames, or 0
+	fence  pager.Fence // of the transfer that uses the frame, or 0
 }
 
 const ringBufferBytes = 256 << 10
@@ -44,15 +43,12 @@ func (l *loan) openRing(device int, span mem.Span) *ring {
 		r.stream, _ = l.rt.devices[device].newStream() // whatever is wrong, the other way will meet it again
 	}
 	pages := int((span.End()-1)/mem.HugePageBytes - span.Addr/mem.HugePageBytes + 1)
-	for i := 0; r.stream != nil && i < min(pages, policy.RingFrames(span.Bytes)); i++ {
+	for i := 0; r.stream != nil && i < min(pages, policy.RingFrames); i++ {
 		frame := l.rt.heap.LendFrame(device)
 		if frame == 0 {
 			break
 		}
-		if i < 2 {
-			r.slots = append(r.slots, ringSlot{})
-		}
-		r.slots[i%2].frames = append(r.slots[i%2].frames, frame)
+		r.slots = append(r.slots, ringSlot{frame: frame, buffer: frame.Bytes()})
 	}
 	if len(r.slots) == 0 {
 		r.slots = []ringSlot{{buffer: make([]byte, min(span.Bytes, ringBufferBytes))}}
@@ -64,7 +60,7 @@ func (l *loan) openRing(device int, span mem.Span) *ring {
 func (r *ring) close() (err error) {
 	for i := 0; i < len(r.slots) && !r.loan.runtimeClosed; i++ {
 		err = cmp.Or(err, r.wait(&r.slots[i]))
-		for _, frame := range r.slots[i].frames {
+		if frame := r.slots[i].frame; frame != 0 {
 			r.loan.rt.heap.Space.TakeBack(frame)
 		}
 	}
@@ -90,34 +86,18 @@ func (r *ring) wait(slot *ringSlot) error {
 
 // take makes the slot's piece as much of a span as fits, and returns the rest.
 func (slot *ringSlot) take(span mem.Span) (rest mem.Span) {
-	room := int64(len(slot.buffer))
-	if slot.frames != nil {
-		room = int64(len(slot.frames))*mem.HugePageBytes - int64(span.Addr%mem.HugePageBytes)
-	}
+	room := min(int64(len(slot.buffer)), mem.HugePageBytes-int64(span.Addr%mem.HugePageBytes))
 	slot.piece = mem.Span{Addr: span.Addr, Bytes: min(span.Bytes, room)}
 	return mem.Span{Addr: slot.piece.End(), Bytes: span.Bytes - slot.piece.Bytes}
 }
 
-// parts yields the parts of the slot's piece, each with its place in the slot.
-func (slot *ringSlot) parts() iter.Seq2[mem.Span, []byte] {
-	return func(yield func(mem.Span, []byte) bool) {
-		for i, addr := 0, slot.piece.Addr; addr < slot.piece.End(); i++ {
-			part, room := mem.Span{Addr: addr, Bytes: int64(slot.piece.End() - addr)}, slot.buffer
-			if slot.frames != nil {
-				part.Bytes, room = min(part.Bytes, mem.HugePageBytes-int64(addr%mem.HugePageBytes)), slot.frames[i].Bytes()
-			}
-			if !yield(part, room[:part.Bytes:part.Bytes]) {
-				return
-			}
-			addr = part.End()
-		}
-	}
-}
+// bytes returns the piece's place in the slot.
+func (slot *ringSlot) bytes() []byte { return slot.buffer[:slot.piece.Bytes:slot.piece.Bytes] }
 
 // start queues the transfer between a slot and its piece, and reports whether it could.
 func (r *ring) start(slot *ringSlot, mode mem.Mode) bool {
 	// The function of a Do may in turn be waiting for this call.
-	if slot.frames == nil || slot.piece.Bytes == 0 || r.loan.rt.heap.Space.AwaitsProgram(slot.piece) {
+	if slot.frame == 0 || slot.piece.Bytes == 0 || r.loan.rt.heap.Space.AwaitsProgram(slot.piece) {
 		return false
 	}
 	s := r.stream
@@ -127,7 +107,7 @@ func (r *ring) start(slot *ringSlot, mode mem.Mode) bool {
 		if len(granted) != 1 || granted[0].Span != slot.piece || granted[0].Mode&(mem.InPlace|mem.Peer) != 0 {
 			return false, errInPlace
 		}
-		return false, s.queue.CopyStaged(&granted[0], slot.frames)
+		return false, s.queue.CopyStaged(&granted[0], slot.frame)
 	})
 	if err == nil {
 		slot.fence = s.queue.Tail()
@@ -143,18 +123,12 @@ func (r *ring) fill(span mem.Span, read func([]byte) (int, error)) (readErr erro
 			return err
 		}
 		span = slot.take(span)
-		var filled int64
-		for _, buffer := range slot.parts() {
-			var n int
-			n, readErr = read(buffer)
-			if r.loan.runtimeClosed {
-				return errRuntimeClosed
-			}
-			if filled += int64(n); readErr != nil {
-				break
-			}
+		var n int
+		n, readErr = read(slot.bytes())
+		if r.loan.runtimeClosed {
+			return errRuntimeClosed
 		}
-		slot.piece.Bytes = filled
+		slot.piece.Bytes = int64(n)
 		if err := r.send(slot); err != nil {
 			return err
 		}
@@ -163,15 +137,10 @@ func (r *ring) fill(span mem.Span, read func([]byte) (int, error)) (readErr erro
 }
 
 func (r *ring) send(slot *ringSlot) error {
-	if r.start(slot, mem.Writes) {
+	if slot.piece.Bytes == 0 || r.start(slot, mem.Writes) {
 		return nil
 	}
-	for part, buffer := range slot.parts() {
-		if err := r.loan.copyIn(part, buffer); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.loan.copyIn(slot.piece, slot.bytes())
 }
 
 // drain gives a span to write, piece by piece, until write fails.
@@ -189,13 +158,11 @@ func (r *ring) drain(span mem.Span, write func([]byte) error) error {
 		if err := r.receive(slot); err != nil {
 			return err
 		}
-		for _, buffer := range slot.parts() {
-			if err := write(buffer); err != nil {
-				return err
-			}
-			if r.loan.runtimeClosed {
-				return errRuntimeClosed
-			}
+		if err := write(slot.bytes()); err != nil {
+			return err
+		}
+		if r.loan.runtimeClosed {
+			return errRuntimeClosed
 		}
 		request(slot)
 	}
@@ -208,14 +175,9 @@ func (r *ring) receive(slot *ringSlot) error {
 	if slot.fence != 0 && r.wait(slot) == nil {
 		return r.loan.rt.heap.Space.CheckDefined(slot.piece)
 	}
-	for part, buffer := range slot.parts() {
-		err := r.loan.inCheckedPieces(part, func(piece []byte) error {
-			buffer = buffer[copy(buffer, piece):]
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	buffer := slot.bytes()
+	return r.loan.inCheckedPieces(slot.piece, func(piece []byte) error {
+		buffer = buffer[copy(buffer, piece):]
+		return nil
+	})
 }

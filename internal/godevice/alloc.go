@@ -24,7 +24,7 @@ func (h *Heap) Alloc(bytes int64) (unsafe.Pointer, error) {
 		return nil, fmt.Errorf("%w: that is more than the machine has", errs.ErrOutOfMemory)
 	}
 	if left, ok := h.countLive(bytes); !ok {
-		return nil, fmt.Errorf("%w: the host memory limit of %d MiB leaves %d MiB", errs.ErrOutOfMemory, h.limit>>20, left>>20)
+		return nil, fmt.Errorf("%w: the host memory limit is %d MiB, of which %d MiB are free", errs.ErrOutOfMemory, h.limit>>20, left>>20)
 	}
 	size, class := sizeClass(bytes)
 	b, memory := h.takeSpare(class)

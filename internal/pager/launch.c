@@ -117,18 +117,14 @@ int um_copy(struct um_queue *q, const struct um_access *accesses, size_t count, 
 static int enqueue_staged(struct um_job *job) {
     const struct um_part *p = job->parts;
     const uintptr_t *frame = job->work;
-    struct um_transfer t = {p->mode & UM_WRITES ? UM_TO_DEVICE : UM_TO_HOST, UM_FOR_CALL, p->lo, p->lo, 0};
-    for (; t.lo < p->hi; t.lo = t.hi) {
-        t.hi = UM_MIN(p->hi, t.lo - t.lo % UM_HUGE_PAGE + UM_HUGE_PAGE);
-        UM_TRY(um_transfer_with(p->region, job->queue, t, *frame++));
-    }
-    return UM_OK;
+    struct um_transfer t = {p->mode & UM_WRITES ? UM_TO_DEVICE : UM_TO_HOST, UM_FOR_CALL, p->lo, p->hi, 0};
+    return um_transfer_with(p->region, job->queue, t, *frame);
 }
 
-// Copies frames that have been lent to the device's memory of an access that writes, or the other way for one that
-// reads. The bytes in each huge page of the access have the start of one frame. The host's copy takes no part.
-int um_copy_staged(struct um_queue *q, const struct um_access *access, const uintptr_t *frames) {
-    struct um_job job = {.queue = q, .count = 1, .enqueue = enqueue_staged, .work = frames, .cause = UM_FOR_CALL};
+// Copies the start of a frame that has been lent to the device's memory of an access that writes, or the other way for one
+// that reads. The host's copy takes no part.
+int um_copy_staged(struct um_queue *q, const struct um_access *access, uintptr_t frame) {
+    struct um_job job = {.queue = q, .count = 1, .enqueue = enqueue_staged, .work = &frame, .cause = UM_FOR_CALL};
     return um_run_job(job, access, attempt);
 }
 

@@ -319,7 +319,7 @@ int um_newest_on(struct um_space *, uintptr_t addr, size_t bytes);       // a de
 int um_launch(struct um_queue *, const struct um_access *, size_t count, const struct um_implied *,
               const struct um_kernel *, const struct um_grid *, const char *params);
 int um_copy(struct um_queue *, const struct um_access *, size_t count, uintptr_t dst, uintptr_t src, size_t bytes);
-int um_copy_staged(struct um_queue *, const struct um_access *, const uintptr_t *frames);
+int um_copy_staged(struct um_queue *, const struct um_access *, uintptr_t frame);
 int um_prefetch(struct um_queue *, const struct um_access *, size_t count);
 
 // external.c

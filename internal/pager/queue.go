@@ -136,10 +136,10 @@ func (q *Queue) Copy(dst uintptr, src mem.Span, accesses []mem.Access) error {
 	return q.space.check(C.um_copy(q.c, cAccesses(accesses), C.size_t(len(accesses)), C.uintptr_t(dst), C.uintptr_t(src.Addr), C.size_t(src.Bytes)))
 }
 
-// CopyStaged queues a copy from frames to an access that writes, or from an access that reads to frames. The access must
-// not be in place, and needs a frame for each huge page that it touches.
-func (q *Queue) CopyStaged(access *mem.Access, frames []Frame) error {
-	return q.space.check(C.um_copy_staged(q.c, (*C.struct_um_access)(unsafe.Pointer(access)), (*C.uintptr_t)(unsafe.Pointer(&frames[0]))))
+// CopyStaged queues a copy from the start of a frame to an access that writes, or from an access that reads to there. The
+// access must lie within one huge page, and must not be in place.
+func (q *Queue) CopyStaged(access *mem.Access, frame Frame) error {
+	return q.space.check(C.um_copy_staged(q.c, (*C.struct_um_access)(unsafe.Pointer(access)), C.uintptr_t(frame)))
 }
 
 // Prefetch queues the uploads that a launch with these accesses would.

@@ -1,11 +1,11 @@
 package policy
 
-// RingFrames returns how many frames a transfer of so many bytes uses to pass the host's copy by. Half of them go to the
-// device together. A long transfer takes more, which spares it calls of the driver.
-func RingFrames(bytes int64) int { return 2 * int(min(max(bytes/(64<<20), 1), 4)) }
+// RingFrames is how many frames a transfer uses to pass the host's copy by. The host works on one while the other is
+// transferred. More of them gain nothing.
+const RingFrames = 2
 
-// RingBytes is the most that those frames take.
-const RingBytes = 16 << 20
+// RingBytes is what those frames take.
+const RingBytes = RingFrames * 2 << 20
 
 // IdleCacheBytes is how much of the cache is kept for the sake of such transfers, which may take only half of it.
 const IdleCacheBytes = 2 * RingBytes

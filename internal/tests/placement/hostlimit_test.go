@@ -268,7 +268,7 @@ func TestTransfersLeaveNoHostCopyOfOnDeviceMemory(t *testing.T) {
 	}
 }
 
-func TestALongTransferTakesAWiderRing(t *testing.T) {
+func TestALongUnalignedTransferPassesThroughTheRing(t *testing.T) {
 	On(t, Discrete, withHostBlocks(12), func(t *testing.T, r *Rig) {
 		const n = 4*Chunk + Block
 		s, plain := r.Make(n+5), OffHeap(t, n)
@@ -280,7 +280,7 @@ func TestALongTransferTakesAWiderRing(t *testing.T) {
 		must.Succeed(t, ErrorOf(unimem.Write(bytes.NewBuffer(mem.BytesOf(plain)[:0]), s[3:n+3])))
 		WantEach(t, plain[2:n-7], From(1))
 		WantEach(t, plain[n-7:], Zero)
-		must.Equal(t, "host bytes", r.Stats().HostBytes, 4*BlockBytes)
+		must.Equal(t, "host bytes", r.Stats().HostBytes, 2*BlockBytes)
 	})
 }
 

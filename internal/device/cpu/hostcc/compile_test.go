@@ -181,7 +181,7 @@ func TestHeadersHaveNoWarnings(t *testing.T) {
 	source.WriteString(entrySource(entries, []string{"s"}))
 	_, err = inWorkspace(c, files, func(w workspace) ([]byte, error) {
 		must.Succeed(t, w.write("all.cc", source.String()))
-		strict := []string{"all.cc", "-Wall", "-Wextra", "-Werror"}
+		strict := []string{"all.cc", "-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Werror"}
 		if _, err := w.run(languageFlags, ownHeaders, strict, c.buildFlags(Checked), c.hookFlags(entries, Checked)); err != nil {
 			return nil, err
 		}

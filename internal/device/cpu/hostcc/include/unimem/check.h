@@ -11,7 +11,7 @@ namespace __unimem {
 #ifdef __UNIMEM_CHECK
 constexpr bool is_checked = true;
 // For an access that the compiler has no hook for. kind is a sum of unimem_access. hooks.h defines this.
-__UNIMEM_RUNTIME void check(const volatile void *p, size_t bytes, unsigned kind);
+__UNIMEM_NO_HOOKS __attribute__((noinline)) static void check(const volatile void *p, size_t bytes, unsigned kind);
 #else
 constexpr bool is_checked = false;
 inline void check(const volatile void *, size_t, unsigned) {}

@@ -16,7 +16,7 @@ __UNIMEM_PART void check_at(const void *code, const volatile void *p, size_t byt
 #define __UNIMEM_CALLER __builtin_return_address(0)
 
 #ifdef __UNIMEM_CHECK
-__UNIMEM_RUNTIME void check(const volatile void *p, size_t bytes, unsigned kind) {
+__attribute__((unused)) static void check(const volatile void *p, size_t bytes, unsigned kind) {
     if (bytes) check_at(__UNIMEM_CALLER, p, bytes, kind);
 }
 #endif
