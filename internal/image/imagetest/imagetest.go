@@ -22,6 +22,11 @@ var (
 	//go:embed testdata/services.unimem
 	Services []byte
 
+	// Scheduled is an image with the targets cpu and checked, whose kernels use the worker's scheduler and checker.
+	//
+	//go:embed testdata/scheduled.unimem
+	Scheduled []byte
+
 	// PlainPTX, PlainCubin and PlainFatbin are one source, as nvcc compiles it.
 	//
 	//go:embed testdata/plain.ptx

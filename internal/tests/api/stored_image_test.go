@@ -37,6 +37,25 @@ func TestAStoredImageGetsItsGridAndSharedMemory(t *testing.T) {
 	})
 }
 
+func TestAStoredImageIsScheduledAndChecked(t *testing.T) {
+	for _, check := range []string{"0", "1"} {
+		t.Setenv("UNIMEM_CHECK", check)
+		r := NewRig(t, unimem.Options{Devices: []string{"sim"}})
+		m, err := r.Load(imagetest.Scheduled)
+		must.Succeed(t, err)
+		x := r.Filled(130, 0)
+		must.Succeed(t, r.Launch(r.KernelOf(m, "sums"), cooperative(2, 64), x))
+		// These are the sum of a block, that of its first warp, a count of 32, and a maximum of 31.
+		must.Equal(t, "the sums", [2]uint32(x), [2]uint32{6112 + 2544 + 63, 2016 + 496 + 63})
+		must.Succeed(t, r.Launch(r.KernelOf(m, "race"), unimem.Over(1), x))
+		if err := r.Sync(); check == "1" {
+			must.Fail(t, err, unimem.ErrDeviceLost, "data race", "kernel.cu:21")
+		} else {
+			must.Succeed(t, err)
+		}
+	}
+}
+
 func TestAStoredImageCallsMathFunctions(t *testing.T) {
 	const x, y = 2.5, 0.5
 	doubles := []float64{math.Exp(x), math.Log(x), math.Pow(x, 1.5), math.Sin(x), math.Erf(x), math.Mod(x, 0.75)}

@@ -14,7 +14,7 @@ import (
 // indirectCall stands in a graph for every call through a pointer, but for the prelude's, which switch between threads.
 const indirectCall = "indirect call"
 
-var preludeSection = regexp.MustCompile(`^\.rela\.text\._ZZ?NK?8__unimem`) //nolint:misspell // ELF's name
+var preludeSection = regexp.MustCompile(`^\.rela\.text\.(_ZZ?NK?8__unimem|unimem_pass_turn$)`) //nolint:misspell // ELF's name
 
 // indirectCallFlags make each call through a pointer a call of a thunk, which shows among the relocations.
 func (c *Compiler) indirectCallFlags() []string {
