@@ -31,7 +31,7 @@ func (h *Heap) factsLocked(p *plan, ch *chunk, purpose policy.Purpose, required 
 		f.Home = ch.home.location()
 		f.HomeIsPeer = d.reaches.Has(ch.home.index)
 		f.HomeIsLost = f.HomeIsPeer && h.lost(ch.home)
-		f.HomeSharesDriver = d.sameDriver.Has(ch.home.index)
+		f.HomeTakesAddress = d.sameDriver.Has(ch.home.index) || ch.peers.Has(d.index)
 	}
 	return f
 }

@@ -72,7 +72,7 @@ type Facts struct {
 	Home             Location // Nowhere if no device has memory for the chunk
 	HomeIsPeer       bool     // the home is another device, whose memory Device is able to map
 	HomeIsLost       bool     // the home has failed; this matters only if HomeIsPeer is set
-	HomeSharesDriver bool     // the home is Device, or has the same driver, which maps an address only once
+	HomeTakesAddress bool     // the home is Device, or has the same driver, which maps an address only once
 
 	InPlaceHere      bool // Device uses the chunk in place
 	InPlaceElsewhere bool // another device does
@@ -186,7 +186,7 @@ func placeFixed(f *Facts) Decision {
 		d.Mapping = Peer
 	case !needsMapping:
 		d.Mapping = Unchanged
-	case f.HomeSharesDriver:
+	case f.HomeTakesAddress:
 		// The driver cannot map the host's memory at an address where it has the home's.
 		d.Refusal = HomeOutOfReach
 	default:
@@ -207,7 +207,7 @@ func placeCached(f *Facts) Decision {
 		return Decision{Mapping: Peer}
 	case f.Purpose != ToUse:
 		return Decision{Mapping: Unchanged}
-	case f.Fixed != Nowhere && f.HomeSharesDriver:
+	case f.Fixed != Nowhere && f.HomeTakesAddress:
 		return Decision{Refusal: HomeOutOfReach}
 	}
 	return Decision{Refusal: NeedsHost}

@@ -32,7 +32,7 @@ func checkPlacement(t *testing.T, cases []placementCase) {
 	for _, c := range cases {
 		f := c.facts
 		f.Device = here
-		f.HomeSharesDriver = f.HomeSharesDriver || f.Home == here
+		f.HomeTakesAddress = f.HomeTakesAddress || f.Home == here
 		f.UnpinningBlocked = f.UnpinningBlocked || f.KernelAwaitsHost
 		if got := Place(&f); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", c.rule, got, c.want)
@@ -126,9 +126,9 @@ func TestPlaceForFixedMemory(t *testing.T) {
 		{"a peer maps it", Facts{Fixed: other, Home: other, HomeIsPeer: true, Preferred: here, EarnedMove: true}, asPeer},
 		{"an unrelated device uses the host's copy", Facts{Fixed: other, Home: other}, inPlaceFor(trace.Fixed)},
 		{"its prefetch does nothing", Facts{Purpose: ToPrefetch, Fixed: other, Home: other}, unchanged},
-		{"a device with the same driver needs peer access", Facts{Fixed: other, Home: other, HomeSharesDriver: true}, Decision{Refusal: HomeOutOfReach}},
+		{"a device with the same driver needs peer access", Facts{Fixed: other, Home: other, HomeTakesAddress: true}, Decision{Refusal: HomeOutOfReach}},
 		{
-			"and a home that is not lost", Facts{Fixed: other, Home: other, HomeSharesDriver: true, HomeIsPeer: true, HomeIsLost: true},
+			"and a home that is not lost", Facts{Fixed: other, Home: other, HomeTakesAddress: true, HomeIsPeer: true, HomeIsLost: true},
 			Decision{Refusal: HomeOutOfReach},
 		},
 		{"OnHost memory is used in place", Facts{Fixed: Host, Preferred: here}, inPlaceFor(trace.Fixed)},
@@ -146,6 +146,6 @@ func TestPlacementOfCachedChunks(t *testing.T) {
 		{"a peer never takes it", Facts{Cached: true, Home: other, HomeIsPeer: true, EarnedMove: true}, asPeer},
 		{"another device needs the host", Facts{Cached: true, Home: other}, needsHost},
 		{"but not for a prefetch", Facts{Cached: true, Home: other, Purpose: ToPrefetch}, unchanged},
-		{"the host is no help with one driver's OnDevice memory", Facts{Cached: true, Home: other, Fixed: other, HomeSharesDriver: true}, Decision{Refusal: HomeOutOfReach}},
+		{"the host is no help with one driver's OnDevice memory", Facts{Cached: true, Home: other, Fixed: other, HomeTakesAddress: true}, Decision{Refusal: HomeOutOfReach}},
 	})
 }

@@ -140,3 +140,16 @@ func TestALostDeviceKeepsNoNewMemory(t *testing.T) {
 		WantEach(t, neighbour, From(2))
 	}, "UNIMEM_HOST_MEMORY_LIMIT=8MiB")
 }
+
+func TestAPeerRefusesOnDeviceMemoryOfALostDevice(t *testing.T) {
+	IsolatedOn(t, []string{"sim,sim"}, func(t *testing.T, r *Rig) {
+		s, out := r.MakeWith(1, unimem.OnDevice(r.Devices()[0])), r.MakeWith(1, unimem.OnHost())
+		_, peer := r.Both()
+		r.RunOn(peer, "peek", 1, unimem.Out(out), unimem.In(s), 0)
+		must.Succeed(t, r.Sync())
+		r.Run("crash", 1, r.Make(1), r.Make(1), 8)
+		must.Fail(t, r.Sync(), unimem.ErrDeviceLost, "crash")
+		err := peer.Launch(r.Kernels["peek"], OneThread, unimem.Out(out), unimem.In(s), 0)
+		must.Fail(t, err, unimem.ErrDeviceLost, "is OnDevice memory")
+	})
+}
