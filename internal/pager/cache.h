@@ -42,7 +42,7 @@ struct um_cache {
     _Atomic size_t made, backed, free_count, held;
 
     // These need no lock.
-    atomic_bool failed;         // a frame could not be opened, and no caller has been told yet
+    atomic_bool failed;         // a frame could not be opened or freed, and no caller has been told yet
     atomic_bool awaited;        // any kernel may be waiting for the host
     _Atomic size_t hand;        // the frames give up their blocks in turn
     _Atomic int64_t stalled;    // since when no frame could be freed, or 0

@@ -70,6 +70,7 @@ enum outcome {
     FREED,
     BUSY,    // it will soon be worth another try
     BLOCKED, // by a kernel, a hold or the program's own code
+    FAILED,  // the process has no memory mappings left
 
     // Only try_to_free gives these two, with an obstacle.
     IN_TRANSIT,    // a transfer that waits for no kernel
@@ -90,8 +91,9 @@ static enum outcome try_to_free(struct um_region *r, struct um_frame *f, struct 
         return q == q->dev->uploads || q == q->dev->fetches ? IN_TRANSIT : BEHIND_KERNEL;
     }
     if (status == UM_HELD) return BLOCKED;
-    if (status == UM_NO_MAPPINGS || is_awaited(r, run)) return BUSY;
-    if (um_return_frame(r, page)) return BUSY;
+    if (status == UM_NO_MAPPINGS) return FAILED;
+    if (is_awaited(r, run)) return BUSY;
+    if (um_return_frame(r, page)) return FAILED;
     // The blocks of a lost device have nowhere to go.
     if (status) um_mark_lost(r, run, home);
     um_forget_host_copy(r, run);
@@ -118,10 +120,10 @@ static enum outcome free_frame(struct um_frame *f, int64_t deadline, bool wait_f
     }
 }
 
-// Gives each frame a turn, until one is freed. The result is BLOCKED only if all are.
+// Gives each frame a turn, until one is freed. The result is BLOCKED only if all are, and FAILED only if none is BUSY.
 static enum outcome free_any_frame(struct um_cache *c, int64_t deadline, bool wait_for_kernels) {
     size_t count = c->made, first = c->hand++, blocked = 0;
-    bool busy = false;
+    bool busy = false, failed = false;
     for (size_t looks = 0; looks < count && (!busy || um_now() < deadline); looks++) {
         struct um_frame *f = &c->frames[(first + looks) % count];
         if (!f->region && !f->held) continue;
@@ -132,7 +134,9 @@ static enum outcome free_any_frame(struct um_cache *c, int64_t deadline, bool wa
         }
         blocked += outcome == BLOCKED;
         busy = busy || outcome == BUSY;
+        failed = failed || outcome == FAILED;
     }
+    if (failed && !busy) return FAILED;
     return blocked >= c->backed ? BLOCKED : BUSY;
 }
 
@@ -157,7 +161,8 @@ void um_make_room(struct um_attached_device *dev, size_t frames, int64_t deadlin
     if (!um_favours_another(c)) {
         if (c->free_count || um_add_frame(dev, frames)) return;
         enum outcome outcome = free_any_frame(c, deadline, false);
-        if (outcome == FREED) return;
+        if (outcome == FAILED) c->failed = true;
+        if (outcome == FREED || outcome == FAILED) return;
         if (outcome == BLOCKED && is_deadlocked(dev->space) && um_add_frame(dev, UM_MAX_FRAMES)) return;
     }
     struct timespec nap = um_timespec(50 * UM_MICROSECOND);
@@ -188,7 +193,7 @@ void um_trim_cache(struct um_space *space, bool wait_for_kernels) {
             outcome = free_any_frame(c, UM_NEVER, true);
             give_up = um_now() + PATIENCE;
         }
-        if (outcome == BLOCKED) return;
+        if (outcome == BLOCKED || outcome == FAILED) return;
         struct timespec nap = um_timespec(50 * UM_MICROSECOND);
         if (outcome == BUSY) nanosleep(&nap, NULL);
     }

@@ -6,8 +6,12 @@ import (
 	"sync"
 	"testing"
 	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/sysmem"
 	. "github.com/unimem/unimem/internal/testkit"
 	"github.com/unimem/unimem/internal/testkit/must"
 )
@@ -152,4 +156,30 @@ func TestAPeerRefusesOnDeviceMemoryOfALostDevice(t *testing.T) {
 		err := peer.Launch(r.Kernels["peek"], OneThread, unimem.Out(out), unimem.In(s), 0)
 		must.Fail(t, err, unimem.ErrDeviceLost, "is OnDevice memory")
 	})
+}
+
+func TestAFaultThatLacksMappingsForTheCacheFails(t *testing.T) {
+	if Sanitized() || sysmem.MaxMappings() > 1<<20 {
+		t.Skip("a sanitizer needs mappings of its own, and so many would take too long to use up")
+	}
+	IsolatedOn(t, []string{"sim"}, func(t *testing.T, r *Rig) {
+		s := r.Computed(8*Block, 1)
+		WantEach(t, s, From(1))
+		pages := make([]unsafe.Pointer, 0, sysmem.MaxMappings())
+		err := FaultIn(func() {
+			for {
+				page, err := unix.MmapPtr(-1, 0, nil, 1, len(pages)%2*unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+				if err != nil {
+					break
+				}
+				pages = append(pages, page)
+			}
+			Sink = s[0]
+		})
+		for _, page := range pages {
+			must.Succeed(t, unix.MunmapPtr(page, 1))
+		}
+		must.Fail(t, err, nil, "invalid memory address")
+		WantEach(t, s, From(1))
+	}, "UNIMEM_HOST_MEMORY_LIMIT=8MiB")
 }

@@ -23,6 +23,7 @@ func TestOnStandInDriver(t *testing.T) {
 		"TestDataBeyondTheHostLimitIsAnOrdinarySlice",
 		"TestTransfersLeaveNoHostCopyOfOnDeviceMemory",
 		"TestMakeTakesTheHostAndTheDevicesTogether",
+		"TestAFrameOutlastsTheCopiesOfAHeldBlock",
 		"TestDiscardZerosAndGivesMemoryBack",
 		"TestEvictionTakesAnIdleChunkAndCopiesNothingUnwritten",
 		"TestPeersCopyDirectly",
