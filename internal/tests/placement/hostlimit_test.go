@@ -82,7 +82,7 @@ func TestDataBeyondTheHostLimitIsAnOrdinarySlice(t *testing.T) {
 func TestMakeTakesTheHostAndTheDevicesTogether(t *testing.T) {
 	options := unimem.Options{HostMemoryLimit: 12 * BlockBytes, MemoryLimit: ChunkBytes}
 	On(t, Discrete, options, func(t *testing.T, r *Rig) {
-		must.Fail(t, ErrorOf(unimem.Make[uint32](r.Runtime, Chunk+13*Block)), unimem.ErrOutOfMemory, "host memory limit of 24 MiB")
+		must.Fail(t, ErrorOf(unimem.Make[uint32](r.Runtime, Chunk+13*Block)), unimem.ErrOutOfMemory, "host memory limit is 24 MiB")
 		const n = Chunk + 6*Block
 		s := r.Filled(n, 1)
 		r.Run("scramble", n, s, n, 0)
