@@ -134,6 +134,9 @@ func (h *Heap) promiseFromCache(bytes int64) error {
 // setCacheLocked tells the pager and the ledger what has been promised to the cache.
 func (h *Heap) setCacheLocked() {
 	h.Space.LimitCache(h.host.toCache.Load())
+	if h.host.cached.Load() > 0 {
+		h.Space.BoundCache(h.host.toCache.Load() + sysmem.Spare()/2)
+	}
 	h.ledger.SetHostCache(h.host.toCache.Load(), h.host.cached.Load())
 }
 

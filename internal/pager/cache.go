@@ -39,6 +39,9 @@ func (s *Space) LimitCache(bytes int64) (backed int64) {
 	return int64(C.um_limit_cache(s.c, C.size_t(bytes/mem.HugePageBytes))) * mem.HugePageBytes
 }
 
+// BoundCache sets how much memory the cache may take in all where it must pass its limit to end a deadlock.
+func (s *Space) BoundCache(bytes int64) { C.um_bound_cache(s.c, C.size_t(bytes/mem.HugePageBytes)) }
+
 // TrimCache brings the cache down to its limit, as far as holds allow. It unpins. Without wait, it also leaves the blocks
 // that cannot go back until a kernel has finished.
 func (s *Space) TrimCache(wait bool) { C.um_trim_cache(s.c, C.bool(wait)) }

@@ -39,6 +39,7 @@ struct um_cache {
     struct um_frame *free, *unbacked;  // the second has those of the frames that were made and have no memory now
     struct um_attached_device *pinner; // pins new frames, for all devices of its driver; may be NULL
     _Atomic size_t limit;              // set by package heap
+    _Atomic size_t most;               // likewise: what the machine could bear, if a deadlock asks for more
     _Atomic size_t made, backed, free_count, held;
 
     // These need no lock.

@@ -134,6 +134,8 @@ size_t um_limit_cache(struct um_space *space, size_t frames) {
     return backed;
 }
 
+void um_bound_cache(struct um_space *space, size_t frames) { space->cache.most = frames; }
+
 void um_expect_waiting_kernels(struct um_space *space) { space->cache.awaited = true; }
 
 // One instruction can need several blocks. Among many threads and few frames, it could lose the first for ever while it

@@ -163,7 +163,8 @@ void um_make_room(struct um_attached_device *dev, size_t frames, int64_t deadlin
         enum outcome outcome = free_any_frame(c, deadline, false);
         if (outcome == FAILED) c->failed = true;
         if (outcome == FREED || outcome == FAILED) return;
-        if (outcome == BLOCKED && is_deadlocked(dev->space) && um_add_frame(dev, UM_MAX_FRAMES)) return;
+        if (outcome == BLOCKED && is_deadlocked(dev->space) && um_add_frame(dev, c->most - UM_MIN(c->most, c->held)))
+            return;
     }
     struct timespec nap = um_timespec(50 * UM_MICROSECOND);
     nanosleep(&nap, NULL);

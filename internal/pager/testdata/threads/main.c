@@ -504,6 +504,7 @@ int main(int argc, char **argv) {
         common_queues[d] = um_queue_open(space, d);
     }
     CHECK(um_open_cache(space, base + SPACE_BYTES / 2) == UM_OK, "no cache");
+    um_bound_cache(space, UM_MAX_FRAMES);
     um_limit_cache(space, atoi(argv[1]) % 2 ? 6 : 36);
     set_up(base, atoi(argv[1]));
     struct fake *doomed = &devices[atoi(argv[1]) % DEVICES];
