@@ -25,7 +25,7 @@ func Needed(path string) bool {
 func hasPrefix(s, prefix string) bool { return len(s) >= len(prefix) && s[:len(prefix)] == prefix }
 
 var neededTrees = []string{
-	internal + "device/wasm32", "github.com/tetratelabs/wazero", "golang.org/x/sys",
+	internal + "device/wasm32", internal + "kernel", "github.com/tetratelabs/wazero", "golang.org/x/sys",
 
 	// The standard library's own.
 	"internal", "vendor/golang.org", "crypto/internal", "crypto/tls/internal", "embed/internal", "go/internal",
@@ -35,7 +35,7 @@ var neededTrees = []string{
 
 var neededPackages = []string{
 	internal + "cache", internal + "device", internal + "device/worker", internal + "errs",
-	internal + "image", internal + "kernel", internal + "mem", internal + "printable", internal + "sysmem",
+	internal + "image", internal + "mem", internal + "printable", internal + "sysmem",
 
 	"archive/tar", "archive/zip", "bufio", "bytes", "cmp", "compress/bzip2", "compress/flate", "compress/gzip", "compress/lzw",
 	"compress/zlib", "container/heap", "container/list", "container/ring", "context", "crypto", "crypto/aes", "crypto/cipher",
