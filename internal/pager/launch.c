@@ -121,8 +121,8 @@ static int enqueue_staged(struct um_job *job) {
     return um_transfer_with(p->region, job->queue, t, *frame);
 }
 
-// Copies the start of a frame that has been lent to the device's memory of an access that writes, or the other way for one
-// that reads. The host's copy takes no part.
+// Copies the start of a frame that has been lent to the device's memory of an access that writes, or the other way for
+// one that reads. The host's copy takes no part.
 int um_copy_staged(struct um_queue *q, const struct um_access *access, uintptr_t frame) {
     struct um_job job = {.queue = q, .count = 1, .enqueue = enqueue_staged, .work = &frame, .cause = UM_FOR_CALL};
     return um_run_job(job, access, attempt);

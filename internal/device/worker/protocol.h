@@ -52,7 +52,7 @@ enum um_request_kind {
     UM_FREED_AT, // addr: an allocation; the text is the time
     UM_IMPORT,   // addr and bytes: where to map the descriptor that comes with the request
     UM_RELEASE,
-    UM_GET, // addr and bytes: a variable; answers with its contents
+    UM_GET,    // addr and bytes: a variable; answers with its contents
     UM_SHADOW, // bytes: the size of the file of shadow.h, whose descriptor comes with the request
 };
 

@@ -108,7 +108,7 @@ func TestTheHostLimitBoundsTheGoDevice(t *testing.T) {
 func TestGrowNearTheLimitFailsAfterAFewMoves(t *testing.T) {
 	t.Setenv("UNIMEM_HOST_MEMORY_LIMIT", "16M")
 	s := mustMake[byte](open(t, "go"), 5<<20)
-	for moves := 0; moves < 20; moves++ {
+	for range 20 {
 		grown, err := unimem.Grow(s, 1)
 		if err != nil {
 			must.Fail(t, err, unimem.ErrOutOfMemory)
