@@ -96,7 +96,7 @@ func TestTheHostLimitBoundsTheGoDevice(t *testing.T) {
 	t.Setenv("UNIMEM_HOST_MEMORY_LIMIT", "1MiB")
 	r := open(t, "go")
 	s := mustMake[byte](r, 1<<20)
-	must.Fail(t, errorOf(unimem.Make[byte](r.Runtime, 1)), unimem.ErrOutOfMemory, "limit of 1 MiB")
+	must.Fail(t, errorOf(unimem.Make[byte](r.Runtime, 1)), unimem.ErrOutOfMemory, "limit is 1 MiB")
 	must.Succeed(t, unimem.Free(s))
 	mustMake[byte](r, 1)
 
