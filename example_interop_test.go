@@ -111,7 +111,7 @@ func ExampleConcurrent() {
 	// Output: 42
 }
 
-// Another library works between two kernels. The program examples/cublas does so on a GPU.
+// Another library works between two kernels. Package cublas does so on a GPU.
 func ExampleStream_Do() {
 	rt, increase := open(onSim, "increase")
 	defer func() { check(rt.Close()) }()

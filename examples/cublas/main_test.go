@@ -1,68 +1,45 @@
-//go:build linux && amd64 && cgo
-
 package main
 
 import (
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/examples/internal/exampletest"
-	"github.com/unimem/unimem/internal/cublas"
 	"github.com/unimem/unimem/internal/cublas/cublastest"
 	"github.com/unimem/unimem/internal/testkit/must"
 )
 
-// No two sizes are equal but in the first, so that a mix-up of rows and columns shows.
-var shapes = []cublas.Shape{{M: 1, N: 1, K: 1}, {M: 3, N: 1, K: 7}, {M: 65, N: 130, K: 33}, {M: 900, N: 700, K: 20}}
-
-func TestOnAGPU(t *testing.T) {
-	exampletest.Open(t, "cuda")
-	cublastest.Load(t)
-	for _, s := range append(shapes, cublas.Shape{M: 200, N: 300, K: 3000}) {
-		var out strings.Builder
-		must.Succeed(t, run(s, &out))
-		exampletest.WantLines(t, out.String(), fmt.Sprintf("Go agrees; %d bytes to the device, %d back$", 4*s.K*(s.M+s.N), 4*s.M*s.N))
-	}
-}
-
-func TestWithAMock(t *testing.T) {
-	library := cublastest.Mock(t)
-	exampletest.On(t, []string{"sim", "cpu"}, func(t *testing.T, rt *unimem.Runtime) {
-		for _, s := range shapes {
-			var out strings.Builder
-			must.Succeed(t, multiplyAndCheck(rt, rt.Devices()[0], library, s, &out))
-			// Here Do works on the host.
-			exampletest.WantLines(t, out.String(), "Go agrees; 0 bytes to the device, 0 back$")
+func TestProduct(t *testing.T) {
+	exampletest.On(t, exampletest.WithGo, func(t *testing.T, rt *unimem.Runtime) {
+		const m, n, k = 200, 150, 100
+		uploaded, fetched := 0, 0
+		if exampletest.Kind(rt) == "cuda" {
+			cublastest.Load(t)
+			uploaded, fetched = 8*k*(m+n), 8*m*n
 		}
+		var out strings.Builder
+		must.Succeed(t, run(m, n, k, &out))
+		exampletest.WantLines(t, out.String(), fmt.Sprintf("Go agrees; %d bytes to the device, %d back$", uploaded, fetched))
+		must.Succeed(t, run(1, 1, 1, io.Discard))
 	})
 }
 
-func TestFailuresOfTheLibrary(t *testing.T) {
-	rt := exampletest.Open(t, "sim")
-	for macro, want := range map[string]string{
-		"FAIL_CREATE":            "cublasCreate: the mock refuses",
-		"FAIL_SGEMM":             "cublasSgemm: the mock refuses",
-		"FAIL_DESTROY":           "cublasDestroy: the mock refuses",
-		"SKEW=0.001":             "row 64, column 129 is",
-		`SKEW=__builtin_nan("")`: "row 64, column 129 is NaN",
-	} {
-		exampletest.WantError(t, multiplyAndCheck(rt, rt.Devices()[0], cublastest.Mock(t, macro), shapes[2], io.Discard), want)
+func TestCheckFindsAWrongElement(t *testing.T) {
+	a := mat.NewDense(2, 2, []float64{1, 2, 3, 4})
+	must.Succeed(t, check(mat.NewDense(2, 2, []float64{7, 10, 15, 22}), a, a))
+	for _, wrong := range []float64{22.001, math.NaN()} {
+		exampletest.WantError(t, check(mat.NewDense(2, 2, []float64{7, 10, 15, wrong}), a, a), "differs")
 	}
 }
 
-func TestSaysAllThatIsMissing(t *testing.T) {
-	t.Setenv("UNIMEM_DEVICES", "cpu")
-	t.Setenv("UNIMEM_CUBLAS", t.TempDir())
-	err := run(shapes[0], io.Discard)
-	exampletest.WantError(t, err, "needs an NVIDIA GPU, but the device is cpu")
-	exampletest.WantError(t, err, "$UNIMEM_CUBLAS does not name cuBLAS")
-}
-
-func TestBadShapes(t *testing.T) {
-	for _, s := range []cublas.Shape{{M: 0, N: 1, K: 1}, {M: 1, N: -1, K: 1}, {M: 1, N: 1, K: 1 << 40}} {
-		exampletest.WantError(t, run(s, io.Discard), "must be from 1 to")
+func TestBadSizes(t *testing.T) {
+	for _, s := range [][3]int{{0, 1, 1}, {1, -1, 1}, {1, 1, 1 << 40}} {
+		exampletest.WantError(t, run(s[0], s[1], s[2], io.Discard), "must be from 1 to")
 	}
 }

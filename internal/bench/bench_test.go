@@ -138,11 +138,11 @@ var slowCases = []string{"shmem", "shmem-cpu", "shmem-tcp", "scan", "many-alloca
 
 func TestEveryCase(t *testing.T) {
 	notRun := map[string]map[string]bool{
-		"sim": {"kernel": true, "launch": true, "first-run": true, "sgemm": true},
+		"sim": {"kernel": true, "launch": true, "first-run": true, "sgemm": true, "mat-mul": true},
 		"cpu": {
 			"kernel": true, "launch": true, "first-run": true, "one-element": true, "relaunch": true,
 			"prefetch": true, "scan": true, "hot-set": true, "thrash": true, "tracing": true,
-			"sgemm": true, "replicas": true, "faults": true,
+			"sgemm": true, "mat-mul": true, "replicas": true, "faults": true,
 			"host-limit-read": true, "host-limit-touch": true, "host-limit-add": true,
 		},
 	}
@@ -157,7 +157,7 @@ func TestEveryCase(t *testing.T) {
 					if slices.Contains(slowCases, c.Name) {
 						testmode.OnlyLong(t, "the case takes seconds at its smallest size")
 					}
-					if device == "cuda" && c.Name == "sgemm" {
+					if device == "cuda" && (c.Name == "sgemm" || c.Name == "mat-mul") {
 						cublastest.Load(t)
 					}
 					if strings.HasPrefix(c.Name, "shmem-") {

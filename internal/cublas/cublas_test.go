@@ -3,39 +3,14 @@
 package cublas_test
 
 import (
-	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
-	"unsafe"
 
 	"github.com/unimem/unimem/internal/cublas"
 	"github.com/unimem/unimem/internal/cublas/cublastest"
 	"github.com/unimem/unimem/internal/testkit/must"
 )
-
-// Package variables never move, so their addresses may pass as numbers.
-var (
-	a = [2 * 3]float32{1, 2, 3, 4, 5, 6}
-	b = [3 * 4]float32{1, 0, 0, 1, 0, 1, 0, 10, 0, 0, 1, 100}
-	c [2 * 4]float32
-)
-
-func TestSgemmIsRowMajor(t *testing.T) {
-	h, err := cublastest.Mock(t).NewHandle()
-	must.Succeed(t, err)
-	must.Succeed(t, h.SetStream(0))
-	c[0] = float32(math.NaN())
-	must.Succeed(t, h.Sgemm(cublas.Shape{M: 2, N: 4, K: 3}, uintptr(unsafe.Pointer(&c)), uintptr(unsafe.Pointer(&a)), uintptr(unsafe.Pointer(&b))))
-	if want := []float32{1, 2, 3, 321, 4, 5, 6, 654}; !slices.Equal(c[:], want) {
-		t.Errorf("got %v, want %v", c, want)
-	}
-	for _, s := range []cublas.Shape{{M: 0, N: 1, K: 1}, {M: 1, N: 1, K: 1 << 32}} {
-		must.Fail(t, h.Sgemm(s, 0, 0, 0), nil, "must be from 1 to")
-	}
-	must.Succeed(t, h.Close())
-}
 
 func TestStatusBecomesAnError(t *testing.T) {
 	_, err := cublastest.Mock(t, "FAIL_CREATE").NewHandle()
@@ -54,9 +29,9 @@ func TestOverride(t *testing.T) {
 }
 
 func TestLibraryThatLacksAFunction(t *testing.T) {
-	t.Setenv("UNIMEM_CUBLAS", cublastest.Build(t, "cublasSgemm_v2=other"))
+	t.Setenv("UNIMEM_CUBLAS", cublastest.Build(t, "cublasSetStream_v2=other"))
 	_, err := cublas.Load()
-	must.Fail(t, err, nil, "does not name cuBLAS", "undefined symbol: cublasSgemm_v2")
+	must.Fail(t, err, nil, "does not name cuBLAS", "undefined symbol: cublasSetStream_v2")
 }
 
 func TestTheChosenLibrarySuitsTheMachine(t *testing.T) {

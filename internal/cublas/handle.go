@@ -5,11 +5,7 @@ package cublas
 // #include "library.h"
 import "C"
 
-import (
-	"errors"
-	"fmt"
-	"math"
-)
+import "errors"
 
 // A Handle is a cublasHandle_t. It belongs to the context that was current when it was made, and that
 // context must be current in each call, as it is inside unimem's Stream.Do. One goroutine uses it at a time.
@@ -31,19 +27,21 @@ func (l *Library) NewHandle() (*Handle, error) {
 	return h, nil
 }
 
-// SetStream chooses the CUstream for the calls that follow.
-func (h *Handle) SetStream(stream uintptr) error {
-	return h.library.check("cublasSetStream", C.um_blas_set_stream(&h.library.functions, h.c, C.uintptr_t(stream)))
-}
-
-// Sgemm queues c = a·b for row-major matrices at these device addresses. It does not read c.
-func (h *Handle) Sgemm(s Shape, c, a, b uintptr) error {
-	if min(s.M, s.N, s.K) < 1 || max(s.M, s.N, s.K) > math.MaxInt32 {
-		return fmt.Errorf("cublasSgemm: the shape is %+v; each size must be from 1 to %d", s, math.MaxInt32)
+// Queue queues a call on a CUstream, and does not wait for it.
+func (h *Handle) Queue(stream uintptr, c Call) error {
+	status := C.um_blas_queue(&h.library.functions, h.c, C.uintptr_t(stream), C.struct_um_blas_call{
+		routine: C.int(c.Routine), is_double: C.bool(c.Double),
+		trans_a: C.bool(c.TransA), trans_b: C.bool(c.TransB), right: C.bool(c.Right), upper: C.bool(c.Upper), unit: C.bool(c.Unit),
+		m: C.int64_t(c.M), n: C.int64_t(c.N), k: C.int64_t(c.K),
+		alpha: C.double(c.Alpha), beta: C.double(c.Beta),
+		a: C.uintptr_t(c.A.Address), lda: C.int64_t(c.A.Stride),
+		b: C.uintptr_t(c.B.Address), ldb: C.int64_t(c.B.Stride),
+		c: C.uintptr_t(c.C.Address), ldc: C.int64_t(c.C.Stride),
+	})
+	if status == 0 {
+		return nil
 	}
-	// cuBLAS is column-major, so it sees each matrix transposed, and cᵀ = bᵀ·aᵀ.
-	return h.library.check("cublasSgemm", C.um_blas_sgemm(&h.library.functions, h.c,
-		C.int(s.N), C.int(s.M), C.int(s.K), C.uintptr_t(c), C.uintptr_t(b), C.uintptr_t(a)))
+	return h.library.check(c.Name(), status)
 }
 
 // Close may wait for every kernel on the GPU.

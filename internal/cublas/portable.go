@@ -22,7 +22,6 @@ type (
 // Load fails.
 func Load() (*Library, error) { return nil, errNoLibrary }
 
-func (*Library) NewHandle() (*Handle, error)         { return nil, errNoLibrary }
-func (*Handle) SetStream(uintptr) error              { return errNoLibrary }
-func (*Handle) Sgemm(_ Shape, _, _, _ uintptr) error { return errNoLibrary }
-func (*Handle) Close() error                         { return errNoLibrary }
+func (*Library) NewHandle() (*Handle, error) { return nil, errNoLibrary }
+func (*Handle) Queue(uintptr, Call) error    { return errNoLibrary }
+func (*Handle) Close() error                 { return errNoLibrary }

@@ -13,6 +13,9 @@ func (rt *Runtime) Devices() []*Device {
 // isNil reports whether d did not come from a Runtime.
 func (d *Device) isNil() bool { return d == nil || d.rt == nil }
 
+// Runtime returns the Runtime that opened the device.
+func (d *Device) Runtime() *Runtime { return d.rt }
+
 // Stream returns the default stream.
 func (d *Device) Stream() *Stream {
 	if d.isNil() {

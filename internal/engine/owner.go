@@ -28,6 +28,9 @@ func runtimeAt(addr uintptr) *Runtime {
 // isNative reports whether an address is that of some Runtime with a heap, allocated or not.
 func isNative(addr uintptr) bool { return runtimeAt(addr) != nil }
 
+// HeapSpans reports whether an address is one of rt's heap, allocated or not. It takes no lock.
+func (rt *Runtime) HeapSpans(addr uintptr) bool { return runtimeAt(addr) == rt }
+
 // enterOwner enters the Runtime whose addresses span lies in. Errors call the span subject.
 func enterOwner(span mem.Span, subject string) (*Runtime, error) {
 	rt := runtimeAt(span.Addr)

@@ -56,6 +56,9 @@ type nativeMemory = goMemory
 
 func isNative(uintptr) bool { return false }
 
+// HeapSpans is false, since no Runtime has a heap.
+func (*Runtime) HeapSpans(uintptr) bool { return false }
+
 func notOfRuntime(uintptr) error { return errs.ErrGoMemory }
 
 func openNatively(choice deviceChoice, options Options) (*Runtime, error) {

@@ -33,7 +33,7 @@ func Build(t *testing.T, macros ...string) string {
 		testneed.Missing(t, "g++", err)
 	}
 	path := filepath.Join(t.TempDir(), "libcublas.so.12")
-	build := exec.Command(compiler, "-O1", "-shared", "-fPIC", "-o", path, "-xc++", "-")
+	build := exec.Command(compiler, "-shared", "-fPIC", "-o", path, "-xc++", "-")
 	for _, macro := range macros {
 		build.Args = append(build.Args, "-D"+macro)
 	}

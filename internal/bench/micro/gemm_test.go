@@ -4,13 +4,17 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem/internal/bench/benchtest"
-	"github.com/unimem/unimem/internal/cublas/cublastest"
 	"github.com/unimem/unimem/internal/testkit/must"
 )
 
-func TestSharedSideOfSgemm(t *testing.T) {
+func TestSharedSideOfTheProducts(t *testing.T) {
+	testSharedSide(t, sgemmProduct)
+	testSharedSide(t, denseProduct)
+}
+
+func testSharedSide[T float](t *testing.T, p product[T]) {
 	trial := benchtest.Trial(t, "sim")
-	m, err := openUnimemMultiplier(trial, cublastest.Mock(t), 33)
+	m, err := openUnimemMultiplier(trial, p, 33)
 	must.Succeed(t, err)
 	_, err = m.time(1)
 	must.Succeed(t, err)

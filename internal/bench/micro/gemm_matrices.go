@@ -8,24 +8,26 @@ import (
 )
 
 // matrices are the host's side of c = a·b, each n by n and row-major.
-type matrices struct {
-	vectors
-	n int
+type matrices[T float] struct {
+	a, b, c []T
+	n       int
 }
 
+type float interface{ float32 | float64 }
+
 // fill writes whole numbers so small that the product is exact, in float32 and in its check.
-func (m matrices) fill(p harness.Pattern) {
+func (m matrices[T]) fill(p harness.Pattern) {
 	random := rand.NewPCG(uint64(p), 1)
-	for _, factor := range [][]float32{m.a, m.b} {
+	for _, factor := range [][]T{m.a, m.b} {
 		for i := range factor {
-			factor[i] = float32(int64(random.Uint64()) >> 60)
+			factor[i] = T(int64(random.Uint64()) >> 60)
 		}
 	}
 }
 
 // check compares c·x with a·(b·x), which takes n² steps instead of n³. No element of x is zero, so
 // a single wrong element always shows.
-func (m matrices) check() error {
+func (m matrices[T]) check() error {
 	x := make([]float64, m.n)
 	for i := range x {
 		x[i] = float64(1 + rand.IntN(1<<16))
@@ -39,7 +41,7 @@ func (m matrices) check() error {
 	return nil
 }
 
-func timesVector(matrix []float32, x []float64) []float64 {
+func timesVector[T float](matrix []T, x []float64) []float64 {
 	y := make([]float64, len(x))
 	for row := range y {
 		for i, element := range matrix[row*len(x):][:len(x)] {
