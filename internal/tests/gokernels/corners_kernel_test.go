@@ -77,7 +77,8 @@ func emptyThings(c *lib.Case, n int) {
 
 func sizeOf[T any]() uintptr {
 	var v T
-	return unsafe.Sizeof(v)
+	var none *T // the operand is not evaluated
+	return unsafe.Sizeof(v) + unsafe.Sizeof(*none) + unsafe.Alignof(*none)
 }
 
 func constants(c *lib.Case, n int) {

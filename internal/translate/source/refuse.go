@@ -80,6 +80,7 @@ func (p *Program) keepValidFunctions(files []*ast.File) {
 			if p.refused[object] = p.inspect(fn); p.refused[object] != nil {
 				fn.Body = nil
 			} else {
+				p.dropOperandsOfSizeof(fn.Body)
 				p.markConversions(fn.Body)
 			}
 			return false
