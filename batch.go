@@ -50,8 +50,8 @@ func (b *Batch) Do(f func(Native) error, args ...any) error {
 func (b *Batch) Submit() error { return b.engine().Calls().Submit() }
 
 // Reset forgets the recorded calls, and keeps what makes the next ones cheap. Work that has been submitted still runs.
-func (b *Batch) Reset() { b.engine().Calls().Reset() }
+func (b *Batch) Reset() { engine.ResetBatch(b.engine()) }
 
 // Close releases the Batch without waiting: the work that has been submitted still runs. Closing again does nothing.
 // A Batch that is left open lasts until its Runtime closes.
-func (b *Batch) Close() error { return b.engine().Calls().Close() }
+func (b *Batch) Close() error { return engine.CloseBatch(b.engine()) }

@@ -56,4 +56,4 @@ func (s *Stream) Time(f func() error) (time.Duration, error) { return s.engine()
 
 // Close ends the use of the stream without waiting: the work on it still runs, and [Runtime.Sync]
 // waits for it. Closing again does nothing. A default stream cannot be closed.
-func (s *Stream) Close() error { return s.engine().Calls().Close() }
+func (s *Stream) Close() error { return engine.CloseStream(s.engine()) }

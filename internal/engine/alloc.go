@@ -56,6 +56,18 @@ func Free(span mem.Span) error {
 		return Failed("free", err)
 	}
 	defer rt.leave()
+	return rt.freeEntered(span)
+}
+
+func (rt *Runtime) free(span mem.Span) error {
+	if err := rt.enter(); err != nil {
+		return err
+	}
+	defer rt.leave()
+	return rt.freeEntered(span)
+}
+
+func (rt *Runtime) freeEntered(span mem.Span) error {
 	time := rt.checks.beforeFree()
 	if err := rt.heap.Free(span); err != nil {
 		return Failed("free", fmt.Errorf("the slice %w", err))

@@ -31,6 +31,8 @@ type RuntimeCalls interface {
 
 	// alloc returns nil if the elements take no memory.
 	alloc(elem reflect.Type, n int, options []AllocOption) (unsafe.Pointer, error)
+	// free fails once the Runtime has closed, when the address may be another's.
+	free(span mem.Span) error
 }
 
 // DeviceCalls are those of a Device.

@@ -67,6 +67,9 @@ func (d *Device) String() string {
 	return d.backend.Name
 }
 
+// IsGPU reports whether the device runs warps of threads, where the others run one thread on each core.
+func (d *Device) IsGPU() bool { return d.isGPU }
+
 // Backend returns the device's implementation.
 func (d *Device) Backend() device.Device { return d.backend.Device }
 

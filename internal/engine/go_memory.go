@@ -67,6 +67,14 @@ func (goMemory) Free(span mem.Span) error {
 	})
 }
 
+func (rt *goRuntime) free(span mem.Span) error {
+	if err := rt.enter(); err != nil {
+		return err
+	}
+	defer rt.leave()
+	return goMemory{}.Free(span)
+}
+
 func (m goMemory) move(span mem.Span, elem reflect.Type, n int) (first unsafe.Pointer, err error) {
 	var grown mem.Span
 	err = withGoAllocation("grow", span, nil, func(rt *goRuntime, a *godevice.Allocation) (err error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -14,6 +15,9 @@ import (
 func Make[T any](rt *Runtime, n int, options []AllocOption) ([]T, error) {
 	elem := reflect.TypeFor[T]()
 	first, err := rt.Calls().alloc(elem, n, options)
+	if errors.Is(err, errs.ErrOutOfMemory) && rt.freeScratch(func(*Scratch) bool { return true }) {
+		first, err = rt.Calls().alloc(elem, n, options)
+	}
 	switch {
 	case err != nil:
 		return nil, Failed(fmt.Sprintf("make []%s of length %d", elem, n), err)

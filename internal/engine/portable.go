@@ -24,6 +24,7 @@ type (
 	Runtime struct {
 		inGo    *goRuntime
 		devices []*Device
+		scratch scratchPool
 	}
 	Device struct {
 		rt     *Runtime
@@ -51,6 +52,9 @@ func (*Runtime) nativeCalls() RuntimeCalls { return (*goRuntime)(nil) }
 func (*Device) nativeCalls() DeviceCalls   { return (*goDevice)(nil) }
 func (*Stream) nativeCalls() StreamCalls   { return (*goStream)(nil) }
 func (*Batch) nativeCalls() BatchCalls     { return (*goBatch)(nil) }
+
+// IsGPU is false, since the device is go.
+func (*Device) IsGPU() bool { return false }
 
 type nativeMemory = goMemory
 

@@ -36,6 +36,8 @@ type Runtime struct {
 
 	statsMu    invariant.RWMutex[invariant.RuntimeStatsMu] // keeps the counters mapped
 	finalStats []ledger.Counters                           // guarded by statsMu; by device, from Close on
+
+	scratch scratchPool
 }
 
 // Heap returns the Runtime's memory.

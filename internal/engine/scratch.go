@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/unimem/unimem/internal/mem"
+)
+
+// A Scratch is shared memory that one call of a library has borrowed for its kernels. Its contents are undefined.
+//
+// The call gives it back as soon as it has queued or recorded its kernels, since later work that uses the same memory is
+// ordered after them. Only the same stream or Batch gets it again, so that streams do not wait for each other.
+type Scratch struct {
+	Bytes []byte
+
+	rt     *Runtime
+	owner  Target // a Stream or a Batch
+	onHost bool
+
+	// The pool's mutex guards these.
+	lent     bool
+	recorded bool // calls of a Batch refer to it
+	orphaned bool // its owner has closed
+}
+
+// A scratchPool has all Scratches of a Runtime. It is never locked during another call.
+type scratchPool struct {
+	mu  sync.Mutex
+	all []*Scratch
+}
+
+// Device returns nil for a nil or zero handle.
+func (t Target) Device() *Device {
+	switch {
+	case t.Batch != nil:
+		return t.Batch.stream.Device()
+	case t.Stream != nil:
+		return t.Stream.Device()
+	case len(t.Runtime.Devices()) > 0:
+		return t.Runtime.devices[0]
+	}
+	return nil
+}
+
+// Borrow returns at least so many bytes. The target must have a Device.
+func (t Target) Borrow(bytes int, onHost bool) (*Scratch, error) {
+	d := t.Device()
+	if t.Runtime != nil {
+		t = Target{Stream: d.stream}
+	}
+	isAlike := func(s *Scratch) bool { return s.owner == t && s.onHost == onHost }
+	if s := d.rt.scratch.lend(func(s *Scratch) bool { return isAlike(s) && len(s.Bytes) >= bytes }); s != nil {
+		return s, nil
+	}
+	d.rt.freeScratch(isAlike) // those are too small
+	options := []AllocOption{{Name: "scratch"}}
+	if onHost {
+		options = append(options, AllocOption{Location: Host})
+	}
+	const leastWords = 512
+	words, err := Make[uint64](d.rt, max((bytes+7)/8, leastWords), options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scratch{Bytes: unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words)), rt: d.rt, owner: t, onHost: onHost, lent: true}
+	d.rt.scratch.mu.Lock()
+	defer d.rt.scratch.mu.Unlock()
+	d.rt.scratch.all = append(d.rt.scratch.all, s)
+	return s, nil
+}
+
+// GiveBack ends the loan. Memory that no kernel was given is freed, since its owner may have closed before the loan.
+func (s *Scratch) GiveBack(wasUsed bool) {
+	s.rt.scratch.mu.Lock()
+	s.lent, s.recorded = false, s.recorded || (wasUsed && s.owner.Batch != nil && !s.orphaned)
+	isUseless := !wasUsed || s.orphaned
+	s.rt.scratch.mu.Unlock()
+	if isUseless {
+		s.rt.freeScratch(func(other *Scratch) bool { return other == s })
+	}
+}
+
+func (p *scratchPool) lend(suits func(*Scratch) bool) *Scratch {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.all {
+		if !s.lent && suits(s) {
+			s.lent = true
+			return s
+		}
+	}
+	return nil
+}
+
+// freeScratch frees those of the chosen Scratches that nothing needs, and reports whether there were any.
+func (rt *Runtime) freeScratch(chosen func(*Scratch) bool) bool {
+	var idle []*Scratch
+	rt.scratch.mu.Lock()
+	rt.scratch.all = slices.DeleteFunc(rt.scratch.all, func(s *Scratch) bool {
+		isIdle := !s.lent && !s.recorded && chosen(s)
+		if isIdle {
+			idle = append(idle, s)
+		}
+		return isIdle
+	})
+	rt.scratch.mu.Unlock()
+	for _, s := range idle {
+		_ = rt.Calls().free(mem.SpanOf(s.Bytes)) // what cannot be freed now goes with the Runtime
+	}
+	return len(idle) > 0
+}
+
+// CloseStream closes a stream of either implementation, and frees its Scratches.
+func CloseStream(s *Stream) error {
+	err := s.Calls().Close()
+	if err == nil {
+		Target{Stream: s}.forgetScratch(true)
+	}
+	return err
+}
+
+// CloseBatch is like [CloseStream].
+func CloseBatch(b *Batch) error {
+	err := b.Calls().Close()
+	if err == nil {
+		Target{Batch: b}.forgetScratch(true)
+	}
+	return err
+}
+
+// ResetBatch resets a Batch, which keeps its Scratches as a stream does.
+func ResetBatch(b *Batch) {
+	b.Calls().Reset()
+	Target{Batch: b}.forgetScratch(false)
+}
+
+// forgetScratch is told that the target, a Stream or a Batch, has no recorded calls any more. If it has closed, its
+// Scratches are freed.
+func (t Target) forgetScratch(closed bool) {
+	d := t.Device()
+	if d.isNil() {
+		return
+	}
+	d.rt.scratch.mu.Lock()
+	for _, s := range d.rt.scratch.all {
+		if s.owner == t {
+			s.recorded, s.orphaned = false, s.orphaned || closed
+		}
+	}
+	d.rt.scratch.mu.Unlock()
+	if closed {
+		d.rt.freeScratch(func(s *Scratch) bool { return s.orphaned })
+	}
+}
