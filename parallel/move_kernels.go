@@ -1,0 +1,46 @@
+package parallel
+
+// patternWords is how much of an element one kernel of [Fill] carries.
+const patternWords = 32
+
+// fillWords repeats the first width words of a pattern. It writes all of s, which therefore is not uploaded.
+type fillWords[W word] struct {
+	s       []W
+	width   int
+	pattern [patternWords]W
+}
+
+func (k fillWords[W]) At(i int) {
+	if k.width == 1 {
+		k.s[i] = k.pattern[0]
+	} else {
+		k.s[i] = k.pattern[i%k.width]
+	}
+}
+
+// fillParts sets count words of each element, from its word first on. An element has width words.
+type fillParts[W word] struct {
+	s                   []W
+	width, first, count int
+	pattern             [patternWords]W
+}
+
+func (k fillParts[W]) At(i int) { k.s[i/k.count*k.width+k.first+i%k.count] = k.pattern[i%k.count] }
+
+type copyWords[W any] struct{ dst, src []W }
+
+func (k copyWords[W]) At(i int) { k.dst[i] = k.src[i] }
+
+// countUp sets each element to its index.
+type countUp[I word] struct{ s []I }
+
+func (k countUp[I]) At(i int) { k.s[i] = I(i) }
+
+// gather sets element i of dst to element from[i] of values. An element has width words, and At moves one word.
+type gather[W, I word] struct {
+	dst, values []W
+	from        []I
+	width       int
+}
+
+func (k gather[W, I]) At(i int) { k.dst[i] = k.values[int(k.from[i/k.width])*k.width+i%k.width] }

@@ -1,0 +1,104 @@
+package parallel_test
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/testkit/must"
+	"github.com/unimem/unimem/parallel"
+)
+
+func sorted(s []uint32) []uint32 { return slices.Sorted(slices.Values(s)) }
+
+func onEachKind(t *testing.T, test func(*rig)) {
+	for _, device := range []string{"go", "sim", "cuda"} {
+		t.Run(device, func(t *testing.T) { test(newRig(t, device, unimem.Options{})) })
+	}
+}
+
+func TestBatchKeepsItsScratch(t *testing.T) {
+	onEachKind(t, func(r *rig) {
+		short, long, sums := share(r, make([]uint32, 100)), share(r, make([]uint32, 70_000)), share(r, make([]uint32, 70_000))
+		b := r.st.NewBatch()
+		for range 2 {
+			b.Reset()
+			// The second sort needs more scratch memory than the first has got.
+			must.Succeed(r, parallel.Sort(b, short))
+			must.Succeed(r, parallel.Sort(b, long))
+			must.Succeed(r, parallel.Scan(b, sums, long))
+			for range 3 {
+				x, y := randomBits[uint32](r, len(short)), randomBits[uint32](r, len(long))
+				copy(short, x)
+				copy(long, y)
+				must.Succeed(r, b.Submit())
+				want(r, "the short slice", short, sorted(x))
+				want(r, "the long slice", long, sorted(y))
+				sum, err := parallel.Sum(r.st, long)
+				must.Succeed(r, err)
+				must.Equal(r, "the last sum", sums[len(sums)-1], sum)
+			}
+		}
+		must.Succeed(r, b.Close())
+	})
+}
+
+func TestGoroutinesShareAStream(t *testing.T) {
+	onEachKind(t, func(r *rig) {
+		var group sync.WaitGroup
+		for i := range 6 {
+			elements := randomBits[uint32](r, 3000*(i+1))
+			s, expected := share(r, elements), sorted(elements)
+			var expectedSum uint32
+			for _, v := range elements {
+				expectedSum += v
+			}
+			group.Go(func() {
+				for range 5 {
+					copy(s, elements)
+					sortErr := parallel.Sort(r.st, s)
+					if sum, err := parallel.Sum(r.st, s); sortErr != nil || err != nil || sum != expectedSum || !slices.Equal(s, expected) {
+						r.Errorf("goroutine %d has a wrong result; its errors are %v and %v", i, sortErr, err)
+					}
+				}
+			})
+		}
+		group.Wait()
+	})
+}
+
+// On the go device, HostBytes is exactly what is allocated.
+func TestScratchIsReusedAndFreed(t *testing.T) {
+	r := newRig(t, "go", unimem.Options{})
+	s := share(r, make([]uint32, 100_000))
+	before := r.rt.Stats().HostBytes
+	scratch := func() int64 { return r.rt.Stats().HostBytes - before }
+	st, err := r.st.Device().NewStream()
+	must.Succeed(t, err)
+	b := r.st.NewBatch()
+	for on, closeIt := range map[unimem.Launcher]func() error{st: st.Close, b: b.Close} {
+		for _, n := range []int{50_000, 100_000, 100_000, 10} {
+			b.Reset()
+			must.Succeed(t, parallel.Sort(on, s[:n]))
+		}
+		if scratch() < 400_000 || scratch() > 500_000 {
+			t.Errorf("a %T keeps %d bytes, want what the largest sort needs", on, scratch())
+		}
+		must.Succeed(t, closeIt())
+		must.Equal(t, "the scratch after Close", scratch(), 0)
+		must.Fail(t, parallel.Sort(on, s), unimem.ErrClosed)
+		must.Equal(t, "the scratch after a call that came too late", scratch(), 0)
+	}
+}
+
+func TestScratchCountsTowardsTheLimit(t *testing.T) {
+	const limit = 64 << 20
+	r := newRig(t, "go", unimem.Options{HostMemoryLimit: limit})
+	s, err := unimem.Make[uint8](r.rt, limit/8*5)
+	must.Succeed(t, err)
+	must.Fail(t, parallel.Sort(r.rt, s), unimem.ErrOutOfMemory, "scratch")
+	must.Succeed(t, parallel.Sort(r.rt, s[:limit/32]))
+	_, err = unimem.Make[uint8](r.rt, limit/8*3-limit/64)
+	must.Succeed(t, err) // the idle scratch has made way
+}
