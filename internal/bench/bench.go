@@ -6,6 +6,7 @@
 //
 //   - micro has the cases that measure one mechanism, such as a launch or a fault.
 //   - gokernels has the cases of package gpu.
+//   - algorithms has the cases of package parallel.
 //   - openshmem has the cases of package shmem.
 //   - workloads has whole programs, with their geometric mean and their chart.
 //   - harness runs a case, and has the inputs and checks that the cases share.
@@ -20,6 +21,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unimem/unimem/internal/bench/algorithms"
 	"github.com/unimem/unimem/internal/bench/gokernels"
 	"github.com/unimem/unimem/internal/bench/harness"
 	"github.com/unimem/unimem/internal/bench/micro"
@@ -29,7 +31,7 @@ import (
 
 // Cases returns every case, in the order in which they run.
 func Cases() []harness.Case {
-	return slices.Concat(workloads.Cases(), micro.Cases, gokernels.Cases, openshmem.Cases, micro.WasmCases)
+	return slices.Concat(workloads.Cases(), micro.Cases, gokernels.Cases, algorithms.Cases, openshmem.Cases, micro.WasmCases)
 }
 
 // Select returns the named cases, each once, or all of them if there are no names.

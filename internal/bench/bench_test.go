@@ -134,7 +134,7 @@ func byteBounds(device string) map[string][]bound {
 	}
 }
 
-var slowCases = []string{"shmem", "shmem-cpu", "shmem-tcp", "scan", "many-allocations", "many-streams", "tracing"}
+var slowCases = []string{"shmem", "shmem-cpu", "shmem-tcp", "scan", "many-allocations", "many-streams", "tracing", "parallel", "parallel-host"}
 
 func TestEveryCase(t *testing.T) {
 	notRun := map[string]map[string]bool{
