@@ -3,12 +3,15 @@ package cublastest
 
 import (
 	_ "embed"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/unimem/unimem/internal/cublas"
+	"github.com/unimem/unimem/internal/testkit/must"
 	"github.com/unimem/unimem/internal/testkit/testneed"
 )
 
@@ -25,6 +28,9 @@ func Load(t *testing.T) *cublas.Library {
 	return library
 }
 
+// built holds the contents of each library by its macros, since most tests want the same one.
+var built sync.Map
+
 // Build builds mock.cpp with these macros, and returns the library's path.
 func Build(t *testing.T, macros ...string) string {
 	t.Helper()
@@ -33,6 +39,11 @@ func Build(t *testing.T, macros ...string) string {
 		testneed.Missing(t, "g++", err)
 	}
 	path := filepath.Join(t.TempDir(), "libcublas.so.12")
+	key := strings.Join(macros, " ")
+	if library, ok := built.Load(key); ok {
+		must.Succeed(t, os.WriteFile(path, library.([]byte), 0o600))
+		return path
+	}
 	build := exec.Command(compiler, "-shared", "-fPIC", "-o", path, "-xc++", "-")
 	for _, macro := range macros {
 		build.Args = append(build.Args, "-D"+macro)
@@ -41,6 +52,9 @@ func Build(t *testing.T, macros ...string) string {
 	if log, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, log)
 	}
+	library, err := os.ReadFile(path)
+	must.Succeed(t, err)
+	built.Store(key, library)
 	return path
 }
 
