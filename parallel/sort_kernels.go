@@ -20,11 +20,29 @@ type digitPicker[K Number] struct {
 	flip  uint32 // inverts the sign of a signed integer, in the last pass
 }
 
-func (p digitPicker[K]) of(key K) uint32 {
+func (p digitPicker[K]) of(key K) uint32 { return (p.half(key)>>(p.shift%32) ^ p.flip) % digits }
+
+// half returns the 32 bits among which the digit is.
+func (p digitPicker[K]) half(key K) uint32 {
 	if sizeOf[K]() == 8 {
-		return (uint32(order64(key)>>(p.shift&63)) ^ p.flip) % digits
+		return uint32(order64(key) >> (p.shift & 32))
 	}
-	return (order32(key)>>(p.shift&31) ^ p.flip) % digits
+	return order32(key)
+}
+
+// peers returns the lanes whose keys have the same digit as the thread's own. It tests the bits where they stand, which takes
+// a GPU half as many instructions as testing those of the digit.
+func (p digitPicker[K]) peers(t *gpu.Thread, key K) uint32 {
+	half := p.half(key)
+	agreeOn := func(bit uint32) uint32 {
+		isSet := half&(bit<<(p.shift%32)) != 0
+		agreeing := gpu.Ballot(t, isSet)
+		if !isSet {
+			agreeing = ^agreeing
+		}
+		return agreeing
+	}
+	return agreeOn(1) & agreeOn(2) & agreeOn(4) & agreeOn(8) & agreeOn(16) & agreeOn(32) & agreeOn(64) & agreeOn(128)
 }
 
 // order32 returns an integer that is ordered as cmp.Compare orders the keys. So all NaNs give 0, and both zeros give the same.
@@ -193,12 +211,7 @@ func (s *tile) scanCounts(t *gpu.Thread, place int) int {
 }
 
 // rank gives the keys of one row their ranks. Of the lanes that have the same digit, the last takes the ranks for all.
-func (s *tile) rank(t *gpu.Thread, digit uint32) uint32 {
-	agreeOn := func(bit uint32) uint32 {
-		isSet := digit&bit != 0
-		return gpu.Ballot(t, isSet) ^ (bitIf(isSet) - 1)
-	}
-	peers := agreeOn(1) & agreeOn(2) & agreeOn(4) & agreeOn(8) & agreeOn(16) & agreeOn(32) & agreeOn(64) & agreeOn(128)
+func (s *tile) rank(t *gpu.Thread, digit, peers uint32) uint32 {
 	last, before := bits.Len32(peers)-1, uint32(bits.OnesCount32(peers&lanesBelow(t)))
 	var first uint32
 	if uint32(laneOf(t)) == uint32(last) {
@@ -226,7 +239,7 @@ func (k scatterInBlocks[K, V]) Run(t *gpu.Thread) {
 		t.Sync()
 		var ranks column[uint32]
 		for row := range stripRows {
-			ranks[row] = s.rank(t, k.digit.of(keys[row]))
+			ranks[row] = s.rank(t, k.digit.of(keys[row]), k.digit.peers(t, keys[row]))
 			put(s, ranks[row], keys[row])
 		}
 		var values column[V]
