@@ -249,6 +249,7 @@ type unregistered struct{}
 
 func (unregistered) Keep(uint32) bool { return true }
 
+//unimem:ignore
 func TestErrors(t *testing.T) {
 	r := newRig(t, "go", unimem.Options{})
 	s, other := share(r, []uint32{3, 2, 1}), share(r, []uint32{7, 7})
