@@ -57,8 +57,8 @@ func everywhere(t *testing.T, test func(*rig)) {
 		{"cuda", "cuda", false, true, []int{0, 1, 33, 2048, 4097, 300_007}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if c.name == "cpu" || c.name == "sim-warps" {
-				testmode.OnlyLong(t, "other subtests run the same kernels, and compiling them takes seconds")
+			if c.device == "cpu" || c.device == "sim" {
+				testmode.OnlyLong(t, "go runs the same kernels, and compiling them all takes half a minute")
 			}
 			if c.device == "sim" {
 				t.Setenv("UNIMEM_CHECK", "1")

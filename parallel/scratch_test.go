@@ -14,7 +14,12 @@ func sorted(s []uint32) []uint32 { return slices.Sorted(slices.Values(s)) }
 
 func onEachKind(t *testing.T, test func(*rig)) {
 	for _, device := range []string{"go", "sim", "cuda"} {
-		t.Run(device, func(t *testing.T) { test(newRig(t, device, unimem.Options{})) })
+		t.Run(device, func(t *testing.T) {
+			if device == "sim" {
+				t.Setenv("UNIMEM_CHECK", "1")
+			}
+			test(newRig(t, device, unimem.Options{}))
+		})
 	}
 }
 
