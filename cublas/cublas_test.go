@@ -43,12 +43,12 @@ func TestWhichCallsTheGPUTakes(t *testing.T) {
 		axpy("another Runtime's memory", 0, ones(openRuntime(t, "sim"), large), ones(r.rt, large))
 
 		// Only a kernel takes data away from the host, and on sim the mock is none.
+		module, err := r.rt.Compile(`__global__ void keep(double *s) { s[0] = 1; }`)
+		must.Succeed(t, err)
+		keep, err := module.Kernel("keep")
+		must.Succeed(t, err)
 		computed := func(n int) []float64 {
 			s := ones(r.rt, n)
-			module, err := r.rt.Compile(`__global__ void keep(double *s) { s[0] = 1; }`)
-			must.Succeed(t, err)
-			keep, err := module.Kernel("keep")
-			must.Succeed(t, err)
 			must.Succeed(t, r.rt.Launch(keep, unimem.Over(1), s))
 			return s
 		}

@@ -48,7 +48,7 @@ func Example() {
 	// Output: 2.6666e+06
 }
 
-// Package mat has only float64. For float32, which most GPUs compute much faster, there is package blas32.
+// Package mat has only float64. For float32, which many GPUs compute much faster, there is package blas32.
 func ExampleBLAS_Sgemm() {
 	rt, err := unimem.Open(unimem.Options{})
 	check(err)
