@@ -144,9 +144,8 @@ func (k moveInWarps[W]) Run(t *gpu.Thread) {
 		var own column[W]
 		own.load(t, k.src, index*filterRun+strip*stripLength, 0)
 		for row := range stripRows {
-			// The comparison always holds. It costs no branch, as the check of the index would.
-			if place, isKept := next(); isKept && uint(place) < uint(len(dst)) {
-				dst[place] = own[row]
+			if place, isKept := next(); isKept {
+				storeWithin(dst, place, own[row])
 			}
 		}
 	}

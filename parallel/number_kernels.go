@@ -24,6 +24,8 @@ func sizeOf[T any]() int {
 
 func isFloat[T Number]() bool { return T(1)/2 != 0 }
 
+func isSigned[T Number]() bool { return T(0)-1 < 0 }
+
 // pieces returns how many pieces of a size it takes to cover n.
 func pieces(n, size int) int { return (n + size - 1) / size }
 

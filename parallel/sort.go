@@ -90,9 +90,9 @@ func sortNumbers[K Number, V word](c *call, keys []K, values []V) {
 	case reflect.Uint64:
 		sortInPasses(c, viewAs[uint64](keys), values, greatestWord[uint64](signed), signed)
 	case reflect.Float32:
-		sortInPasses(c, viewAs[float32](keys), values, float32(math.Inf(1)), false)
+		sortInPasses(c, viewAs[int32](keys), values, sameBits[int32](float32(math.Inf(1))), false)
 	default:
-		sortInPasses(c, viewAs[float64](keys), values, math.Inf(1), false)
+		sortInPasses(c, viewAs[int64](keys), values, sameBits[int64](math.Inf(1)), false)
 	}
 }
 
@@ -106,7 +106,7 @@ func roomForSort[K Number, V word](c *call, n int) int {
 }
 
 // sortInPasses moves the elements to scratch memory in one pass, and back in the next.
-func sortInPasses[K Number, V word](c *call, keys []K, values []V, greatest K, signed bool) {
+func sortInPasses[K key, V word](c *call, keys []K, values []V, greatest K, signed bool) {
 	n := len(keys)
 	run := c.run(blockRun(n))
 	runs := pieces(n, run)

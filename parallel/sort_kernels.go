@@ -1,7 +1,6 @@
 package parallel
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/unimem/unimem/gpu"
@@ -14,26 +13,35 @@ const (
 	digits    = 1 << digitBits
 )
 
-// A digitPicker finds the digit of one pass. K is a float or an unsigned integer.
-type digitPicker[K Number] struct {
+// A key is the bits of a number. Those of an integer are unsigned, and those of a float are signed. Floats are not moved as
+// such, since a device may change the bits of a NaN.
+type key interface{ word | int32 | int64 }
+
+// A digitPicker finds the digit of one pass.
+type digitPicker[K key] struct {
 	shift uint32
 	flip  uint32 // inverts the sign of a signed integer, in the last pass
 }
 
-func (p digitPicker[K]) of(key K) uint32 { return (p.half(key)>>(p.shift%32) ^ p.flip) % digits }
+func (p digitPicker[K]) of(v K) uint32 { return (p.half(v)>>(p.shift%32) ^ p.flip) % digits }
 
 // half returns the 32 bits among which the digit is.
-func (p digitPicker[K]) half(key K) uint32 {
-	if sizeOf[K]() == 8 {
-		return uint32(order64(key) >> (p.shift & 32))
+func (p digitPicker[K]) half(v K) uint32 {
+	switch {
+	case isSigned[K]() && sizeOf[K]() == 8:
+		return uint32(floatOrder(uint64(v), 0x7FF<<52) >> (p.shift & 32))
+	case isSigned[K]():
+		return floatOrder(uint32(v), 0xFF<<23)
+	case sizeOf[K]() == 8:
+		return uint32(uint64(v) >> (p.shift & 32))
 	}
-	return order32(key)
+	return uint32(v)
 }
 
 // peers returns the lanes whose keys have the same digit as the thread's own. It tests the bits where they stand, which takes
 // a GPU half as many instructions as testing those of the digit.
-func (p digitPicker[K]) peers(t *gpu.Thread, key K) uint32 {
-	half := p.half(key)
+func (p digitPicker[K]) peers(t *gpu.Thread, v K) uint32 {
+	half := p.half(v)
 	agreeOn := func(bit uint32) uint32 {
 		isSet := half&(bit<<(p.shift%32)) != 0
 		agreeing := gpu.Ballot(t, isSet)
@@ -45,41 +53,22 @@ func (p digitPicker[K]) peers(t *gpu.Thread, key K) uint32 {
 	return agreeOn(1) & agreeOn(2) & agreeOn(4) & agreeOn(8) & agreeOn(16) & agreeOn(32) & agreeOn(64) & agreeOn(128)
 }
 
-// order32 returns an integer that is ordered as cmp.Compare orders the keys. So all NaNs give 0, and both zeros give the same.
-// Infinity gives all ones, as the greatest integer does.
-func order32[K Number](key K) uint32 {
-	const infinity = 0xFF << 23
-	if !isFloat[K]() {
-		return uint32(key)
+// floatOrder takes the bits of a float and of infinity. It returns an integer that is ordered as cmp.Compare orders floats, so
+// all NaNs give 0, and both zeros give the same. Infinity gives all ones, as the greatest integer does.
+func floatOrder[W uint32 | uint64](v, infinity W) W {
+	magnitude := v << 1 >> 1
+	order := ^infinity + magnitude
+	if v != magnitude {
+		order = ^infinity - magnitude
 	}
-	switch magnitude := math.Float32bits(float32(key)) &^ (1 << 31); {
-	case magnitude > infinity:
-		return 0
-	case key < 0:
-		return math.MaxUint32 - infinity - magnitude
-	default:
-		return math.MaxUint32 - infinity + magnitude
+	if magnitude > infinity {
+		order = 0
 	}
-}
-
-// order64 is like order32.
-func order64[K Number](key K) uint64 {
-	const infinity = 0x7FF << 52
-	if !isFloat[K]() {
-		return uint64(key)
-	}
-	switch magnitude := math.Float64bits(float64(key)) &^ (1 << 63); {
-	case magnitude > infinity:
-		return 0
-	case key < 0:
-		return math.MaxUint64 - infinity - magnitude
-	default:
-		return math.MaxUint64 - infinity + magnitude
-	}
+	return order
 }
 
 // A pass has what both of its kernels need.
-type pass[K Number] struct {
+type pass[K key] struct {
 	keys  []K
 	digit digitPicker[K]
 	run   int
@@ -92,23 +81,23 @@ func (k pass[K]) placeOf(t *gpu.Thread, digit int) *uint64 {
 	return &k.places[digit*t.GridDim.X+t.BlockIdx.X]
 }
 
-type countOnCores[K Number] struct{ pass[K] }
+type countOnCores[K key] struct{ pass[K] }
 
 func (k countOnCores[K]) Run(t *gpu.Thread) {
 	var counts [digits]uint64
-	for _, key := range runOf(k.keys, t.Index(), k.run) {
-		counts[k.digit.of(key)]++
+	for _, v := range runOf(k.keys, t.Index(), k.run) {
+		counts[k.digit.of(v)]++
 	}
 	for d := range digits {
 		*k.placeOf(t, d) = counts[d]
 	}
 }
 
-type countInBlocks[K Number] struct{ pass[K] }
+type countInBlocks[K key] struct{ pass[K] }
 
 func (k countInBlocks[K]) Run(t *gpu.Thread) {
 	counts := gpu.Shared[[digits]uint32](t)
-	eachInBlock(t, runOf(k.keys, t.BlockIdx.X, k.run), func(key K) { gpu.Add(&counts[k.digit.of(key)], 1) })
+	eachInBlock(t, runOf(k.keys, t.BlockIdx.X, k.run), func(v K) { gpu.Add(&counts[k.digit.of(v)], 1) })
 	t.Sync()
 	*k.placeOf(t, threadOf(t)) = uint64(counts[threadOf(t)])
 }
@@ -118,7 +107,7 @@ type noValue = uint8
 
 func isValue[V word]() bool { return sizeOf[V]() > sizeOf[noValue]() }
 
-type scatter[K Number, V word] struct {
+type scatter[K key, V word] struct {
 	pass[K]
 	values   []V
 	toKeys   []K
@@ -126,7 +115,7 @@ type scatter[K Number, V word] struct {
 	greatest K // has the last digit in every pass
 }
 
-type scatterOnCores[K Number, V word] struct{ scatter[K, V] }
+type scatterOnCores[K key, V word] struct{ scatter[K, V] }
 
 func (k scatterOnCores[K, V]) Run(t *gpu.Thread) {
 	var next [digits]uint64
@@ -134,11 +123,11 @@ func (k scatterOnCores[K, V]) Run(t *gpu.Thread) {
 		next[d] = *k.placeOf(t, d)
 	}
 	first, toKeys, digit := t.Index()*k.run, k.toKeys, k.digit
-	for i, key := range runOf(k.keys, t.Index(), k.run) {
-		d := digit.of(key)
+	for i, v := range runOf(k.keys, t.Index(), k.run) {
+		d := digit.of(v)
 		place := next[d]
 		next[d]++
-		toKeys[place] = key
+		toKeys[place] = v
 		if isValue[V]() {
 			k.toValues[place] = k.values[first+i]
 		}
@@ -150,8 +139,8 @@ func (k scatterOnCores[K, V]) Run(t *gpu.Thread) {
 const tileLength = blockWarps * stripLength
 
 type tile struct {
-	// low and high hold the halves of the sorted keys, and then those of the values.
-	low, high [tileLength]uint32
+	// These hold the sorted keys and values. If those take more than both, they come one after the other.
+	first, second [tileLength]uint32
 	// next first counts each warp's keys of each digit. It then gives the rank of the next such key, which is its index in the
 	// sorted tile.
 	next [blockWarps][digits]uint32
@@ -160,30 +149,19 @@ type tile struct {
 	warpSums [blockWarps]uint32
 }
 
-func put[T Number](s *tile, rank uint32, v T) {
-	all := uint64(v)
-	if isFloat[T]() && sizeOf[T]() == 4 {
-		all = uint64(math.Float32bits(float32(v)))
-	} else if isFloat[T]() {
-		all = math.Float64bits(float64(v))
-	}
-	s.low[rank%tileLength] = uint32(all)
+// put keeps a number of up to 32 bits in low, and needs high only for a longer one.
+func put[T Integer](low, high *[tileLength]uint32, rank uint32, v T) {
+	low[rank%tileLength] = uint32(v)
 	if sizeOf[T]() == 8 {
-		s.high[rank%tileLength] = uint32(all >> 32)
+		high[rank%tileLength] = uint32(uint64(v) >> 32)
 	}
 }
 
-func get[T Number](s *tile, rank int) T {
-	all := uint64(s.low[rank])
+func get[T Integer](low, high *[tileLength]uint32, rank int) T {
 	if sizeOf[T]() == 8 {
-		all |= uint64(s.high[rank]) << 32
+		return T(uint64(high[rank])<<32 | uint64(low[rank]))
 	}
-	if isFloat[T]() && sizeOf[T]() == 4 {
-		return T(math.Float32frombits(uint32(all)))
-	} else if isFloat[T]() {
-		return T(math.Float64frombits(all))
-	}
-	return T(all)
+	return T(low[rank])
 }
 
 // scanCounts turns the counts into ranks. It takes the place of the tile's first key with the thread's digit, and returns
@@ -220,30 +198,43 @@ func (s *tile) rank(t *gpu.Thread, digit, peers uint32) uint32 {
 	return gpu.Shuffle(t, first, last) + before
 }
 
-type scatterInBlocks[K Number, V word] struct{ scatter[K, V] }
+type scatterInBlocks[K key, V word] struct{ scatter[K, V] }
 
 // Run pads the last tile with the greatest key. Those keys get the last ranks, and so places past the end of the result.
 func (k scatterInBlocks[K, V]) Run(t *gpu.Thread) {
 	s := gpu.Shared[tile](t)
+	valuesFollow := isValue[V]() && max(sizeOf[K](), sizeOf[V]()) == 8
+	valuesFit := isValue[V]() && !valuesFollow
+	if valuesFit {
+		k.toValues = k.toValues[:len(k.toKeys)] // so that one comparison serves both
+	}
 	place := int(*k.placeOf(t, threadOf(t)))
 	end := min((t.BlockIdx.X+1)*k.run, len(k.keys))
 	for first := t.BlockIdx.X * k.run; first < end; first += tileLength {
+		var (
+			keys   column[K]
+			values column[V]
+			ranks  column[uint32]
+		)
 		strip := first + warpOf(t)*stripLength
-		var keys column[K]
 		keys.load(t, k.keys, strip, k.greatest)
 		for row := range stripRows {
 			gpu.Add(&s.next[warpOf(t)][k.digit.of(keys[row])], 1)
 		}
+		if valuesFit {
+			values.load(t, k.values, strip, 0)
+		}
 		t.Sync()
 		place = s.scanCounts(t, place)
 		t.Sync()
-		var ranks column[uint32]
 		for row := range stripRows {
 			ranks[row] = s.rank(t, k.digit.of(keys[row]), k.digit.peers(t, keys[row]))
-			put(s, ranks[row], keys[row])
+			put(&s.first, &s.second, ranks[row], keys[row])
+			if valuesFit {
+				put(&s.second, &s.first, ranks[row], values[row])
+			}
 		}
-		var values column[V]
-		if isValue[V]() {
+		if valuesFollow {
 			values.load(t, k.values, strip, 0)
 		}
 		t.Sync()
@@ -251,30 +242,29 @@ func (k scatterInBlocks[K, V]) Run(t *gpu.Thread) {
 		var sortedDigits [stripRows / 4]uint32 // four to a register
 		for row := range stripRows {
 			rank := row*blockThreads + threadOf(t)
-			key := get[K](s, rank)
-			d := k.digit.of(key)
+			v := get[K](&s.first, &s.second, rank)
+			d := k.digit.of(v)
 			sortedDigits[row>>2] |= d << (row & 3 * digitBits)
-			if to := s.toPlace[d] + rank; uint(to) < uint(len(k.toKeys)) {
-				k.toKeys[to] = key
+			to := s.toPlace[d] + rank
+			storeWithin(k.toKeys, to, v)
+			if valuesFit {
+				storeWithin(k.toValues, to, get[V](&s.second, &s.first, rank))
 			}
 		}
 		for w := range blockWarps {
 			s.next[w][threadOf(t)] = 0
 		}
 		t.Sync()
-		if !isValue[V]() {
+		if !valuesFollow {
 			continue
 		}
 		for row := range stripRows {
-			put(s, ranks[row], values[row])
+			put(&s.second, &s.first, ranks[row], values[row])
 		}
 		t.Sync()
 		for row := range stripRows {
-			rank := row*blockThreads + threadOf(t)
-			value, d := get[V](s, rank), sortedDigits[row>>2]>>(row&3*digitBits)%digits
-			if to := s.toPlace[d] + rank; uint(to) < uint(len(k.toValues)) {
-				k.toValues[to] = value
-			}
+			rank, d := row*blockThreads+threadOf(t), sortedDigits[row>>2]>>(row&3*digitBits)%digits
+			storeWithin(k.toValues, s.toPlace[d]+rank, get[V](&s.second, &s.first, rank))
 		}
 	}
 }

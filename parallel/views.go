@@ -35,8 +35,6 @@ func unsignedKind[T Number]() reflect.Kind {
 	return [...]reflect.Kind{1: reflect.Uint8, 2: reflect.Uint16, 4: reflect.Uint32, 8: reflect.Uint64}[sizeOf[T]()]
 }
 
-func isSigned[T Number]() bool { return T(0)-1 < 0 }
-
 func addressOf[T any](s []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) }
 
 // wordBytes returns the size of the widest word, of up to 8 bytes, in which the elements of some slices can be moved.

@@ -55,9 +55,14 @@ func (c *column[T]) store(t *gpu.Thread, s []T, first int) {
 		return
 	}
 	for row := range stripRows {
-		if i := first + row*lanes + laneOf(t); uint(i) < uint(len(s)) {
-			s[i] = c[row]
-		}
+		storeWithin(s, first+row*lanes+laneOf(t), c[row])
+	}
+}
+
+// storeWithin does nothing if i is out of range. A GPU needs no branch for that, as it does for a panic.
+func storeWithin[T any](s []T, i int, v T) {
+	if uint(i) < uint(len(s)) {
+		s[i] = v
 	}
 }
 
