@@ -245,6 +245,14 @@ func testSort[K parallel.Number, V any](r *rig) {
 	}
 }
 
+func TestSortWhereOnlyOneByteDiffers(t *testing.T) {
+	r := newRig(t, "go", unimem.Options{})
+	keys, values := share(r, []int{0x307, 0x107, 0x207}), share(r, []uint32{3, 1, 2})
+	must.Succeed(t, parallel.SortByKey(r.rt, keys, values))
+	want(r, "the keys", keys, []int{0x107, 0x207, 0x307})
+	want(r, "the values", values, []uint32{1, 2, 3})
+}
+
 type unregistered struct{}
 
 func (unregistered) Keep(uint32) bool { return true }

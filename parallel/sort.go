@@ -114,11 +114,12 @@ func sortInPasses[K key, V word](c *call, keys []K, values []V, greatest K, sign
 		pass:   pass[K]{keys: keys, run: run, places: take[uint64](c, digits*runs)},
 		values: values, toKeys: take[K](c, n), toValues: take[V](c, len(values)), greatest: greatest,
 	}
+	if runs == 1 && !c.inWarps {
+		onCores(c, 1, sortOnOneCore[K, V]{k, signed})
+		return
+	}
 	for i := range sizeOf[K]() {
-		k.digit.shift = uint32(i * digitBits)
-		if signed && i == sizeOf[K]()-1 {
-			k.digit.flip = digits / 2
-		}
+		k.digit = pickerOf[K](i, signed)
 		if c.inWarps {
 			onBlocks(c, runs, countInBlocks[K]{k.pass})
 			scanRuns(c, k.places, k.places, true)
@@ -128,7 +129,7 @@ func sortInPasses[K key, V word](c *call, keys []K, values []V, greatest K, sign
 			scanRuns(c, k.places, k.places, true)
 			onCores(c, runs, scatterOnCores[K, V]{k})
 		}
-		k.keys, k.toKeys, k.values, k.toValues = k.toKeys, k.keys, k.toValues, k.values
+		k.turn()
 	}
 	if sizeOf[K]() == 1 {
 		forEach(c, n, copyWords[uint8]{viewAs[uint8](keys), viewAs[uint8](k.keys)})

@@ -23,6 +23,11 @@ type digitPicker[K key] struct {
 	flip  uint32 // inverts the sign of a signed integer, in the last pass
 }
 
+// pickerOf returns that of a pass, for keys that are signed integers or are not.
+func pickerOf[K key](pass int, signed bool) digitPicker[K] {
+	return digitPicker[K]{uint32(pass * digitBits), bitIf(signed && pass == sizeOf[K]()-1) * digits / 2}
+}
+
 func (p digitPicker[K]) of(v K) uint32 { return (p.half(v)>>(p.shift%32) ^ p.flip) % digits }
 
 // half returns the 32 bits among which the digit is.
@@ -122,8 +127,13 @@ func (k scatterOnCores[K, V]) Run(t *gpu.Thread) {
 	for d := range digits {
 		next[d] = *k.placeOf(t, d)
 	}
-	first, toKeys, digit := t.Index()*k.run, k.toKeys, k.digit
-	for i, v := range runOf(k.keys, t.Index(), k.run) {
+	k.moveRun(t.Index(), &next)
+}
+
+// moveRun takes the place of the run's first key with each digit.
+func (k *scatter[K, V]) moveRun(run int, next *[digits]uint64) {
+	first, toKeys, digit := run*k.run, k.toKeys, k.digit
+	for i, v := range runOf(k.keys, run, k.run) {
 		d := digit.of(v)
 		place := next[d]
 		next[d]++
@@ -131,6 +141,42 @@ func (k scatterOnCores[K, V]) Run(t *gpu.Thread) {
 		if isValue[V]() {
 			k.toValues[place] = k.values[first+i]
 		}
+	}
+}
+
+// turn makes the result of a pass the input of the next.
+func (k *scatter[K, V]) turn() {
+	k.keys, k.toKeys, k.values, k.toValues = k.toKeys, k.keys, k.toValues, k.values
+}
+
+// sortOnOneCore makes all passes over a single run, for which launching the kernels of each would take longer than the work.
+type sortOnOneCore[K key, V word] struct {
+	scatter[K, V]
+	signed bool
+}
+
+func (k sortOnOneCore[K, V]) Run(*gpu.Thread) {
+	isInScratch := false
+	for i := range sizeOf[K]() {
+		k.digit = pickerOf[K](i, k.signed)
+		var next [digits]uint64
+		for _, v := range k.keys {
+			next[k.digit.of(v)]++
+		}
+		if int(next[k.digit.of(k.keys[0])]) == len(k.keys) { // as in the high bytes of small numbers
+			continue
+		}
+		var place uint64
+		for d := range digits {
+			next[d], place = place, place+next[d]
+		}
+		k.moveRun(0, &next)
+		k.turn()
+		isInScratch = !isInScratch
+	}
+	if isInScratch {
+		copy(k.toKeys, k.keys)
+		copy(k.toValues, k.values)
 	}
 }
 
