@@ -29,7 +29,7 @@ func shared[T any](rt *unimem.Runtime, elements ...T) []T {
 
 func Example() {
 	rt := open()
-	defer rt.Close()
+	defer func() { check(rt.Close()) }()
 	st := rt.Devices()[0].Stream()
 	x := shared[uint32](rt, 3, 1, 4, 1, 5)
 
@@ -42,7 +42,7 @@ func Example() {
 
 func ExampleExclusiveScan() {
 	rt := open()
-	defer rt.Close()
+	defer func() { check(rt.Close()) }()
 	groups, starts := shared[uint32](rt, 2, 0, 2, 1, 0, 2), shared[uint32](rt, 0, 0, 0)
 
 	check(parallel.Histogram(rt, starts, groups))
@@ -53,7 +53,7 @@ func ExampleExclusiveScan() {
 
 func ExampleSortByKey() {
 	rt := open()
-	defer rt.Close()
+	defer func() { check(rt.Close()) }()
 	ages, ids := shared[uint32](rt, 40, 25, 40, 31), shared[uint32](rt, 1, 2, 3, 4)
 
 	check(parallel.SortByKey(rt, ages, ids))
@@ -67,7 +67,7 @@ func (f above) Keep(v float32) bool { return v > f.limit }
 
 func ExampleFilter() {
 	rt := open()
-	defer rt.Close()
+	defer func() { check(rt.Close()) }()
 	st := rt.Devices()[0].Stream()
 	prices := shared[float32](rt, 12, 3, 40, 7, 25)
 
@@ -90,7 +90,7 @@ func (firstHighest) Combine(a, b bid) bid {
 
 func ExampleReduce() {
 	rt := open()
-	defer rt.Close()
+	defer func() { check(rt.Close()) }()
 	st := rt.Devices()[0].Stream()
 	bids := shared(rt, bid{1, 20}, bid{2, 35}, bid{3, 35})
 

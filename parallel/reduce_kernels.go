@@ -4,14 +4,14 @@ import "github.com/unimem/unimem/gpu"
 
 // A folder makes one value of a run, which is not empty. It takes a whole run, since Go does not inline the methods of type
 // parameters.
-type folder[T any] interface{ fold(run []T) T }
+type folder[T any] interface{ Fold(run []T) T }
 
 // An operation is a folder that may take its operands in any order.
 type operation[T any] interface {
 	folder[T]
-	of(a, b T) T
-	// padding returns a value that does not change the result of a run which has the given element.
-	padding(element T) T
+	Combine(a, b T) T
+	// Padding returns a value that does not change the result of a run which has the given element.
+	Padding(element T) T
 }
 
 type (
@@ -20,16 +20,16 @@ type (
 	greatest[T Number] struct{}
 )
 
-func (plus[T]) of(a, b T) T     { return a + b }
-func (least[T]) of(a, b T) T    { return min(a, b) }
-func (greatest[T]) of(a, b T) T { return max(a, b) }
+func (plus[T]) Combine(a, b T) T     { return a + b }
+func (least[T]) Combine(a, b T) T    { return min(a, b) }
+func (greatest[T]) Combine(a, b T) T { return max(a, b) }
 
-func (plus[T]) padding(T) T             { return 0 }
-func (least[T]) padding(element T) T    { return element }
-func (greatest[T]) padding(element T) T { return element }
+func (plus[T]) Padding(T) T             { return 0 }
+func (least[T]) Padding(element T) T    { return element }
+func (greatest[T]) Padding(element T) T { return element }
 
-// fold keeps four sums, so that an addition need not wait for the one before it.
-func (plus[T]) fold(run []T) T {
+// Fold keeps four sums, so that an addition need not wait for the one before it.
+func (plus[T]) Fold(run []T) T {
 	var a, b, c, d T
 	for ; len(run) >= 8; run = run[8:] {
 		a, b, c, d = a+(run[0]+run[4]), b+(run[1]+run[5]), c+(run[2]+run[6]), d+(run[3]+run[7])
@@ -40,7 +40,7 @@ func (plus[T]) fold(run []T) T {
 	return (a + b) + (c + d)
 }
 
-func (least[T]) fold(run []T) T {
+func (least[T]) Fold(run []T) T {
 	result := run[0]
 	for _, v := range run {
 		result = min(result, v)
@@ -48,7 +48,7 @@ func (least[T]) fold(run []T) T {
 	return result
 }
 
-func (greatest[T]) fold(run []T) T {
+func (greatest[T]) Fold(run []T) T {
 	result := run[0]
 	for _, v := range run {
 		result = max(result, v)
@@ -62,7 +62,7 @@ type inOrder[T any, F interface{ Combine(a, b T) T }] struct {
 	f        F
 }
 
-func (o inOrder[T, F]) fold(run []T) T {
+func (o inOrder[T, F]) Fold(run []T) T {
 	result := o.identity
 	for _, v := range run {
 		result = o.f.Combine(result, v)
@@ -79,7 +79,7 @@ type foldInThreads[T any, F folder[T]] struct {
 
 func (k foldInThreads[T, F]) Run(t *gpu.Thread) {
 	if i := t.Index(); i < len(k.results) {
-		k.results[i] = k.with.fold(runOf(k.s, i, k.run))
+		k.results[i] = k.with.Fold(runOf(k.s, i, k.run))
 	}
 }
 
@@ -98,17 +98,17 @@ func (k foldInWarps[T, F]) Run(t *gpu.Thread) {
 		return
 	}
 	run := runOf(k.s, index, warpRun)
-	padding := k.with.padding(run[0])
+	padding := k.with.Padding(run[0])
 	result := padding
 	for first := 0; first < len(run); first += stripLength {
 		var own column[T]
 		own.load(t, run, first, padding)
 		for row := range stripRows {
-			result = k.with.of(result, own[row])
+			result = k.with.Combine(result, own[row])
 		}
 	}
 	for by := lanes / 2; by > 0; by /= 2 {
-		result = k.with.of(result, fromLane(t, result, laneOf(t)^by))
+		result = k.with.Combine(result, fromLane(t, result, laneOf(t)^by))
 	}
 	if laneOf(t) == 0 {
 		k.results[index] = result

@@ -1,5 +1,6 @@
-// The baseline of package parallel. For each line "NAME SEED" of its input, this program makes the elements that kernels.go
-// makes, runs one of CUB's algorithms on them, and prints the seconds until the host knows that the result is ready.
+// The baseline of package parallel. For each line "NAME SEED" of its input, this program makes the elements that
+// kernels.go makes, runs one of CUB's algorithms on them, and prints the seconds until the host knows that the result
+// is ready.
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -60,7 +61,8 @@ int main(int, char **arguments) {
         check(cudaMalloc(&scratch, bytes));
         std::chrono::duration<double> elapsed;
         for (int round = 0; round < 3; round++) { // the first ones wake the GPU up
-            generate<<<(n + 255) / 256, 256>>>(x, name == "SortByKey" ? values : nullptr, n, seed, name == "Histogram" ? bins - 1 : ~0u);
+            generate<<<(n + 255) / 256, 256>>>(x, name == "SortByKey" ? values : nullptr, n, seed,
+                                               name == "Histogram" ? bins - 1 : ~0u);
             check(cudaDeviceSynchronize());
             const auto start = std::chrono::steady_clock::now();
             check(run(name, scratch, bytes));
