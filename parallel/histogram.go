@@ -40,7 +40,7 @@ func count[W word, T Integer](c *call, counts []uint32, s []T) {
 }
 
 // mostBlocks is enough thread blocks to keep a GPU evenly busy. Each further one would bring counts of its own.
-var mostBlocks = 4096
+const mostBlocks = 4096
 
 // blockRun returns the length of a thread block's run, in whole tiles.
 func blockRun(n int) int { return pieces(n, mostBlocks*tileLength) * tileLength }

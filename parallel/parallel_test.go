@@ -214,10 +214,26 @@ func TestSort(t *testing.T) {
 		testSort[celsius, uint32](r)
 		if r.allTypes {
 			testSort[int32, struct{}](r)
-			testSort[int8, affine](r)
-			testSort[uint16, triple](r)
 			testSort[time.Duration, uint32](r)
+		}
+	})
+}
+
+func TestSortOfWideValues(t *testing.T) {
+	everywhere(t, func(r *rig) {
+		if r.allTypes {
 			testSort[float64, uint64](r)
+		}
+		r.sizes = []int{33, 1<<16 + 5000} // one pass is quick enough for more than one run
+		testSort[int8, uint64](r)
+	})
+}
+
+func TestSortOfOddValues(t *testing.T) {
+	everywhere(t, func(r *rig) {
+		testSort[uint16, triple](r)
+		if r.allTypes {
+			testSort[uint16, [3]uint8](r)
 		}
 	})
 }

@@ -97,8 +97,11 @@ func sortNumbers[K Number, V word](c *call, keys []K, values []V) {
 }
 
 func roomForSort[K Number, V word](c *call, n int) int {
-	places := digits * pieces(n, c.run(blockRun(n)))
+	places := digits * pieces(n, sortRun)
 	bytes := roomFor[K](n) + roomFor[uint64](places) + roomForScan[uint64](c, places)
+	if c.inWarps {
+		bytes += roomFor[[digits]uint16](pieces(n, tileLength))
+	}
 	if isValue[V]() {
 		bytes += roomFor[V](n)
 	}
@@ -108,13 +111,14 @@ func roomForSort[K Number, V word](c *call, n int) int {
 // sortInPasses moves the elements to scratch memory in one pass, and back in the next.
 func sortInPasses[K key, V word](c *call, keys []K, values []V, greatest K, signed bool) {
 	n := len(keys)
-	run := c.run(blockRun(n))
-	runs := pieces(n, run)
+	runs, tiles := pieces(n, sortRun), pieces(n, tileLength)
 	k := scatter[K, V]{
-		pass:   pass[K]{keys: keys, run: run, places: take[uint64](c, digits*runs)},
+		pass:   pass[K]{keys: keys, places: take[uint64](c, digits*runs)},
 		values: values, toKeys: take[K](c, n), toValues: take[V](c, len(values)), greatest: greatest,
 	}
-	if runs == 1 && !c.inWarps {
+	if c.inWarps {
+		k.earlier = take[[digits]uint16](c, tiles)
+	} else if runs == 1 {
 		onCores(c, 1, sortOnOneCore[K, V]{k, signed})
 		return
 	}
@@ -123,7 +127,7 @@ func sortInPasses[K key, V word](c *call, keys []K, values []V, greatest K, sign
 		if c.inWarps {
 			onBlocks(c, runs, countInBlocks[K]{k.pass})
 			scanRuns(c, k.places, k.places, true)
-			onBlocks(c, runs, scatterInBlocks[K, V]{k})
+			onBlocks(c, tiles, scatterInBlocks[K, V]{k})
 		} else {
 			onCores(c, runs, countOnCores[K]{k.pass})
 			scanRuns(c, k.places, k.places, true)
