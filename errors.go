@@ -16,7 +16,7 @@ var (
 	// ErrDeviceLost means that a kernel has failed, and that its device and the data that only the
 	// device had are gone. Data that is valid on the host stays usable.
 	ErrDeviceLost = errs.ErrDeviceLost
-	// ErrClosed means that the Runtime, the Stream or the Module has been closed.
+	// ErrClosed means that the Runtime, the Stream, the Batch or the Module has been closed.
 	ErrClosed = errs.ErrClosed
 	// ErrNotShared means that a slice does not lie in a live allocation of the Runtime. It may be Go
 	// memory, as after append has moved it, or have been freed. It may also be outside the Window that it has to be in.

@@ -10,8 +10,8 @@
 //
 // # The types of package unimem
 //
-// Runtime, Device, Stream, Module and Kernel are defined there over the types here, so a pointer converts both ways,
-// as in (*engine.Stream)(s). That is how packages shmem and capi reach what the API does not offer. These five types must
+// Runtime, Device, Stream, Batch, Module and Kernel are defined there over the types here, so a pointer converts both ways,
+// as in (*engine.Stream)(s). That is how the module's other packages reach what the API does not offer. These types must
 // have no exported field, since it would be public.
 //
 // # Calls and errors

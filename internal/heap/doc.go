@@ -4,8 +4,8 @@
 // # An allocation
 //
 // A Heap has one arena: a sparse file that is mapped at addresses which are the same on the host and on every device.
-// The arena is cut into regions, and a region into slots of one size. An [Allocation] is one slot. An allocation of 2 MiB
-// or more has a region to itself. Smaller ones share a slab, which is a region of 2 MiB.
+// The arena is cut into regions, and a region into slots of one size. An [Allocation] is one slot. An allocation of more
+// than 1 MiB has a region to itself. Smaller ones share a slab, which is a region of 2 MiB.
 //
 // A region whose last allocation has been freed goes to the pool, and keeps its host and device memory for the next
 // allocation of that size. The pool releases its oldest regions when it has grown too large. A call that works on an

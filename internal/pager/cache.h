@@ -3,7 +3,7 @@
 // Such a chunk is cached. It always has a home, which keeps its data, and it never gets pages of its own in the memory
 // file. Instead each of its huge pages borrows a frame for as long as the host uses it. A frame is a huge page of the
 // memory file that is backed and pinned once, and the user's view maps it in place of the chunk's own page. So the
-// frames are a pinned ring that the program works in directly: taking one away copies nothing on the host, and
+// frames are pinned buffers that the program works in directly: taking one away copies nothing on the host, and
 // unpins nothing, which would wait for every kernel.
 //
 // A block with no frame is closed, and is invalid, blank, lost or free. So a launch never needs a frame. Only fetching
