@@ -36,11 +36,17 @@ type countUp[I word] struct{ s []I }
 
 func (k countUp[I]) At(i int) { k.s[i] = I(i) }
 
-// gather sets element i of dst to element from[i] of values. An element has width words, and At moves one word.
-type gather[W, I word] struct {
-	dst, values []W
-	from        []I
-	width       int
+// gather sets keys to sorted, and element i of values to element from[i] of old. An element has width words, and At moves one word.
+type gather[K, W, I word] struct {
+	keys, sorted []K
+	values, old  []W
+	from         []I
+	width        int
 }
 
-func (k gather[W, I]) At(i int) { k.dst[i] = k.values[int(k.from[i/k.width])*k.width+i%k.width] }
+func (k gather[K, W, I]) At(i int) {
+	k.values[i] = k.old[int(k.from[i/k.width])*k.width+i%k.width]
+	if i < len(k.keys) {
+		k.keys[i] = k.sorted[i]
+	}
+}

@@ -234,6 +234,10 @@ func TestSortOfOddValues(t *testing.T) {
 		testSort[uint16, triple](r)
 		if r.allTypes {
 			testSort[uint16, [3]uint8](r)
+			testSort[int8, triple](r)
+			testSort[celsius, [3]uint32](r)
+			testSort[int64, uint8](r)
+			testSort[int64, [2]uint64](r)
 		}
 	})
 }

@@ -18,9 +18,10 @@ func Sort[T Number](on unimem.Launcher, s []T) error {
 }
 
 // SortByKey sorts keys as [Sort] does, and moves each value along with its key. Values with equal keys keep their order. The
-// slices must have the same length, and may not overlap. It needs scratch memory of the size of both, and up to 16 more bytes
+// slices must have the same length, and may not overlap. It needs scratch memory of the size of both, and up to 24 more bytes
 // for each value that is not one aligned word of 4 or 8 bytes.
 func SortByKey[K Number, V any](on unimem.Launcher, keys []K, values []V) error {
+	// Any launch may fail. So each kernel that moves the caller's keys also moves the values.
 	c, n := begin("SortByKey", on), len(keys)
 	switch size := sizeOf[V](); {
 	case len(values) != n:
@@ -48,34 +49,68 @@ func sortWithWords[K Number, V word](c *call, keys []K, values []V) {
 	}
 }
 
-// sortWithIndexes sorts the values' indexes, and moves the values only at the end.
+// sortWithIndexes sorts a copy of the keys with the values' indexes, and changes the caller's slices only at the end.
 func sortWithIndexes[I word, K Number, V any](c *call, keys []K, values []V) {
 	n := len(keys)
-	if !c.reserve(roomFor[I](n) + roomFor[V](n) + roomForSort[K, I](c, n)) {
+	if !c.reserve(roomFor[K](n) + roomFor[I](n) + max(roomForSort[K, I](c, n), roomFor[V](n))) {
 		return
 	}
-	indexes, old := take[I](c, n), take[V](c, n)
-	sortIndexes := func() {
-		forEach(c, n, countUp[I]{indexes})
-		sortNumbers(c, keys, indexes)
-	}
-	switch wordBytes(values) {
+	sorted, indexes := take[K](c, n), take[I](c, n)
+	copyElements(c, sorted, keys)
+	forEach(c, n, countUp[I]{indexes})
+	room := c.room
+	sortNumbers(c, sorted, indexes)
+	c.room = room
+	switch sizeOf[K]() {
 	case 1:
-		permute(c, viewAs[uint8](values), viewAs[uint8](old), indexes, sortIndexes)
+		permute(c, viewAs[uint8](keys), viewAs[uint8](sorted), values, indexes)
 	case 2:
-		permute(c, viewAs[uint16](values), viewAs[uint16](old), indexes, sortIndexes)
+		permute(c, viewAs[uint16](keys), viewAs[uint16](sorted), values, indexes)
 	case 4:
-		permute(c, viewAs[uint32](values), viewAs[uint32](old), indexes, sortIndexes)
+		permute(c, viewAs[uint32](keys), viewAs[uint32](sorted), values, indexes)
 	default:
-		permute(c, viewAs[uint64](values), viewAs[uint64](old), indexes, sortIndexes)
+		permute(c, viewAs[uint64](keys), viewAs[uint64](sorted), values, indexes)
 	}
 }
 
-// permute copies the values before it sorts, so that values which are not shared fail the call while the keys are untouched.
-func permute[W, I word](c *call, values, old []W, indexes []I, sortIndexes func()) {
-	forEach(c, len(values), copyWords[W]{old, values})
-	sortIndexes()
-	forEach(c, len(values), gather[W, I]{values, old, indexes, len(values) / len(indexes)})
+// permute stores the sorted keys, and puts the values in the order of the indexes.
+func permute[K, I word, V any](c *call, keys, sorted []K, values []V, indexes []I) {
+	old := take[V](c, len(values))
+	copyElements(c, old, values)
+	switch wordBytes(values) {
+	case 1:
+		permuteWords(c, keys, sorted, viewAs[uint8](values), viewAs[uint8](old), indexes)
+	case 2:
+		permuteWords(c, keys, sorted, viewAs[uint16](values), viewAs[uint16](old), indexes)
+	case 4:
+		permuteWords(c, keys, sorted, viewAs[uint32](values), viewAs[uint32](old), indexes)
+	default:
+		permuteWords(c, keys, sorted, viewAs[uint64](values), viewAs[uint64](old), indexes)
+	}
+}
+
+func permuteWords[K, W, I word](c *call, keys, sorted []K, values, old []W, indexes []I) {
+	forEach(c, len(values), gather[K, W, I]{keys, sorted, values, old, indexes, len(values) / len(keys)})
+}
+
+// copyElements takes two slices of one length.
+func copyElements[T any](c *call, dst, src []T) {
+	switch size := wordBytes(dst, src); {
+	case len(src) == 0:
+	case size == 1:
+		copyAs[uint8](c, dst, src)
+	case size == 2:
+		copyAs[uint16](c, dst, src)
+	case size == 4:
+		copyAs[uint32](c, dst, src)
+	default:
+		copyAs[uint64](c, dst, src)
+	}
+}
+
+func copyAs[W word, T any](c *call, dst, src []T) {
+	k := copyWords[W]{viewAs[W](dst), viewAs[W](src)}
+	forEach(c, len(k.src), k)
 }
 
 func sortNumbers[K Number, V word](c *call, keys []K, values []V) {
@@ -122,6 +157,11 @@ func sortInPasses[K key, V word](c *call, keys []K, values []V, greatest K, sign
 		onCores(c, 1, sortOnOneCore[K, V]{k, signed})
 		return
 	}
+	if sizeOf[K]() == 1 { // the only pass must be one that moves them back
+		copyElements(c, k.toKeys, keys)
+		copyElements(c, k.toValues, values)
+		k.turn()
+	}
 	for i := range sizeOf[K]() {
 		k.digit = pickerOf[K](i, signed)
 		if c.inWarps {
@@ -134,11 +174,5 @@ func sortInPasses[K key, V word](c *call, keys []K, values []V, greatest K, sign
 			onCores(c, runs, scatterOnCores[K, V]{k})
 		}
 		k.turn()
-	}
-	if sizeOf[K]() == 1 {
-		forEach(c, n, copyWords[uint8]{viewAs[uint8](keys), viewAs[uint8](k.keys)})
-		if isValue[V]() {
-			forEach(c, n, copyWords[V]{values, k.values})
-		}
 	}
 }
