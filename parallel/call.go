@@ -13,15 +13,14 @@ import (
 // A call is one use of a function of this package. It keeps its first error, and launches nothing after that.
 type call struct {
 	name   string
-	on     unimem.Launcher
 	target engine.Target
+	on     unimem.Launcher // the target, or a draft if that is a Batch
 	// inWarps chooses the kernels that suit a GPU.
 	inWarps bool
 	err     error
 
-	hasLaunched bool
-	loans       []*engine.Scratch
-	room        []byte // what is left of the scratch memory
+	loans []*engine.Scratch
+	room  []byte // what is left of the scratch memory
 }
 
 // usesWarps is a variable so that tests can run a GPU's kernels on other devices.
@@ -38,17 +37,24 @@ func begin(name string, on unimem.Launcher) *call {
 	case *unimem.Batch:
 		c.target.Batch = (*engine.Batch)(on)
 	}
-	if d := c.target.Device(); d != nil {
-		c.inWarps = usesWarps(d)
-	} else {
+	d := c.target.Device()
+	if d == nil {
 		c.err = errors.New("the Runtime, Stream or Batch is nil or zero; get one from Open, Device.Stream or NewBatch")
+		return c
+	}
+	c.inWarps = usesWarps(d)
+	if c.target.Batch != nil {
+		c.on = (*unimem.Batch)(engine.NewDraft(c.target.Batch))
 	}
 	return c
 }
 
 func (c *call) end() error {
+	if draft, ok := c.on.(*unimem.Batch); ok && c.err == nil {
+		c.err = engine.AdoptDraft(c.target.Batch, (*engine.Batch)(draft))
+	}
 	for _, loan := range c.loans {
-		loan.GiveBack(c.hasLaunched)
+		loan.GiveBack(c.err == nil)
 	}
 	if c.err != nil {
 		return fmt.Errorf("parallel.%s: %w", c.name, c.err)
@@ -142,13 +148,11 @@ func onBlocks[K runner](c *call, runs int, k K) { launch(c, runs, blockThreads, 
 func launch[K runner](c *call, blocks, threads int, k K) {
 	if c.err == nil {
 		c.err = gpu.Launch(c.on, unimem.Grid{Blocks: [3]int{blocks}, Threads: [3]int{threads}}, k)
-		c.hasLaunched = c.hasLaunched || c.err == nil
 	}
 }
 
 func forEach[K interface{ At(i int) }](c *call, n int, k K) {
 	if c.err == nil {
 		c.err = gpu.For(c.on, n, k)
-		c.hasLaunched = c.hasLaunched || c.err == nil
 	}
 }

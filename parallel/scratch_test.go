@@ -1,8 +1,10 @@
 package parallel_test
 
 import (
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/unimem/unimem"
@@ -106,4 +108,47 @@ func TestScratchCountsTowardsTheLimit(t *testing.T) {
 	must.Succeed(t, parallel.Sort(r.rt, s[:limit/32]))
 	_, err = unimem.Make[uint8](r.rt, limit/8*3-limit/64)
 	must.Succeed(t, err) // the idle scratch has made way
+}
+
+//unimem:ignore
+func TestFailedCallRecordsNothing(t *testing.T) {
+	onEachKind(t, func(r *rig) {
+		counts, b := share(r, []uint32{7}), r.st.NewBatch()
+		must.Fail(r, parallel.Histogram(b, counts, []uint32{0}), unimem.ErrNotShared)
+		must.Succeed(r, b.Submit())
+		want(r, "the counts", counts, []uint32{7})
+	})
+}
+
+// The last kernels of a sort would overwrite the slice with whatever the scratch memory holds.
+func TestResetForgetsWholeCalls(t *testing.T) {
+	r := newRig(t, "go", unimem.Options{})
+	elements := randomBits[uint32](r, 1<<16+1)
+	s, b, expected := share(r, elements), r.st.NewBatch(), sorted(elements)
+	for range 200 {
+		var reset sync.WaitGroup
+		var ready, started atomic.Bool
+		delay := r.random.IntN(20_000)
+		reset.Go(func() {
+			for ready.Store(true); !started.Load(); {
+				runtime.Gosched()
+			}
+			for range delay {
+				started.Load()
+			}
+			b.Reset()
+		})
+		for !ready.Load() {
+			runtime.Gosched()
+		}
+		started.Store(true)
+		must.Succeed(t, parallel.Sort(b, s))
+		reset.Wait()
+		must.Succeed(t, b.Submit())
+		if !slices.Equal(s, elements) && !slices.Equal(s, expected) {
+			t.Fatal("a part of the sort has run")
+		}
+		copy(s, elements)
+		b.Reset()
+	}
 }

@@ -168,6 +168,22 @@ func (b *Batch) record(c *call) error {
 	return nil
 }
 
+func (b *Batch) adopt(draft *Batch) error {
+	if err := b.enter(); err != nil {
+		return err
+	}
+	defer b.leave()
+	before := len(b.calls)
+	for _, c := range draft.calls {
+		if err := b.record(c); err != nil {
+			b.calls = b.calls[:before]
+			return err
+		}
+	}
+	b.mayPanic = b.mayPanic || draft.mayPanic
+	return nil
+}
+
 // Reset forgets the calls.
 func (b *Batch) Reset() {
 	if b != nil {

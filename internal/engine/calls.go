@@ -67,6 +67,9 @@ type BatchCalls interface {
 	Submit() error
 	Reset()
 	Close() error
+
+	// adopt appends all calls of another Batch of the same stream, or none. The other must not be used again.
+	adopt(draft *Batch) error
 }
 
 // MemoryCalls are the functions of package unimem that take one slice.

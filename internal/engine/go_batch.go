@@ -64,6 +64,15 @@ func (b *goBatch) Do(f func(Native) error, args []any) error {
 	return Failed("do", b.record(func(s *goStream) (*goWork, error) { return s.prepareDo(f, args) }))
 }
 
+func (b *goBatch) adopt(draft *Batch) error {
+	if err := b.enter(); err != nil {
+		return err
+	}
+	defer b.leave()
+	b.calls = append(b.calls, draft.inGo.calls...)
+	return nil
+}
+
 func (b *goBatch) Submit() error {
 	if err := b.enter(); err != nil {
 		return Failed("submit", err)

@@ -71,11 +71,12 @@ func (t Target) Borrow(bytes int, onHost bool) (*Scratch, error) {
 	return s, nil
 }
 
-// GiveBack ends the loan. Memory that no kernel was given is freed, since its owner may have closed before the loan.
-func (s *Scratch) GiveBack(wasUsed bool) {
+// GiveBack ends the loan. A call that has succeeded has queued or recorded a kernel since it borrowed, and one that has failed
+// has recorded none. After a failure the memory is freed, since its owner may have closed before the loan.
+func (s *Scratch) GiveBack(succeeded bool) {
 	s.rt.scratch.mu.Lock()
-	s.lent, s.recorded = false, s.recorded || (wasUsed && s.owner.Batch != nil && !s.orphaned)
-	isUseless := !wasUsed || s.orphaned
+	s.lent, s.recorded = false, s.recorded || (succeeded && s.owner.Batch != nil && !s.orphaned)
+	isUseless := !succeeded || s.orphaned
 	s.rt.scratch.mu.Unlock()
 	if isUseless {
 		s.rt.freeScratch(func(other *Scratch) bool { return other == s })
