@@ -47,7 +47,7 @@ func (b *Batch) Do(f func(Native) error, args ...any) error {
 //
 // If a slice has been freed or a Module closed since its call was recorded, Submit fails and nothing runs. After any other
 // failure, the calls before the one that the error names have been queued.
-func (b *Batch) Submit() error { return b.engine().Calls().Submit() }
+func (b *Batch) Submit() error { return engine.SubmitBatch(b.engine()) }
 
 // Reset forgets the recorded calls, and keeps what makes the next ones cheap. Work that has been submitted still runs.
 func (b *Batch) Reset() { engine.ResetBatch(b.engine()) }

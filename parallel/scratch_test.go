@@ -152,3 +152,23 @@ func TestResetForgetsWholeCalls(t *testing.T) {
 		b.Reset()
 	}
 }
+
+func TestResetLeavesASubmitItsScratch(t *testing.T) {
+	const limit = 1 << 20
+	r := newRig(t, "go", unimem.Options{HostMemoryLimit: limit})
+	s, b := share(r, []uint32{3, 1, 2}), r.st.NewBatch()
+	must.Succeed(t, b.Do(func(unimem.Native) error {
+		var other sync.WaitGroup // runs while Submit is halfway
+		other.Go(func() {
+			b.Reset()
+			_, _ = unimem.Make[uint8](r.rt, limit) // fails, but first frees the scratch that is idle
+		})
+		other.Wait()
+		return nil
+	}))
+	must.Succeed(t, parallel.Sort(b, s))
+	must.Succeed(t, b.Submit())
+	want(r, "s", s, []uint32{1, 2, 3})
+	_, err := unimem.Make[uint8](r.rt, limit-100)
+	must.Succeed(t, err)
+}

@@ -18,7 +18,8 @@ type Batch struct {
 	stream *Stream
 	inGo   *goBatch // nil but on the go device
 	// resetDue leaves a Reset to the next call. So Reset needs no lock, and cannot hang inside the function of a Do.
-	resetDue atomic.Bool
+	resetDue   atomic.Bool
+	submitting atomic.Int32 // see SubmitBatch
 
 	mu     invariant.Mutex[invariant.BatchMu] // guards all below
 	closed bool

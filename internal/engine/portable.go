@@ -4,6 +4,7 @@ package engine
 
 import (
 	"fmt"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/unimem/unimem/internal/errs"
@@ -36,8 +37,9 @@ type (
 		inGo   *goStream
 	}
 	Batch struct {
-		stream *Stream
-		inGo   *goBatch
+		stream     *Stream
+		inGo       *goBatch
+		submitting atomic.Int32
 	}
 )
 

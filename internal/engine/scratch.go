@@ -25,7 +25,7 @@ type Scratch struct {
 	orphaned bool // its owner has closed
 }
 
-// A scratchPool has all Scratches of a Runtime. It is never locked during another call.
+// A scratchPool has all Scratches of a Runtime. It is never locked during a call that can wait.
 type scratchPool struct {
 	mu  sync.Mutex
 	all []*Scratch
@@ -75,7 +75,7 @@ func (t Target) Borrow(bytes int, onHost bool) (*Scratch, error) {
 // has recorded none. After a failure the memory is freed, since its owner may have closed before the loan.
 func (s *Scratch) GiveBack(succeeded bool) {
 	s.rt.scratch.mu.Lock()
-	s.lent, s.recorded = false, s.recorded || (succeeded && s.owner.Batch != nil && !s.orphaned)
+	s.lent, s.recorded = false, s.recorded || (succeeded && s.owner.Batch != nil)
 	isUseless := !succeeded || s.orphaned
 	s.rt.scratch.mu.Unlock()
 	if isUseless {
@@ -95,12 +95,17 @@ func (p *scratchPool) lend(suits func(*Scratch) bool) *Scratch {
 	return nil
 }
 
+func (s *Scratch) isNeededLocked() bool {
+	b := s.owner.Batch
+	return s.lent || (b != nil && !s.orphaned && (s.recorded || b.submitting.Load() > 0))
+}
+
 // freeScratch frees those of the chosen Scratches that nothing needs, and reports whether there were any.
 func (rt *Runtime) freeScratch(chosen func(*Scratch) bool) bool {
 	var idle []*Scratch
 	rt.scratch.mu.Lock()
 	rt.scratch.all = slices.DeleteFunc(rt.scratch.all, func(s *Scratch) bool {
-		isIdle := !s.lent && !s.recorded && chosen(s)
+		isIdle := !s.isNeededLocked() && chosen(s)
 		if isIdle {
 			idle = append(idle, s)
 		}
@@ -117,7 +122,7 @@ func (rt *Runtime) freeScratch(chosen func(*Scratch) bool) bool {
 func CloseStream(s *Stream) error {
 	err := s.Calls().Close()
 	if err == nil {
-		Target{Stream: s}.forgetScratch(true)
+		Target{Stream: s}.orphanScratch()
 	}
 	return err
 }
@@ -126,32 +131,44 @@ func CloseStream(s *Stream) error {
 func CloseBatch(b *Batch) error {
 	err := b.Calls().Close()
 	if err == nil {
-		Target{Batch: b}.forgetScratch(true)
+		Target{Batch: b}.orphanScratch()
 	}
 	return err
 }
 
-// ResetBatch resets a Batch, which keeps its Scratches as a stream does.
-func ResetBatch(b *Batch) {
-	b.Calls().Reset()
-	Target{Batch: b}.forgetScratch(false)
+// SubmitBatch keeps the Batch's Scratches until it returns, even if another goroutine resets the Batch meanwhile.
+func SubmitBatch(b *Batch) error {
+	if b != nil {
+		b.submitting.Add(1)
+		defer b.submitting.Add(-1)
+	}
+	return b.Calls().Submit()
 }
 
-// forgetScratch is told that the target, a Stream or a Batch, has no recorded calls any more. If it has closed, its
-// Scratches are freed.
-func (t Target) forgetScratch(closed bool) {
+// ResetBatch resets a Batch, which keeps its Scratches as a stream does.
+func ResetBatch(b *Batch) {
+	t := Target{Batch: b}
+	if d := t.Device(); !d.isNil() {
+		// Under the lock, no call that is recorded after the Reset can give its Scratch back in between.
+		d.rt.scratch.mu.Lock()
+		defer d.rt.scratch.mu.Unlock()
+		for _, s := range d.rt.scratch.all {
+			s.recorded = s.recorded && s.owner != t
+		}
+	}
+	b.Calls().Reset()
+}
+
+// orphanScratch frees the Scratches of a Stream or a Batch that has closed.
+func (t Target) orphanScratch() {
 	d := t.Device()
 	if d.isNil() {
 		return
 	}
 	d.rt.scratch.mu.Lock()
 	for _, s := range d.rt.scratch.all {
-		if s.owner == t {
-			s.recorded, s.orphaned = false, s.orphaned || closed
-		}
+		s.orphaned = s.orphaned || s.owner == t
 	}
 	d.rt.scratch.mu.Unlock()
-	if closed {
-		d.rt.freeScratch(func(s *Scratch) bool { return s.orphaned })
-	}
+	d.rt.freeScratch(func(s *Scratch) bool { return s.orphaned })
 }
