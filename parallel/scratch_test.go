@@ -1,6 +1,7 @@
 package parallel_test
 
 import (
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
@@ -170,5 +171,53 @@ func TestResetLeavesASubmitItsScratch(t *testing.T) {
 	must.Succeed(t, b.Submit())
 	want(r, "s", s, []uint32{1, 2, 3})
 	_, err := unimem.Make[uint8](r.rt, limit-100)
+	must.Succeed(t, err)
+}
+
+func TestGrowFreesScratch(t *testing.T) {
+	const limit = 64 << 20
+	for _, device := range []string{"go", "cpu"} {
+		t.Run(device, func(t *testing.T) {
+			r := newRig(t, device, unimem.Options{HostMemoryLimit: limit})
+			s, err := unimem.Make[uint8](r.rt, 1)
+			must.Succeed(t, err)
+			parallel.KeepScratch(t, r.st, limit/2)
+			_, err = unimem.Grow(s, limit/4*3)
+			must.Succeed(t, err)
+		})
+	}
+}
+
+func TestScratchMakesWayForSeveralMakes(t *testing.T) {
+	const limit, makers = 1 << 20, 4
+	r := newRig(t, "go", unimem.Options{HostMemoryLimit: limit})
+	for range 500 {
+		parallel.KeepScratch(t, r.st, limit)
+		var group sync.WaitGroup
+		var missing atomic.Int32
+		missing.Store(makers)
+		errs := make([]error, makers)
+		for i := range errs {
+			group.Go(func() {
+				for missing.Add(-1); missing.Load() > 0; {
+					runtime.Gosched()
+				}
+				s, err := unimem.Make[uint8](r.rt, 1)
+				errs[i] = errors.Join(err, unimem.Free(s))
+			})
+		}
+		group.Wait()
+		must.Succeed(t, errors.Join(errs...))
+	}
+}
+
+func TestScratchOfAStreamThatClosesInsideDo(t *testing.T) {
+	const limit = 64 << 20
+	r := newRig(t, "go", unimem.Options{HostMemoryLimit: limit})
+	st, err := r.st.Device().NewStream()
+	must.Succeed(t, err)
+	parallel.KeepScratch(t, st, limit/2)
+	must.Succeed(t, r.st.Do(func(unimem.Native) error { return st.Close() }))
+	_, err = unimem.Make[uint8](r.rt, limit/4*3)
 	must.Succeed(t, err)
 }

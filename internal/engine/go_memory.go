@@ -84,7 +84,11 @@ func (m goMemory) move(span mem.Span, elem reflect.Type, n int) (first unsafe.Po
 		if grown.Bytes, err = bytesOf(elem, n); err != nil {
 			return err
 		}
-		if first, err = rt.heap.Alloc(grown.Bytes); err != nil {
+		err = rt.handle.withRoom(func() (err error) {
+			first, err = rt.heap.Alloc(grown.Bytes)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		grown.Addr = uintptr(first)

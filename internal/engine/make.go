@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -14,10 +13,11 @@ import (
 // Make allocates n zeroed elements of shared memory.
 func Make[T any](rt *Runtime, n int, options []AllocOption) ([]T, error) {
 	elem := reflect.TypeFor[T]()
-	first, err := rt.Calls().alloc(elem, n, options)
-	if errors.Is(err, errs.ErrOutOfMemory) && rt.freeScratch(func(*Scratch) bool { return true }) {
+	var first unsafe.Pointer
+	err := rt.withRoom(func() (err error) {
 		first, err = rt.Calls().alloc(elem, n, options)
-	}
+		return err
+	})
 	switch {
 	case err != nil:
 		return nil, Failed(fmt.Sprintf("make []%s of length %d", elem, n), err)

@@ -26,8 +26,10 @@ func (m nativeMemory) move(span mem.Span, elem reflect.Type, n int) (unsafe.Poin
 			return err
 		}
 		advice = l.rt.heap.ByAdvice(l.allocation, span)
-		grown.Addr, err = l.rt.allocBytes(grown.Bytes, like.Name, like.Fixed, like.Zone)
-		return err
+		return l.rt.withRoom(func() (err error) {
+			grown.Addr, err = l.rt.allocBytes(grown.Bytes, like.Name, like.Fixed, like.Zone)
+			return err
+		})
 	})
 	if err != nil {
 		return nil, err

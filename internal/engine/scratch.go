@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"unsafe"
 
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/mem"
 )
 
@@ -21,14 +23,16 @@ type Scratch struct {
 
 	// The pool's mutex guards these.
 	lent     bool
-	recorded bool // calls of a Batch refer to it
-	orphaned bool // its owner has closed
+	recorded bool          // calls of a Batch refer to it
+	orphaned bool          // its owner has closed
+	freeing  chan struct{} // not nil while it is lent to freeScratch, which then closes the channel
 }
 
 // A scratchPool has all Scratches of a Runtime. It is never locked during a call that can wait.
 type scratchPool struct {
-	mu  sync.Mutex
-	all []*Scratch
+	mu       sync.Mutex
+	all      []*Scratch
+	hasFreed bool
 }
 
 // Device returns nil for a nil or zero handle.
@@ -100,22 +104,60 @@ func (s *Scratch) isNeededLocked() bool {
 	return s.lent || (b != nil && !s.orphaned && (s.recorded || b.submitting.Load() > 0))
 }
 
-// freeScratch frees those of the chosen Scratches that nothing needs, and reports whether there were any.
-func (rt *Runtime) freeScratch(chosen func(*Scratch) bool) bool {
-	var idle []*Scratch
-	rt.scratch.mu.Lock()
-	rt.scratch.all = slices.DeleteFunc(rt.scratch.all, func(s *Scratch) bool {
-		isIdle := !s.isNeededLocked() && chosen(s)
-		if isIdle {
+// freeScratch frees those of the chosen Scratches that nothing needs. One that cannot be freed now, as inside the
+// function of a Do, stays in the pool.
+func (rt *Runtime) freeScratch(chosen func(*Scratch) bool) {
+	p := &rt.scratch
+	for _, s := range p.takeIdle(chosen) {
+		err := rt.Calls().free(mem.SpanOf(s.Bytes))
+		p.mu.Lock()
+		close(s.freeing)
+		s.lent, s.freeing = false, nil
+		if err == nil {
+			p.all, p.hasFreed = slices.DeleteFunc(p.all, func(other *Scratch) bool { return other == s }), true
+		}
+		p.mu.Unlock()
+	}
+}
+
+func (p *scratchPool) takeIdle(chosen func(*Scratch) bool) (idle []*Scratch) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.all {
+		if !s.isNeededLocked() && chosen(s) {
+			s.lent, s.freeing = true, make(chan struct{})
 			idle = append(idle, s)
 		}
-		return isIdle
-	})
-	rt.scratch.mu.Unlock()
-	for _, s := range idle {
-		_ = rt.Calls().free(mem.SpanOf(s.Bytes)) // what cannot be freed now goes with the Runtime
 	}
-	return len(idle) > 0
+	return idle
+}
+
+// withRoom calls allocate. If that finds no room, it frees the idle Scratches and calls allocate again. It does so also if
+// it finds none, since another goroutine may have been quicker to free them.
+func (rt *Runtime) withRoom(allocate func() error) error {
+	err := allocate()
+	if !errors.Is(err, errs.ErrOutOfMemory) {
+		return err
+	}
+	rt.freeScratch(func(*Scratch) bool { return true })
+	if !rt.scratch.awaitFrees() {
+		return err
+	}
+	return allocate()
+}
+
+// awaitFrees waits for the frees that are under way, and reports whether any Scratch has ever been freed.
+func (p *scratchPool) awaitFrees() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range slices.Clone(p.all) {
+		if freeing := s.freeing; freeing != nil {
+			p.mu.Unlock()
+			<-freeing
+			p.mu.Lock()
+		}
+	}
+	return p.hasFreed
 }
 
 // CloseStream closes a stream of either implementation, and frees its Scratches.
