@@ -18,6 +18,8 @@ type call struct {
 	// inWarps chooses the kernels that suit a GPU.
 	inWarps bool
 	err     error
+	// earlierPanic is what had been taken from the target, if that is a Stream, when the call began.
+	earlierPanic *error
 
 	loans []*engine.Scratch
 	room  []byte // what is left of the scratch memory
@@ -43,6 +45,9 @@ func begin(name string, on unimem.Launcher) *call {
 		return c
 	}
 	c.inWarps = usesWarps(d)
+	if c.target.Stream != nil {
+		c.earlierPanic = c.target.Stream.TakenPanic()
+	}
 	if c.target.Batch != nil {
 		c.on = (*unimem.Batch)(engine.NewDraft(c.target.Batch))
 	}
@@ -119,13 +124,21 @@ func elementsIn[T any](bytes []byte, n int) []T {
 
 // await waits for the call's stream, and reads a result.
 func await[T any](c *call, result []T) (v T) {
-	if c.err == nil {
-		c.err = c.on.(*unimem.Stream).Sync()
+	if c.err != nil {
+		return v
 	}
-	if c.err == nil {
-		v = result[0]
+	st := (*unimem.Stream)(c.target.Stream)
+	if c.err = st.Sync(); c.err != nil {
+		return v
 	}
-	return v
+	if taken := c.target.Stream.TakenPanic(); taken != c.earlierPanic {
+		c.err = *taken
+		return v
+	}
+	// A touch would panic if another goroutine's kernel did so now, or if the Runtime closed.
+	var read [1]T
+	c.err = unimem.Copy(read[:], result, st)
+	return read[0]
 }
 
 // run returns the length of a run, given what it is on a GPU.

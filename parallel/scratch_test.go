@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/gpu"
 	"github.com/unimem/unimem/internal/testkit/must"
 	"github.com/unimem/unimem/parallel"
 )
@@ -220,4 +221,28 @@ func TestScratchOfAStreamThatClosesInsideDo(t *testing.T) {
 	must.Succeed(t, r.st.Do(func(unimem.Native) error { return st.Close() }))
 	_, err = unimem.Make[uint8](r.rt, limit/4*3)
 	must.Succeed(t, err)
+}
+
+// Any goroutine's Sync may take a panic, and any goroutine's panic makes the stream's results undefined.
+func TestPanicOnASharedStream(t *testing.T) {
+	onEachKind(t, func(r *rig) {
+		elements := []uint32{1, 0, 2}
+		s, terms, table := share(r, elements), share(r, elements), share(r, []bool{true, false})
+		var other sync.WaitGroup
+		var stopped atomic.Bool
+		defer other.Wait()
+		defer stopped.Store(true)
+		other.Go(func() {
+			for ; !stopped.Load(); runtime.Gosched() {
+				if sum, err := parallel.Sum(r.st, terms); sum != 3 && !errors.Is(err, gpu.ErrPanicked) {
+					r.Errorf("the sum is %d, with the error %v", sum, err)
+				}
+			}
+		})
+		for range 500 {
+			_, err := parallel.Filter(r.st, s, s, inTable{table})
+			must.Fail(r, err, gpu.ErrPanicked)
+		}
+		want(r, "s", s, elements)
+	})
 }

@@ -144,6 +144,7 @@ func (k *keptPanics) take(s *goStream) (err error) {
 	k.panics = slices.DeleteFunc(k.panics, func(p keptPanic) bool {
 		isTaken := s == nil || p.stream == s
 		if isTaken {
+			p.stream.handle.noteTaken(p.err)
 			err = errors.Join(err, p.err)
 		}
 		return isTaken

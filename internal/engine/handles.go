@@ -31,3 +31,10 @@ func (s *Stream) Device() *Device {
 	}
 	return s.device
 }
+
+// TakenPanic returns the stream's last panic that a wait has taken, or nil. Each has its own address. Only one wait
+// returns a panic, so a library whose own wait has succeeded must ask whether another goroutine's has come first.
+func (s *Stream) TakenPanic() *error { return s.takenPanic.Load() }
+
+// noteTaken comes before any other wait can see that the panic is gone.
+func (s *Stream) noteTaken(err error) { s.takenPanic.Store(&err) }

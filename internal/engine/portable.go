@@ -33,8 +33,9 @@ type (
 		stream *Stream
 	}
 	Stream struct {
-		device *Device
-		inGo   *goStream
+		device     *Device
+		inGo       *goStream
+		takenPanic atomic.Pointer[error]
 	}
 	Batch struct {
 		stream     *Stream

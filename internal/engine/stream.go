@@ -19,6 +19,8 @@ type Stream struct {
 	graphs streamGraphs
 	panics streamAlarm
 	timing atomic.Int32 // see StreamCalls.timers
+
+	takenPanic atomic.Pointer[error] // see TakenPanic
 }
 
 // enter begins a call that may queue work. It must end with the Runtime's leave.

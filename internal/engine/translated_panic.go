@@ -59,6 +59,7 @@ func (c panicCheck) end(waited bool) (err error) {
 	default:
 		return nil // a later kernel is just now writing its text, for a later wait
 	}
+	c.stream.noteTaken(err)
 	// Later kernels may be running. None writes while Claimed is set, so that is cleared last.
 	atomic.StoreUint32(&a.Raised, 0)
 	clear(a.Text[:])
