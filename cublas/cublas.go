@@ -13,7 +13,8 @@
 //   - the stream's device is no GPU, or the BLAS has been closed;
 //   - an operand lies in Go memory, or belongs to another Runtime;
 //   - the call takes fewer than about a million multiplications, and its data is mostly on the host;
-//   - alpha or a size is 0, or the vectors of axpy or copy overlap;
+//   - alpha or a size is 0;
+//   - the result has an element in common with another operand, or the vectors of axpy or copy overlap;
 //   - the GPU has no memory for the call.
 //
 // The results differ only in rounding, and in whether a NaN or an infinity survives being multiplied by a 0.

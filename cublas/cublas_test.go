@@ -112,7 +112,38 @@ func TestOperandsInOneSlice(t *testing.T) {
 
 		r.wantCalls("a shift", 0, func() { r.Dcopy(3, s[1:], 1, s, 1) })
 		wantSlice(t, s[:4], 2, 5, 6, 6)
+
+		// gonum reads each element of x before it changes that row, and a GPU's threads would race.
+		a := share[float64](t, r.rt, 1, 2, 3, 4, 1, 1)
+		r.wantCalls("a column of the result", 0, func() { r.Dger(2, 2, 1, a, 2, a[4:], 1, a, 2) })
+		wantSlice(t, a[:4], 2, 3, 6, 7)
 	})
+}
+
+func TestSharedElementsAreFound(t *testing.T) {
+	random, s := rand.New(rand.NewPCG(7, 8)), make([]float32, 50)
+	pick := func() (operand[float32], map[int]bool) {
+		first, rows, columns, has := random.IntN(12), 1+random.IntN(4), 1+random.IntN(3), map[int]bool{}
+		stride := columns + random.IntN(6)
+		for i := range rows * columns {
+			has[first+i/columns*stride+i%columns] = true
+		}
+		if columns == 1 {
+			return vector(s[first:], rows, -stride), has
+		}
+		return matrix(s[first:], rows, columns, stride), has
+	}
+	for range 5000 {
+		a, inA := pick()
+		b, inB := pick()
+		want := false
+		for i := range inA {
+			want = want || inB[i]
+		}
+		if a.sharesElements(b) != want {
+			t.Fatalf("the answer for the elements %v and %v is not %v", inA, inB, want)
+		}
+	}
 }
 
 // LAPACK's blocked routines mix calls that cuBLAS has, calls that it has not, and loops in Go, all on one matrix.

@@ -55,7 +55,11 @@ func (j *job[T]) suitsGPU(impl *BLAS) bool {
 			return false
 		}
 	}
-	return impl.isOpen() && (j.work >= impl.largeWork || j.isMostlyOnDevices())
+	if !impl.isOpen() || (j.work < impl.largeWork && !j.isMostlyOnDevices()) {
+		return false
+	}
+	// If the routine writes what it also reads, gonum's order decides the result, where a GPU's threads would race.
+	return !j.c.sharesElements(j.a) && !j.c.sharesElements(j.b)
 }
 
 func (impl *BLAS) isOpen() bool {

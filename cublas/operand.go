@@ -2,6 +2,7 @@ package cublas
 
 import (
 	"math/bits"
+	"unsafe"
 
 	"github.com/unimem/unimem/internal/mem"
 )
@@ -10,8 +11,9 @@ type float interface{ float32 | float64 }
 
 // An operand is a matrix or a vector of a call. The zero value stands for one that the routine does not have.
 type operand[T float] struct {
-	data    []T  // from its first element in memory to its last
-	stride  int  // a matrix's, or a vector's increment
+	data    []T // from its first element in memory to its last
+	stride  int // a matrix's, or a vector's increment
+	columns int
 	gaps    bool // data also has elements that are not the operand's
 	refused bool // it is empty, or its arguments are bad
 }
@@ -25,7 +27,7 @@ func matrix[T float](s []T, rows, columns, stride int) operand[T] {
 	if overflow != 0 || lastRow > uint(len(s)-columns) {
 		return operand[T]{refused: true}
 	}
-	o := operand[T]{data: s[:int(lastRow)+columns], stride: stride, gaps: rows > 1 && stride > columns}
+	o := operand[T]{data: s[:int(lastRow)+columns], stride: stride, columns: columns, gaps: rows > 1 && stride > columns}
 	if rows == 1 {
 		o.stride = columns // the stride may be any number, which cuBLAS need not see
 	}
@@ -53,4 +55,20 @@ func vector[T float](s []T, n, increment int) operand[T] {
 func (o operand[T]) overlaps(other operand[T]) bool {
 	a, b := mem.SpanOf(o.data), mem.SpanOf(other.data)
 	return a.Bytes > 0 && b.Bytes > 0 && a.Addr < b.End() && b.Addr < a.End()
+}
+
+// sharesElements is overlaps, but leaves out the gaps. It takes a step for each row of o.
+func (o operand[T]) sharesElements(other operand[T]) bool {
+	if !o.overlaps(other) {
+		return false
+	}
+	step, otherStep := max(o.stride, -o.stride), max(other.stride, -other.stride)
+	shift := int(mem.SpanOf(o.data).Addr-mem.SpanOf(other.data).Addr) / int(unsafe.Sizeof(T(0)))
+	for row := shift; row < shift+len(o.data); row += step {
+		first, last := max(row, 0), min(row+o.columns, len(other.data))-1 // in other's data
+		if first <= last && (first%otherStep < other.columns || first/otherStep != last/otherStep) {
+			return true
+		}
+	}
+	return false
 }
