@@ -15,7 +15,7 @@
 //   - the call takes fewer than about a million multiplications, and its data is mostly on the host;
 //   - alpha or a size is 0;
 //   - the result has an element in common with another operand, or the vectors of axpy or copy overlap;
-//   - the GPU has no memory for the call.
+//   - the GPU has no memory for the call, unless cuBLAS may already have changed values that the call needs.
 //
 // The results differ only in rounding, and in whether a NaN or an infinity survives being multiplied by a 0.
 // float32 is computed in full precision, and not in TF32.

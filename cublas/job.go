@@ -111,7 +111,7 @@ func (j *job[T]) queue(impl *BLAS) bool {
 		call.A.Address, call.B.Address, call.C.Address = native.Args[0], native.Args[1], native.Args[2]
 		return impl.handle.Queue(native.Stream, call)
 	}, unimem.In(j.a.data), unimem.In(j.b.data), written)
-	if err != nil && queued {
+	if err != nil && queued && !j.setsC {
 		j.fail(err) // c may have changed, so gonum cannot start again
 	}
 	return j.succeeded(err)

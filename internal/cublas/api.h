@@ -14,6 +14,7 @@ typedef unsigned blas_op, blas_side, blas_fill, blas_diag, blas_pointer_mode;
 
 enum {
     UM_CUBLAS_STATUS_NOT_INITIALIZED = 1,
+    UM_CUBLAS_STATUS_ALLOC_FAILED = 3,
     UM_CUBLAS_STATUS_INVALID_VALUE = 7,
     UM_CUBLAS_STATUS_ARCH_MISMATCH = 8,
     UM_CUBLAS_DEFAULT_MATH = 0,

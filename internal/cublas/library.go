@@ -13,6 +13,8 @@ import (
 	"errors"
 	"fmt"
 	"unsafe"
+
+	"github.com/unimem/unimem/internal/errs"
 )
 
 // A Library is a cuBLAS that stays loaded until the process ends.
@@ -38,7 +40,10 @@ func (l *Library) check(function string, status C.blas_status) error {
 		return nil
 	}
 	err := fmt.Errorf("%s: %s (cuBLAS status %d)", function, C.GoString(C.um_blas_describe(&l.functions, status)), status)
-	if status == C.UM_CUBLAS_STATUS_NOT_INITIALIZED || status == C.UM_CUBLAS_STATUS_ARCH_MISMATCH {
+	switch status {
+	case C.UM_CUBLAS_STATUS_ALLOC_FAILED:
+		return fmt.Errorf("%w: %w; leave cuBLAS more room with a lower MemoryLimit", errs.ErrOutOfMemory, err)
+	case C.UM_CUBLAS_STATUS_NOT_INITIALIZED, C.UM_CUBLAS_STATUS_ARCH_MISMATCH:
 		return fmt.Errorf("%w; if the driver or the GPU is too old for %s, set $UNIMEM_CUBLAS to an older one", err, l.Path)
 	}
 	return err

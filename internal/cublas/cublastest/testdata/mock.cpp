@@ -3,7 +3,7 @@
 // A FAIL_ macro makes those calls fail.
 // It includes no header, since the tests compile it many times.
 
-enum Status : unsigned { success = 0, not_initialized = 1, invalid_value = 7, execution_failed = 13 };
+enum Status : unsigned { success = 0, not_initialized = 1, alloc_failed = 3, invalid_value = 7, execution_failed = 13 };
 enum Op : unsigned { op_n, op_t };
 enum Side : unsigned { left, right };
 enum Fill : unsigned { lower, upper };
@@ -20,6 +20,9 @@ namespace {
 
 // run calls work if the sizes are valid, and the handle is set up for the routine and not in use.
 template <class Work> Status run(Handle *h, PointerMode mode, bool valid, Work work) {
+#ifdef FAIL_ALLOCATION
+    return alloc_failed;
+#endif
 #ifdef FAIL_ROUTINES
     return execution_failed;
 #endif
