@@ -3,7 +3,9 @@
 package cublas
 
 import (
+	"slices"
 	"testing"
+	"unsafe"
 
 	"gonum.org/v1/gonum/blas"
 
@@ -18,6 +20,40 @@ import (
 func errorOf(f func()) error {
 	err, _ := panicOf(f).(error)
 	return err
+}
+
+// gonum computes a product of this size on goroutines of its own, whose panics nobody can recover from.
+const smallOrder = 100
+
+func (r *rig) smallProduct(a, b, c []float64) error {
+	const n = smallOrder
+	return errorOf(func() { r.Dgemm(blas.NoTrans, blas.NoTrans, n, n, n, 1, a, n, b, n, 0, c, n) })
+}
+
+func TestDataThatIsGone(t *testing.T) {
+	cublastest.Mock(t)
+	rt, err := unimem.Open(unimem.Options{Devices: []string{"sim"}})
+	must.Succeed(t, err)
+	defer func() { _ = rt.Close() }() // it may report the loss
+	on, r := testkit.RigOn(t, rt), newRig(t, rt)
+	ones := slices.Repeat([]float64{1}, smallOrder*smallOrder)
+	kept, product, lost, freed := share(t, rt, ones...), share(t, rt, ones...), share(t, rt, ones...), share(t, rt, ones...)
+	must.Succeed(t, unimem.Free(freed))
+	must.Fail(t, r.smallProduct(kept, freed, product), unimem.ErrNotShared, "cublas: gemm:")
+
+	words := unsafe.Slice((*uint32)(unsafe.Pointer(&lost[0])), 1)
+	on.Run("crash", 1, words, words, 8)
+	must.Fail(t, r.smallProduct(lost, kept, product), unimem.ErrDeviceLost, "cublas: gemm:")
+	must.Fail(t, r.smallProduct(kept, lost, slices.Clone(ones)), unimem.ErrDeviceLost, "cublas: gemm:")
+	must.Fail(t, errorOf(func() { r.Dnrm2(len(lost), lost, 1) }), unimem.ErrDeviceLost, "cublas: nrm2:")
+	must.Succeed(t, r.smallProduct(kept, kept, product))
+	must.Equal(t, "a product on the host", product[0], smallOrder)
+
+	r.largeWork = 0
+	must.Fail(t, r.smallProduct(kept, kept, product), unimem.ErrDeviceLost, "cublas: gemm:")
+	must.Equal(t, "what a refused call leaves", product[0], smallOrder)
+	must.Fail(t, r.Close(), unimem.ErrDeviceLost)
+	must.Succeed(t, r.smallProduct(kept, kept, product))
 }
 
 func TestNoRoomForTheOperands(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/unimem/unimem"
 	binding "github.com/unimem/unimem/internal/cublas"
+	"github.com/unimem/unimem/internal/engine"
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/mem"
 )
 
@@ -85,6 +87,23 @@ func (j *job[T]) isMostlyOnDevices() bool {
 		}
 	}
 	return hostLacks > 0 && hostLacks >= devicesLack
+}
+
+// mustBeReadable panics if a touch of a shared operand would. It reads an element of each block.
+func (j *job[T]) mustBeReadable(impl *BLAS) {
+	rt := (*engine.Device)(impl.stream.Device()).Runtime()
+	for _, data := range [...][]T{j.a.data, j.b.data, j.c.data} {
+		if !rt.HeapSpans(mem.SpanOf(data).Addr) {
+			continue
+		}
+		element, step := make([]T, 1), mem.HugePageBytes/int(unsafe.Sizeof(T(0)))
+		for i := 0; i < len(data)-1+step; i += step {
+			err := unimem.Copy(element, data[min(i, len(data)-1):][:1], nil)
+			if errors.Is(err, unimem.ErrDeviceLost) || errors.Is(err, unimem.ErrNotShared) || errors.Is(err, errs.ErrPanicked) {
+				j.fail(err)
+			}
+		}
+	}
 }
 
 // overwrites reports whether nothing that c's data holds is needed, during the call or after it.

@@ -37,7 +37,12 @@ func gemm[T float](impl *BLAS, tA, tB blas.Transpose, m, n, k int, alpha T, a []
 		a:    matrixIf(transB, b, k, n, ldb), b: matrixIf(transA, a, m, k, lda), c: matrix(c, m, n, ldc),
 		work: float64(m) * float64(n) * float64(k), setsC: beta == 0,
 	}
-	return isTranspose(tA) && isTranspose(tB) && alpha != 0 && j.run(impl)
+	if isTranspose(tA) && isTranspose(tB) && alpha != 0 && j.run(impl) {
+		return true
+	}
+	// Only for gemm does gonum start goroutines, on which a touch of data that is gone would end the program.
+	j.mustBeReadable(impl)
+	return false
 }
 
 func symm[T float](impl *BLAS, s blas.Side, ul blas.Uplo, m, n int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int) bool {
