@@ -66,7 +66,7 @@ func TestFieldsThatAreRefused(t *testing.T) {
 		"f [2]func()":             "field f[0] is a func()",
 		"v any":                   "make the kernel generic",
 		"m map[int]int":           "a map",
-		"d time.Duration":         "time.Duration",
+		"d time.Month":            "time.Month",
 		"u unregistered":          "undefined: unregistered",
 		"table [4100]int":         "has 32800 bytes",
 	} {
@@ -77,7 +77,7 @@ func TestFieldsThatAreRefused(t *testing.T) {
 func TestConstantsWhoseValuesAreUnknownAreRefused(t *testing.T) {
 	for _, c := range []struct{ value, declaration, words string }{
 		{"scale + 1", "const scale int32 = 2 * elsewhere", "undefined: elsewhere"},
-		{"int32(tick * k.x[i])", "const tick float32 = float32(time.Millisecond)", "time.Millisecond"},
+		{"int32(tick * k.x[i])", "const tick float32 = float32(time.March)", "time.March"},
 		{"0; if isHigh { k.at[i] = 1 }", "const level int = elsewhere; const isHigh = level > 1", "undefined: elsewhere"},
 		{"second", "const (first int32 = elsewhere + iota; second)", "undefined: elsewhere"},
 		{"int32(unsafe.Sizeof(stamp{}))", "type stamp struct{ at time.Time }", "time.Time"},
@@ -105,11 +105,11 @@ func apply[F interface{ of(float32) float32 }](f F, x float32) float32 {
 
 type scale struct{}
 
-func (scale) of(x float32) float32 { return x * float32(hour) }
+func (scale) of(x float32) float32 { return x * float32(month) }
 
-const hour = time.Hour
+const month = time.March
 `, "At")
-	const want = `k.go:13:14: a kernel cannot use time.Hour; copy what you need, or have the package call gpu.Register if it is yours
+	const want = `k.go:13:15: a kernel cannot use time.March; of that package it can use only Duration, Hour, Microsecond, Millisecond, Minute, Nanosecond, Second
 	in scale.of, called at k.go:6
 	in apply, called at k.go:6
 	in apply, called at k.go:3

@@ -5,6 +5,7 @@ import (
 	"math/cmplx"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/unimem/unimem/internal/tests/gokernels/lib"
 )
@@ -32,6 +33,13 @@ func (k libraryKernel) At(i int) {
 	z := cmplx.Exp(complex(lib.Tame(c.Floats[0]), lib.Tame(c.Floats[1])))
 	lib.Close(c, 9, real(z), 8, cmplx.Abs(z))
 	lib.Close(c, 10, imag(z), 8, cmplx.Abs(z))
+	d := time.Duration(c.Ints[4])
+	lib.Int(c, 15, d.Nanoseconds()^d.Microseconds()^d.Milliseconds())
+	lib.Float(c, 16, d.Seconds())
+	lib.Float(c, 17, d.Minutes())
+	lib.Float(c, 18, d.Hours())
+	lib.Int(c, 19, int64(d.Abs()))
+	lib.Int(c, 20, int64(d.Truncate(time.Duration(c.Ints[5])>>c.Sizes[3])))
 
 	// These panic on some cases.
 	lib.Float(c, 11, slices.Min(s))

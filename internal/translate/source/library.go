@@ -23,7 +23,7 @@ const (
 )
 
 var libraryNames = map[string]string{
-	"cmp": "cmp", "encoding/binary": "binary", "slices": "slices",
+	"cmp": "cmp", "encoding/binary": "binary", "slices": "slices", "time": "time",
 	"iter": "iter", "math": "math", "math/bits": "bits", "math/cmplx": "cmplx", "sync/atomic": "atomic",
 	"golang.org/x/exp/constraints": "constraints", rootPath: "unimem", GPU: "gpu", Support: "support",
 }

@@ -36,7 +36,7 @@ func TestTheLibraryMatchesGos(t *testing.T) {
 	p, installed := NewProgram(nil), importer.ForCompiler(token.NewFileSet(), "source", nil)
 	for importPath, isWhole := range map[string]bool{
 		"math": true, "math/bits": true, "cmp": true, "sync/atomic": false, "math/cmplx": false,
-		"slices": false, "encoding/binary": false,
+		"slices": false, "encoding/binary": false, "time": false,
 	} {
 		ours, err := p.Import(importPath)
 		must.Succeed(t, err)
@@ -56,7 +56,7 @@ func TestTheLibraryMatchesGos(t *testing.T) {
 func isLike(got, want types.Object) bool {
 	switch want := want.(type) {
 	case *types.Const:
-		return types.Identical(got.Type(), want.Type()) && constant.Compare(got.(*types.Const).Val(), token.EQL, want.Val())
+		return got.Type().String() == want.Type().String() && constant.Compare(got.(*types.Const).Val(), token.EQL, want.Val())
 	case *types.Func:
 		return want.Signature().TypeParams().Len() > 0 || types.Identical(got.Type(), want.Type())
 	}
