@@ -37,6 +37,12 @@ type inspector struct {
 	translator   *translate.Translator
 	withSuspects *translate.Translator // nil until checkMeaning needs it
 	results      map[string]result     // by the id of a launch
+	refused      map[refusedLaunch]bool
+}
+
+type refusedLaunch struct {
+	place   token.Position
+	problem string
 }
 
 type result struct {
@@ -45,7 +51,7 @@ type result struct {
 }
 
 func newInspector(p *program, diagnose func(analysis.Diagnostic)) *inspector {
-	return &inspector{program: p, diagnose: diagnose, translator: p.translatorWith(), results: map[string]result{}}
+	return &inspector{program: p, diagnose: diagnose, translator: p.translatorWith(), results: map[string]result{}, refused: map[refusedLaunch]bool{}}
 }
 
 // registeredFiles returns the translator's input, in which each file has the name that nameOf makes of its path.
@@ -113,7 +119,12 @@ func (c *inspector) reportRefusal(l launch, err error) {
 		message := fmt.Sprintf("%s is declared here, and %s is not registered", u.Name, filepath.Base(u.Place.Filename))
 		d.Related = append(d.Related, analysis.RelatedInformation{Pos: c.pos(u.Place), Message: message})
 	}
-	c.diagnose(d)
+	// One call of a library may launch several kernels, which all fail for the same mistake of its caller's.
+	problem, _, _ := strings.Cut(text, "\n")
+	if id := (refusedLaunch{l.Place, problem}); !c.refused[id] {
+		c.refused[id] = true
+		c.diagnose(d)
+	}
 }
 
 // posOfRefusal translates the kernel again with whole paths, since several packages may have a file of the same name.
