@@ -29,7 +29,9 @@ void um_report(const struct um_watch *w, const char *action, uintptr_t addr, int
     } else if (status >= UM_PANICKED) {
         const struct um_alarm *alarm = um_alarm_at(w->space, status - UM_PANICKED);
         n += snprintf(line + n, sizeof line - n, "the data is undefined, because a kernel has panicked: ");
-        n += copy_printable(line + n, alarm->text, sizeof alarm->text);
+        int copied = copy_printable(line + n, alarm->text, sizeof alarm->text);
+        n += copied ? copied
+                    : snprintf(line + n, sizeof line - n, "another goroutine's wait has just returned the cause");
         line[n++] = '\n';
     } else if (status >= UM_LOST) {
         const struct um_attached_device *dev = &w->space->devices[status - UM_LOST];

@@ -112,7 +112,8 @@ private:
 
     const char *remedy(const Race &race) const {
         if (order.has_read_atomically(race.later.stamp.thread) && race.later.stamp.kind == Stamp::plain)
-            return "put a barrier between them, or a __threadfence before the atomic that is to order them";
+            return "put a barrier between them, or a __threadfence before the atomic that is to order them (in Go, use "
+                   "sync/atomic)";
         if (!order.is_of_this_block(race.earlier))
             return launch.cooperative ? "synchronise the grid between them, or make both atomic"
                                       : "use two launches, or make both atomic";
