@@ -5,6 +5,7 @@ import "github.com/unimem/unimem"
 // Fill sets each element of s to v.
 func Fill[T any](on unimem.Launcher, s []T, v T) error {
 	c, value := begin("Fill", on), []T{v}
+	checkSlice(c, "s", s)
 	switch wordBytes(s, value) {
 	case 1:
 		fill(c, viewAs[uint8](s), viewAs[uint8](value))
@@ -19,6 +20,14 @@ func Fill[T any](on unimem.Launcher, s []T, v T) error {
 }
 
 func fill[W word](c *call, s, value []W) {
+	if !c.inWarps && len(s) > coreRun && rowWords%len(value) == 0 {
+		k := fillRows[W]{rows: viewAs[[rowWords]W](s)}
+		for i := range k.row {
+			k.row[i] = value[i%len(value)]
+		}
+		forEach(c, len(k.rows), k)
+		s = s[len(k.rows)*rowWords:]
+	}
 	switch {
 	case len(s) == 0:
 	case len(value) <= patternWords:

@@ -14,6 +14,9 @@ import (
 // [gpu.Register].
 func Filter[T any, F interface{ Keep(v T) bool }](st *unimem.Stream, dst, src []T, f F) (int, error) {
 	c := begin("Filter", st)
+	checkSlice(c, "src", src)
+	checkSlice(c, "dst", dst)
+	checkFunction(c, "Keep", f)
 	runs, words := pieces(len(src), c.run(filterRun)), pieces(len(src), wordMarks)
 	if c.inWarps {
 		words = runs * lanes

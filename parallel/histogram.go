@@ -6,6 +6,8 @@ import "github.com/unimem/unimem"
 // below len(counts). A count wraps around at 2³². The slices may not overlap.
 func Histogram[T Integer](on unimem.Launcher, counts []uint32, s []T) error {
 	c := begin("Histogram", on)
+	checkSlice(c, "counts", counts)
+	checkSlice(c, "s", s)
 	if overlap(counts, s) {
 		c.refuse("counts and s overlap; give counts memory of its own")
 	}
@@ -30,6 +32,8 @@ func count[W word, T Integer](c *call, counts []uint32, s []T) {
 	bins := min(uint64(len(counts)-1), uint64(greatestWord[W](isSigned[T]()))) + 1
 	k := histogram[W]{counts[:bins], viewAs[W](s), c.run(blockRun(len(s)))}
 	switch {
+	case bins > ownBins && !c.inWarps:
+		onCores(c, pieces(len(s), k.run), wideOnCores[W]{k})
 	case bins > ownBins:
 		forEach(c, len(s), wideHistogram[W]{k})
 	case c.inWarps:

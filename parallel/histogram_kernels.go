@@ -69,3 +69,13 @@ func (k wideHistogram[W]) At(i int) {
 		gpu.Add(&k.counts[v], 1)
 	}
 }
+
+type wideOnCores[W word] struct{ histogram[W] }
+
+func (k wideOnCores[W]) Run(t *gpu.Thread) {
+	for _, v := range runOf(k.s, t.Index(), k.run) {
+		if uint64(v) < uint64(len(k.counts)) {
+			gpu.Add(&k.counts[v], 1)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package parallel_test
 
 import (
 	"embed"
+	"time"
 
 	"github.com/unimem/unimem/gpu"
 )
@@ -21,6 +22,10 @@ func (compose) Combine(f, g affine) affine { return affine{f.a * g.a, f.b*g.a + 
 type below struct{ limit uint32 }
 
 func (f below) Keep(v uint32) bool { return v < f.limit }
+
+type slower struct{ than time.Duration }
+
+func (f slower) Keep(v time.Duration) bool { return v > f.than }
 
 type triple [3]uint16
 

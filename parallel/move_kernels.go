@@ -18,6 +18,16 @@ func (k fillWords[W]) At(i int) {
 	}
 }
 
+const rowWords = 8
+
+// fillRows is fillWords for a core, which would spend most of its time in calling At for each word.
+type fillRows[W word] struct {
+	rows [][rowWords]W
+	row  [rowWords]W
+}
+
+func (k fillRows[W]) At(i int) { k.rows[i] = k.row }
+
 // fillParts sets count words of each element, from its word first on. An element has width words.
 type fillParts[W word] struct {
 	s                   []W

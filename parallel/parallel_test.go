@@ -32,7 +32,7 @@ func TestFill(t *testing.T) {
 }
 
 func testFill[T any](r *rig) {
-	for _, n := range []int{0, 1, 1000} {
+	for _, n := range []int{0, 1, 1000, min(r.largest(), 1<<18/max(len(bytesOf(make([]T, 1))), 1)+3)} {
 		s, v := share(r, randomBits[T](r, n)), randomBits[T](r, 1)
 		must.Succeed(r, parallel.Fill(r.rt, s, v[0]))
 		want(r, "Fill", s, slices.Repeat(v, n))
@@ -179,6 +179,15 @@ func testFilter[T any, F interface{ Keep(T) bool }](r *rig, f F) {
 	}
 }
 
+func TestFilterOfDurations(t *testing.T) {
+	everywhere(t, func(r *rig) {
+		s := share(r, []time.Duration{time.Hour, time.Microsecond, -time.Minute, time.Second})
+		n, err := parallel.Filter(r.st, s, s, slower{time.Millisecond})
+		must.Succeed(r, err)
+		want(r, "the kept", s[:n], []time.Duration{time.Hour, time.Second})
+	})
+}
+
 func TestHistogram(t *testing.T) {
 	everywhere(t, func(r *rig) {
 		testHistogram[int32](r, 100)
@@ -282,9 +291,13 @@ func TestErrors(t *testing.T) {
 	r := newRig(t, "go", unimem.Options{})
 	s, other := share(r, []uint32{3, 2, 1}), share(r, []uint32{7, 7})
 	errorOf := func(_ any, err error) error { return err }
-	must.Fail(t, parallel.Sort(r.rt, []uint32{2, 1}), unimem.ErrNotShared, "parallel.Sort")
-	must.Fail(t, parallel.SortByKey(r.rt, s, make([]uint32, 3)), unimem.ErrNotShared, "values")
-	must.Fail(t, parallel.SortByKey(r.rt, s, make([]string, 3)), unimem.ErrNotShared)
+	must.Fail(t, parallel.Sort(r.rt, []uint32{2, 1}), unimem.ErrNotShared, "parallel.Sort: s is Go memory")
+	must.Fail(t, parallel.SortByKey(r.rt, s, make([]uint32, 3)), unimem.ErrNotShared, ": values is Go memory")
+	must.Fail(t, parallel.SortByKey(r.rt, s, make([]string, 3)), unimem.ErrNotShared, "any slice of string", "indexes")
+	must.Fail(t, parallel.Histogram(r.rt, other, make([]int32, 3)), unimem.ErrNotShared, ": s is Go memory")
+	must.Fail(t, parallel.Scan(r.rt, make([]uint32, 3), s), unimem.ErrNotShared, ": dst is Go memory")
+	must.Fail(t, errorOf(parallel.Filter(r.st, s, s, &below{9})), unimem.ErrNotShared, "pass the value")
+	must.Fail(t, errorOf(parallel.Filter[uint32, interface{ Keep(uint32) bool }](r.st, s, s, below{9})), nil, "pass a struct that has the method Keep")
 	must.Fail(t, parallel.SortByKey(r.rt, s, other), nil, "3 keys and 2 values")
 	must.Fail(t, parallel.SortByKey(r.rt, s, s), nil, "overlap")
 	must.Fail(t, parallel.Scan(r.rt, other, s), nil, "dst has 2 elements and src has 3")

@@ -71,6 +71,7 @@ func extremeAs[U, T Number](c *call, s []T, isMax bool) T {
 }
 
 func foldAs[U, T Number, F operation[U]](c *call, s []T, f F) T {
+	checkSlice(c, "s", s)
 	if len(s) == 0 {
 		return 0
 	}
@@ -92,6 +93,8 @@ func foldRuns[T Number, F operation[T]](c *call, results, s []T, f F) {
 // Combine runs in a kernel, so the files that declare F and T must have been given to [gpu.Register].
 func Reduce[T any, F interface{ Combine(a, b T) T }](st *unimem.Stream, s []T, identity T, f F) (T, error) {
 	c := begin("Reduce", st)
+	checkSlice(c, "s", s)
+	checkFunction(c, "Combine", f)
 	if len(s) == 0 {
 		return identity, c.end()
 	}

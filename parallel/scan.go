@@ -18,6 +18,8 @@ func ExclusiveScan[T Number](on unimem.Launcher, dst, src []T) error {
 }
 
 func scanNumbers[T Number](c *call, dst, src []T, exclusive bool) error {
+	checkSlice(c, "dst", dst)
+	checkSlice(c, "src", src)
 	switch {
 	case len(dst) != len(src):
 		c.refuse("dst has %d elements and src has %d; give them the same length", len(dst), len(src))

@@ -11,6 +11,7 @@ import (
 // It needs scratch memory of the size of s.
 func Sort[T Number](on unimem.Launcher, s []T) error {
 	c := begin("Sort", on)
+	checkSlice(c, "s", s)
 	if len(s) > 0 {
 		sortWithWords[T, noValue](c, s, nil)
 	}
@@ -23,6 +24,8 @@ func Sort[T Number](on unimem.Launcher, s []T) error {
 func SortByKey[K Number, V any](on unimem.Launcher, keys []K, values []V) error {
 	// Any launch may fail. So each kernel that moves the caller's keys also moves the values.
 	c, n := begin("SortByKey", on), len(keys)
+	checkSlice(c, "keys", keys)
+	checkSlice(c, "values", values)
 	switch size := sizeOf[V](); {
 	case len(values) != n:
 		c.refuse("there are %d keys and %d values; give them the same length", n, len(values))

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/godevice"
 	"github.com/unimem/unimem/internal/mem"
 )
@@ -137,6 +138,11 @@ func goAllocationAt(addr uintptr) *godevice.Allocation {
 		return nil
 	}
 	return godevice.Find(addr)
+}
+
+// IsGoMemory reports whether an address is one that no launch takes, whatever its stream.
+func IsGoMemory(addr uintptr) bool {
+	return !isNative(addr) && godevice.Find(addr) == nil && errors.Is(notOfRuntime(addr), errs.ErrGoMemory)
 }
 
 // AdmitsPointer is told of the target of each new Ptr. It reports whether that is some Runtime's, allocated or not.
