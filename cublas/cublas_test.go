@@ -42,7 +42,7 @@ func TestWhichCallsTheGPUTakes(t *testing.T) {
 		axpy("Go memory", 0, slices.Repeat([]float64{1}, large), toDevice(ones(r.rt, large)))
 		axpy("another Runtime's memory", 0, ones(openRuntime(t, "sim"), large), ones(r.rt, large))
 
-		// Only a kernel takes data away from the host, and on sim the mock is none.
+		// Only a kernel takes data away from the host, and on sim the stand-in is none.
 		module, err := r.rt.Compile(`__global__ void keep(double *s) { s[0] = 1; }`)
 		must.Succeed(t, err)
 		keep, err := module.Kernel("keep")
@@ -209,18 +209,18 @@ func TestGoroutinesShareABLAS(t *testing.T) {
 
 func TestFailures(t *testing.T) {
 	rt := openRuntime(t, "sim")
-	cublastest.Mock(t, "FAIL_ROUTINES", "FAIL_DESTROY")
+	cublastest.StandIn(t, "FAIL_ROUTINES", "FAIL_DESTROY")
 	r := newRig(t, rt)
 	r.largeWork = 0
 	x, freed := share[float64](t, rt, 1, 2), share[float64](t, rt, 1, 2)
 	must.Succeed(t, unimem.Free(freed))
 
 	err, _ := panicOf(func() { r.Dscal(2, 3, x, 1) }).(error)
-	must.Fail(t, err, nil, "cublas: scal:", "cublasDscal: the mock refuses")
+	must.Fail(t, err, nil, "cublas: scal:", "cublasDscal: the stand-in refuses")
 	err, _ = panicOf(func() { r.Ddot(2, x, 1, freed, 1) }).(error)
 	must.Fail(t, err, unimem.ErrNotShared, "cublas: dot:")
 
-	must.Fail(t, r.Close(), nil, "cublas: close:", "cublasDestroy: the mock refuses")
+	must.Fail(t, r.Close(), nil, "cublas: close:", "cublasDestroy: the stand-in refuses")
 	must.Succeed(t, r.Close())
 
 	_, err = New(nil)

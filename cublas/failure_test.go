@@ -31,7 +31,7 @@ func (r *rig) smallProduct(a, b, c []float64) error {
 }
 
 func TestDataThatIsGone(t *testing.T) {
-	cublastest.Mock(t)
+	cublastest.StandIn(t)
 	rt, err := unimem.Open(unimem.Options{Devices: []string{"sim"}})
 	must.Succeed(t, err)
 	defer func() { _ = rt.Close() }() // it may report the loss
@@ -57,7 +57,7 @@ func TestDataThatIsGone(t *testing.T) {
 }
 
 func TestNoRoomForTheOperands(t *testing.T) {
-	cublastest.Mock(t)
+	cublastest.StandIn(t)
 	plan, names := faulty.NewPlan("pin", 1, false), []string{"sim-gpu"}
 	t.Cleanup(func() { must.Succeed(t, plan.Close()) })
 	rt, err := testkit.RuntimeOfVariants(names, testkit.OpenWrapped(t, plan, names), heap.Options{MemoryLimit: 1})
@@ -72,7 +72,7 @@ func TestNoRoomForTheOperands(t *testing.T) {
 }
 
 func TestNoRoomForTheResult(t *testing.T) {
-	cublastest.Mock(t)
+	cublastest.StandIn(t)
 	rt, err := unimem.Open(unimem.Options{Devices: []string{"cpu"}, HostMemoryLimit: 8 << 20})
 	must.Succeed(t, err)
 	t.Cleanup(func() { must.Succeed(t, rt.Close()) })
@@ -88,7 +88,7 @@ func TestNoRoomForTheResult(t *testing.T) {
 
 func TestNoRoomForCuBLAS(t *testing.T) {
 	rt := openRuntime(t, "sim")
-	cublastest.Mock(t, "FAIL_ALLOCATION")
+	cublastest.StandIn(t, "FAIL_ALLOCATION")
 	r := newRig(t, rt)
 	r.largeWork = 0
 	x, y := share[float64](t, rt, 3, 4), share[float64](t, rt, 9)

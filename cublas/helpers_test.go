@@ -45,13 +45,13 @@ func newRig(t *testing.T, rt *unimem.Runtime) *rig {
 	return r
 }
 
-// onBoth runs a test on sim with the mock, and on a GPU with cuBLAS.
+// onBoth runs a test on sim with the stand-in, and on a GPU with cuBLAS.
 func onBoth(t *testing.T, test func(*testing.T, *rig)) {
 	testkit.On(t, []string{"sim", "cuda"}, unimem.Options{}, func(t *testing.T, on *testkit.Rig) {
 		if on.Devices()[0].Info().Kind == "cuda" {
 			cublastest.Load(t)
 		} else {
-			cublastest.Mock(t)
+			cublastest.StandIn(t)
 		}
 		r := newRig(t, on.Runtime)
 		test(t, r)

@@ -13,8 +13,8 @@ import (
 )
 
 func TestStatusBecomesAnError(t *testing.T) {
-	_, err := cublastest.Mock(t, "FAIL_CREATE").NewHandle()
-	must.Fail(t, err, nil, "cublasCreate: the mock refuses (cuBLAS status 1)", "the driver or the GPU is too old for /")
+	_, err := cublastest.StandIn(t, "FAIL_CREATE").NewHandle()
+	must.Fail(t, err, nil, "cublasCreate: the stand-in refuses (cuBLAS status 1)", "the driver or the GPU is too old for /")
 }
 
 func TestOverride(t *testing.T) {
@@ -35,11 +35,11 @@ func TestLibraryThatLacksAFunction(t *testing.T) {
 }
 
 func TestTheChosenLibrarySuitsTheMachine(t *testing.T) {
-	mock, root := cublastest.Build(t), t.TempDir()
+	standIn, root := cublastest.Build(t), t.TempDir()
 	install := func(name string) string {
 		path := filepath.Join(root, name)
 		must.Succeed(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		must.Succeed(t, os.Link(mock, path))
+		must.Succeed(t, os.Link(standIn, path))
 		return path
 	}
 	t.Setenv("UNIMEM_CUBLAS", "")

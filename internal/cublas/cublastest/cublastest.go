@@ -1,4 +1,4 @@
-// Package cublastest gives tests a cuBLAS: the real one, or a mock that computes on the host.
+// Package cublastest gives tests a cuBLAS: the real one, or a stand-in that computes on the host.
 package cublastest
 
 import (
@@ -15,8 +15,8 @@ import (
 	"github.com/unimem/unimem/internal/testkit/testneed"
 )
 
-//go:embed testdata/mock.cpp
-var mockSource string
+//go:embed testdata/standin.cpp
+var standInSource string
 
 // Load returns what cublas.Load finds, if this machine has it.
 func Load(t *testing.T) *cublas.Library {
@@ -31,7 +31,7 @@ func Load(t *testing.T) *cublas.Library {
 // built holds the contents of each library by its macros, since most tests want the same one.
 var built sync.Map
 
-// Build builds mock.cpp with these macros, and returns the library's path.
+// Build builds standin.cpp with these macros, and returns the library's path.
 func Build(t *testing.T, macros ...string) string {
 	t.Helper()
 	compiler, err := exec.LookPath("g++")
@@ -48,7 +48,7 @@ func Build(t *testing.T, macros ...string) string {
 	for _, macro := range macros {
 		build.Args = append(build.Args, "-D"+macro)
 	}
-	build.Stdin = strings.NewReader(mockSource)
+	build.Stdin = strings.NewReader(standInSource)
 	if log, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, log)
 	}
@@ -58,9 +58,9 @@ func Build(t *testing.T, macros ...string) string {
 	return path
 }
 
-// Mock has $UNIMEM_CUBLAS name a new mock until the test ends. The mock takes host addresses, which
+// StandIn has $UNIMEM_CUBLAS name a new stand-in until the test ends. The stand-in takes host addresses, which
 // is what Stream.Do gives on cpu and sim.
-func Mock(t *testing.T, macros ...string) *cublas.Library {
+func StandIn(t *testing.T, macros ...string) *cublas.Library {
 	t.Helper()
 	t.Setenv("UNIMEM_CUBLAS", Build(t, macros...))
 	library, err := cublas.Load()

@@ -231,7 +231,7 @@ EXPORT(scal)
 EXPORT(dot)
 EXPORT(nrm2)
 
-const char *cublasGetStatusString(Status) { return "the mock refuses"; }
+const char *cublasGetStatusString(Status) { return "the stand-in refuses"; }
 
 Status cublasCreate_v2(Handle **handle) {
 #ifdef FAIL_CREATE
