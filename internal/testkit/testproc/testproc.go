@@ -104,6 +104,7 @@ func WantEnded(t testing.TB, processes []Process) {
 // Holdings are what a process has of the system's.
 type Holdings struct {
 	Files, Threads int
+	StackFiles     int // the Files in which a worker keeps stacks for reuse
 	Mappings       int
 	Views          int // the mappings of unimem's files
 	PrivateKiB     int // resident, and of no file
@@ -118,6 +119,11 @@ func HoldingsOf(ids ...int) (h Holdings) {
 		maps, _ := os.ReadFile(folder + "maps")
 		status, _ := os.ReadFile(folder + "status")
 		h.Files += len(files)
+		for _, file := range files {
+			if target, _ := os.Readlink(folder + "fd/" + file.Name()); strings.Contains(target, "memfd:unimem-stacks") {
+				h.StackFiles++
+			}
+		}
 		h.Threads += len(threads)
 		h.Mappings += strings.Count(string(maps), "\n")
 		h.Views += strings.Count(string(maps), "memfd:unimem")

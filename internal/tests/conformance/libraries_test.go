@@ -49,6 +49,15 @@ func checkGridGroup(f *fixture) {
 	expectEach(f, values, func(i int) uint32 { return uint32((i+3*threads)%len(values) + 3) })
 }
 
+func checkPlainGrid(f *fixture) {
+	if f.onGPU {
+		f.Skip("NVIDIA's driver may call the grid of a plain launch valid, and driver 580 does")
+	}
+	answer := shared(f, uint32(1))
+	f.run("grid_is_valid", grid(1, 1), answer)
+	expect(f, answer, 0)
+}
+
 func groupThreads(string) [3]int { return [3]int{16, 8, 2} }
 
 func builtinThreads(string) [3]int { return [3]int{64} }

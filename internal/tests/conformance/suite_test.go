@@ -57,7 +57,7 @@ var modules = []module{
 	{"atomics", source("atomics"), atomicChecks},
 	{"language", source("language"), languageChecks},
 	{"stdlib", stdlibSource(), stdlibChecks},
-	selfCheckingModule("groups", groupThreads, check{"grid", checkGridGroup}),
+	selfCheckingModule("groups", groupThreads, check{"grid", checkGridGroup}, check{"grid of a plain launch", checkPlainGrid}),
 	selfCheckingModule("cub", cubThreads),
 	selfCheckingModule("builtins", builtinThreads),
 	selfCheckingModule("wmma", builtinThreads),

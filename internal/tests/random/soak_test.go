@@ -110,7 +110,8 @@ func footprintOf(t *testing.T, r *Rig) footprint {
 func (f footprint) exceeds(first footprint) bool {
 	grown := func(now, first testproc.Holdings) bool {
 		spareKiB := (32 + 2*now.Threads) << 10 // each thread comes to have a heap of its own in C
-		return now.Files > first.Files || now.Threads > first.Threads+64+runtime.NumCPU() || now.Mappings > first.Mappings+600 ||
+		return now.Files-now.StackFiles > first.Files-first.StackFiles || now.StackFiles > first.StackFiles+64+runtime.NumCPU() ||
+			now.Threads > first.Threads+64+runtime.NumCPU() || now.Mappings > first.Mappings+600 ||
 			(now.PrivateKiB > first.PrivateKiB+spareKiB && !Sanitized())
 	}
 	return grown(f.Program, first.Program) || grown(f.Workers, first.Workers) ||

@@ -49,7 +49,7 @@ CHECKS(blocks_and_grid) {
     EXPECT(cg::this_thread().size() == 1);
 }
 
-CHECKS(grid_of_a_plain_launch) { EXPECT(!cg::this_grid().is_valid()); }
+extern "C" __global__ void grid_is_valid(unsigned *answer) { *answer = cg::this_grid().is_valid(); }
 
 // The sum that thread t has after exchanges with the threads from t ^ most down to t ^ least.
 template <unsigned least, unsigned most, class Value> __device__ __noinline__ float butterfly(unsigned t, Value value) {
