@@ -1,3 +1,5 @@
+//go:build linux
+
 package parallel_test
 
 import (
