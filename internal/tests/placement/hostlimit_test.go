@@ -350,8 +350,20 @@ func TestALostDeviceTakesWhatOnlyItHad(t *testing.T) {
 		s := r.Filled(6*Block, 1)
 		r.Run("crash", 1, r.Make(1), s[5*Block:], 8)
 		must.Fail(t, r.Sync(), unimem.ErrDeviceLost, "crash")
-		must.Fail(t, unimem.Copy(make([]uint32, 1), s[:1], nil), unimem.ErrDeviceLost, "crash")
-		WantPanic(t, func() { Sink = s[Block] })
+		// The cache has room for four blocks at most. Timing decides which it has besides the last.
+		lost := 0
+		for at := 0; at < 5*Block; at += Block {
+			if err := unimem.Copy(make([]uint32, 1), s[at:][:1], nil); err != nil {
+				must.Fail(t, err, unimem.ErrDeviceLost, "crash")
+				WantPanic(t, func() { Sink = s[at] })
+				lost++
+			} else {
+				WantEach(t, s[at:][:Block], From(uint32(1+at)))
+			}
+		}
+		if lost < 2 {
+			t.Errorf("%d of 6 blocks are lost, want at least 2", lost)
+		}
 		WantEach(t, s[5*Block:], From(1+5*Block))
 	}, "UNIMEM_HOST_MEMORY_LIMIT=8MiB")
 }
