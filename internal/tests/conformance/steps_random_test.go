@@ -70,7 +70,9 @@ func randomStatement(r *rand.Rand, depth, loops int) statement {
 		return randomLoop(r, depth, loops)
 	case kind == 4 && loops > 0:
 		test, lanes := randomTest(r, loops)
-		return statement{"if (" + test + ") " + [2]string{"continue;", "break;"}[n%2], func(w *modelWarp, active uint32) {
+		// If the compiler could prove the test, the statements before it would become a branch's other side, or lie
+		// behind the loop. Those have no order, on a GPU either. So the test is compared with an argument that is 1.
+		return statement{"if (!!(" + test + ") == one) " + [2]string{"continue;", "break;"}[n%2], func(w *modelWarp, active uint32) {
 			leaving := lanes(w, active)
 			w.jumped |= leaving
 			w.broke |= leaving * (n % 2)
@@ -108,7 +110,7 @@ func TestRandomKernelsRunInStep(t *testing.T) {
 	bodies := tabulate(16, func(int) statement { return randomStatements(r, 0, 0) })
 	var text strings.Builder
 	for i, body := range bodies {
-		fmt.Fprintf(&text, "__global__ void k%d(unsigned *out) {\n__shared__ volatile unsigned s[32];\n"+
+		fmt.Fprintf(&text, "__global__ void k%d(unsigned *out, unsigned one) {\n__shared__ volatile unsigned s[32];\n"+
 			"unsigned t = threadIdx.x, v = 5 * t;\ns[t] = t;\n%s\nout[t] = s[31 - t] + v;\n}\n", i, body.text)
 	}
 	f := newFixture(t, "cpu", text.String())
@@ -117,7 +119,7 @@ func TestRandomKernelsRunInStep(t *testing.T) {
 		w.each(^uint32(0), func(t uint32) { w.s[t], w.v[t] = t, 5*t })
 		body.run(&w, ^uint32(0))
 		out := zeros[uint32](f, 32)
-		f.run(fmt.Sprint("k", i), grid(1, 32), out)
+		f.run(fmt.Sprint("k", i), grid(1, 32), out, 1)
 		for lane, got := range out {
 			if want := w.s[31-lane] + w.v[lane]; got != want {
 				t.Errorf("lane %d gives %d, want %d, for\n%s", lane, got, want, body.text)

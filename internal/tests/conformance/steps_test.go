@@ -21,6 +21,11 @@ var stepChecks = []check{
 			expectEach(f, out, func(i int) int32 { return sumOf(in[i&^31:i+1]) + 1000*sumOf(in[i&^31:][:32]) })
 		}
 	}},
+	{"opposite tests", func(f *fixture) {
+		out := zeros[int32](f, 32)
+		f.run("opposite_tests", grid(1, 32), out)
+		expectEach(f, out, func(t int) int32 { return bit[int32](t != 0) + 20*bit[int32](t < 31) })
+	}},
 	{"loops and calls", func(f *fixture) {
 		if f.onGPU {
 			f.Skip("a GPU need not join the lanes before a call, and an H200 does not")

@@ -11,7 +11,7 @@ import (
 
 // generatorVersion must change whenever this package would make another Program from the same
 // source, flags and headers.
-const generatorVersion = "hostcc 7"
+const generatorVersion = "hostcc 8"
 
 // A Flavor is what code is compiled for.
 type Flavor int

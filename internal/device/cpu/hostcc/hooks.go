@@ -56,10 +56,13 @@ func (c *Compiler) hookFlags(entries []entry, flavor Flavor) []string {
 	flags = append(flags, stepsFlag, "-fno-jump-tables", "-fno-optimize-sibling-calls")
 	if c.isClang() {
 		// Clang cannot inline code with hooks into code without, so all kernels get them, and one copy of each statement.
+		// It makes an if and an else of two ifs with opposite tests, so the blocks must also stay in the source's order.
 		return append(flags, "-fsanitize-coverage=bb,no-prune,trace-pc", "-O1", "-fno-unroll-loops",
-			"-mllvm", "-disable-early-taildup", "-mllvm", "-disable-tail-duplicate", "-mllvm", "-tail-dup-placement=false", "-mllvm", "-enable-tail-merge=false")
+			"-mllvm", "-simplifycfg-max-small-block-size=-1", "-mllvm", "-disable-early-taildup", "-mllvm", "-disable-tail-duplicate",
+			"-mllvm", "-enable-tail-merge=false", "-mllvm", "-disable-block-placement")
 	}
-	flags = append(flags, "-fsanitize-coverage=trace-pc", "-fno-reorder-blocks-and-partition")
+	// Early jump threading comes before the hooks. It would make an if and an else of two ifs, and so lose their order.
+	flags = append(flags, "-fsanitize-coverage=trace-pc", "-fno-reorder-blocks-and-partition", "-fdisable-tree-ethread")
 	// An attribute would keep GCC from inlining into the other loops. Turning its passes off for them does not.
 	if len(others) > 0 {
 		flags = append(flags, "-fdisable-tree-sancov1="+strings.Join(others, ","))

@@ -47,6 +47,18 @@ __global__ void scan_up_and_down(int *out, const int *in) {
     out[i] = s[lane] + 1000 * s[31];
 }
 
+// A compiler can make an if and an else of two opposite tests, and put either side first.
+__global__ void opposite_tests(int *out) {
+    __shared__ volatile int slot;
+    int t = threadIdx.x, sum = 0;
+    slot = 0;
+    if (t == 0) slot = 1;
+    if (t != 0) sum += slot;
+    if (t >= 31) slot = 20;
+    if (t < 31) sum += slot;
+    out[t] = sum;
+}
+
 __device__ __noinline__ void add_neighbour(volatile int *s, int from, int to) { s[to] += s[from]; }
 
 // Lanes leave a loop at different times, and call one function from two places.
