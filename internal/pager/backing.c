@@ -19,7 +19,8 @@ enum um_page_state { UNBACKED, PARTLY_BACKED, BACKING, BACKED };
 
 // MADV_COLLAPSE gives a huge page even where the system gives none to shared memory by itself. It needs one small page
 // to start from, which the read provides. If it fails, the range simply has small pages.
-void um_back_huge_page(uintptr_t addr) {
+// A transfer may be writing the byte that is read, which is no race since its value is dropped.
+__attribute__((no_sanitize("thread"))) void um_back_huge_page(uintptr_t addr) {
     (void)*(volatile char *)addr;
     madvise((void *)addr, UM_HUGE_PAGE, MADV_COLLAPSE);
 }
