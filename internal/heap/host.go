@@ -141,14 +141,14 @@ func (h *Heap) setCacheLocked() {
 }
 
 // lowerCacheLocked takes back the promise to the cache down to bytes, or to what the cache has used if that is more
-// than excused.
+// than excused. What is held is never excused: it would take the frames beyond the limit, which other calls need to go on.
 func (h *Heap) lowerCacheLocked(bytes, excused int64) {
 	if promised := h.host.toCache.Load(); promised > bytes {
 		bytes -= bytes % mem.HugePageBytes
 		if used := h.Space.LimitCache(bytes); used > max(bytes, excused) {
-			bytes = min(used, promised)
+			bytes = used
 		}
-		h.host.toCache.Store(bytes)
+		h.host.toCache.Store(min(max(bytes, h.Space.HeldCache()), promised))
 	}
 	h.setCacheLocked()
 }

@@ -39,6 +39,9 @@ func (s *Space) LimitCache(bytes int64) (backed int64) {
 	return int64(C.um_limit_cache(s.c, C.size_t(bytes/mem.HugePageBytes))) * mem.HugePageBytes
 }
 
+// HeldCache returns how much of the cache's memory is held or lent, and so cannot be given up.
+func (s *Space) HeldCache() int64 { return int64(C.um_held_frames(s.c)) * mem.HugePageBytes }
+
 // BoundCache sets how much memory the cache may take in all where it must pass its limit to end a deadlock.
 func (s *Space) BoundCache(bytes int64) { C.um_bound_cache(s.c, C.size_t(bytes/mem.HugePageBytes)) }
 

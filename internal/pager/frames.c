@@ -134,6 +134,8 @@ size_t um_limit_cache(struct um_space *space, size_t frames) {
     return backed;
 }
 
+size_t um_held_frames(struct um_space *space) { return space->cache.held; }
+
 void um_bound_cache(struct um_space *space, size_t frames) { space->cache.most = frames; }
 
 void um_expect_waiting_kernels(struct um_space *space) { space->cache.awaited = true; }

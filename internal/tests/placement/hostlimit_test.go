@@ -202,6 +202,21 @@ func TestHoldsTakeNoMoreThanTheHostsRoom(t *testing.T) {
 	})
 }
 
+func TestMakeLeavesTheRoomThatHoldsHave(t *testing.T) {
+	On(t, Discrete, withHostBlocks(6), func(t *testing.T, r *Rig) {
+		s := r.Computed(Chunk, 1)
+		defer r.Hold(s[:4*Block])()
+		must.Fail(t, ErrorOf(unimem.Make[uint32](r.Runtime, 6*Block, unimem.OnHost())), unimem.ErrOutOfMemory, "host memory limit")
+		rest, err := unimem.Make[uint32](r.Runtime, 2*Block, unimem.OnHost())
+		must.Succeed(t, err)
+		HostFill(rest, 2)
+		var written bytes.Buffer
+		must.Succeed(t, ErrorOf(unimem.Write(&written, s[4*Block:][:2*Block])))
+		must.Equal(t, "Write gives the slice's bytes", bytes.Equal(written.Bytes(), mem.BytesOf(s[4*Block:][:2*Block])), true)
+		wantWithinHostLimit(r, hostAllowance)
+	})
+}
+
 func TestSystemCallsComeUpShort(t *testing.T) {
 	On(t, Discrete, withHostBlocks(4), func(t *testing.T, r *Rig) {
 		const n = 7*Block + 3
