@@ -68,8 +68,12 @@ static int reach(struct um_device *device, void *queue, uint64_t seq, int64_t de
 
 // Work may write what a transfer still reads, since the pager then takes the transfer's target for stale.
 // So that one pair of accesses is atomic. Either is still a race with every plain access.
+// A fetch may also bring an intact block its own bytes again, while a kernel reads those in place. That is no store.
 static void transfer(struct params p) {
-    for (size_t i = 0; i < p.cells; i++) *cell(p.dst, i) = __atomic_load_n(cell(p.src, i), __ATOMIC_RELAXED);
+    for (size_t i = 0; i < p.cells; i++) {
+        uint64_t value = __atomic_load_n(cell(p.src, i), __ATOMIC_RELAXED);
+        if (*cell(p.dst, i) != value) *cell(p.dst, i) = value;
+    }
 }
 
 static void compute(struct params p) {
