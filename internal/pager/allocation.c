@@ -159,6 +159,13 @@ bool um_any_pinned(struct um_space *space, uintptr_t region) {
 
 _Static_assert(COPIED(0) == UM_IN_FIRST_REPLICA, "a survey passes these flags on as they are");
 
+// Unfinished work may still change the host's copy, so that is not compared meanwhile.
+static bool home_has_same_snapshot(struct um_region *r, size_t b) {
+    struct um_obstacle unused;
+    return um_is(r, b, SNAPPED) && um_check_uses(r, um_one(b), UM_CHANGES, &unused) == UM_OK &&
+           um_compare_snapshot(r, b) == UM_SAME;
+}
+
 void um_survey(struct um_space *space, uintptr_t addr, size_t bytes, uint32_t *validity) {
     struct um_region *r = um_lock_at(space, addr);
     struct um_run run = um_touched(r, addr, bytes);
@@ -167,7 +174,7 @@ void um_survey(struct um_space *space, uintptr_t addr, size_t bytes, uint32_t *v
         bool arrived = um_is(r, b, ARRIVING) && um_fence_wait(r->blocks[b].transfer, 0) == UM_OK;
         bool still_on_host = um_is(r, b, INTACT) && um_is(r, b, INVALID | ARRIVING) && home->lost;
         bool on_host = arrived || still_on_host || um_is(r, b, DIRTY | CLEAN);
-        bool at_home = (um_is(r, b, CLEAN | INVALID | ARRIVING) || um_compare_snapshot(r, b) == UM_SAME) && !home->lost;
+        bool at_home = (um_is(r, b, CLEAN | INVALID | ARRIVING) || home_has_same_snapshot(r, b)) && !home->lost;
         if (um_is(r, b, BLANK) && um_lacks_frame(r, b) && !home->lost) { // only the home has memory for its zeros
             on_host = false;
             at_home = true;
