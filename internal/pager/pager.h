@@ -200,7 +200,9 @@ _Static_assert(UM_PANICKED > UM_LOST + UM_MAX_DEVICES, "no status has two meanin
 enum um_need {
     UM_NEED_READ,
     UM_NEED_WRITE,
-    UM_NEED_OVERWRITE, // like a write, but the caller replaces every byte, so whole blocks are not fetched
+    // Like a write, but the caller replaces every byte, so whole blocks are not fetched. Such blocks may hold zeros
+    // after a hold that has failed.
+    UM_NEED_OVERWRITE,
 };
 
 // fault.c

@@ -213,7 +213,10 @@ static bool run_implying_kernel(struct worker *w, int device, struct um_queue *q
 static bool hold_slice(struct worker *w, struct slice s, enum um_need need) {
     if (need == UM_NEED_READ && below(w, 2)) um_start_fetch(space, s.addr, bytes_of(s));
     int status = um_hold(space, s.addr, bytes_of(s), need);
-    if (status == UM_NO_MAPPINGS || status == UM_NO_ROOM) return true;
+    if (status == UM_NO_MAPPINGS || status == UM_NO_ROOM) {
+        if (need == UM_NEED_OVERWRITE) store(w, s); // the hold may have given up some of the contents
+        return true;
+    }
     if (!succeeded(status)) return false;
     if (need != UM_NEED_OVERWRITE) load(s);
     if (need != UM_NEED_READ) store(w, s);
