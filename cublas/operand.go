@@ -52,10 +52,7 @@ func vector[T float](s []T, n, increment int) operand[T] {
 }
 
 // overlaps reports whether the two operands' data have an element in common, which may lie in a gap.
-func (o operand[T]) overlaps(other operand[T]) bool {
-	a, b := mem.SpanOf(o.data), mem.SpanOf(other.data)
-	return a.Bytes > 0 && b.Bytes > 0 && a.Addr < b.End() && b.Addr < a.End()
-}
+func (o operand[T]) overlaps(other operand[T]) bool { return mem.SlicesOverlap(o.data, other.data) }
 
 // sharesElements is overlaps, but leaves out the gaps. It takes a step for each row of o.
 func (o operand[T]) sharesElements(other operand[T]) bool {

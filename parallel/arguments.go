@@ -6,6 +6,7 @@ import (
 	"github.com/unimem/unimem/internal/engine"
 	"github.com/unimem/unimem/internal/errs"
 	"github.com/unimem/unimem/internal/kernel"
+	"github.com/unimem/unimem/internal/mem"
 )
 
 // A launch would find these mistakes too. But it would name the fields of a kernel that the caller has never seen, and the
@@ -14,7 +15,7 @@ import (
 // checkSlice refuses a slice that no kernel can use. The name is the parameter's.
 func checkSlice[T any](c *call, name string, s []T) {
 	switch elem := reflect.TypeFor[T](); {
-	case len(s) == 0 || elem.Size() == 0 || !engine.IsGoMemory(addressOf(s)):
+	case len(s) == 0 || elem.Size() == 0 || !engine.IsGoMemory(mem.SpanOf(s).Addr):
 	case kernel.HoldsPointers(elem):
 		c.refuse("%s %w", name, errs.NotShared("is Go memory, as any slice of "+elem.String()+" must be; pass a shared slice of indexes into it"))
 	default:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/mem"
 )
 
 // Filter copies the elements of src for which f.Keep is true to the start of dst, in their order, and returns how many there
@@ -23,7 +24,7 @@ func Filter[T any, F interface{ Keep(v T) bool }](st *unimem.Stream, dst, src []
 	}
 	// A run might overwrite elements that an earlier run has yet to read, so they then go through a buffer.
 	buffered := 0
-	if overlap(dst, src) {
+	if mem.SlicesOverlap(dst, src) {
 		buffered = min(len(dst), len(src))
 	}
 	if len(src) == 0 || !c.reserve(roomFor[uint32](words)+roomFor[uint64](runs)+roomFor[T](buffered)+roomForScan[uint64](c, runs)) {

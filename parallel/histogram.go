@@ -1,6 +1,9 @@
 package parallel
 
-import "github.com/unimem/unimem"
+import (
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/mem"
+)
 
 // Histogram sets each counts[v] to the number of elements of s that equal v. It ignores elements that are negative, or not
 // below len(counts). A count wraps around at 2³². The slices may not overlap.
@@ -8,7 +11,7 @@ func Histogram[T Integer](on unimem.Launcher, counts []uint32, s []T) error {
 	c := begin("Histogram", on)
 	checkSlice(c, "counts", counts)
 	checkSlice(c, "s", s)
-	if overlap(counts, s) {
+	if mem.SlicesOverlap(counts, s) {
 		c.refuse("counts and s overlap; give counts memory of its own")
 	}
 	switch sizeOf[T]() {

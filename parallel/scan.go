@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/mem"
 )
 
 // Scan sets each dst[i] to the sum of src[:i+1]. It adds as [Sum] does. The slices must have the same length. They may be the
@@ -23,7 +24,7 @@ func scanNumbers[T Number](c *call, dst, src []T, exclusive bool) error {
 	switch {
 	case len(dst) != len(src):
 		c.refuse("dst has %d elements and src has %d; give them the same length", len(dst), len(src))
-	case overlap(dst, src) && addressOf(dst) != addressOf(src):
+	case mem.SlicesOverlap(dst, src) && mem.SpanOf(dst).Addr != mem.SpanOf(src).Addr:
 		c.refuse("dst and src overlap in part; pass the same slice, or separate ones")
 	}
 	if len(src) == 0 || !c.reserve(roomForScan[T](c, len(src))) {

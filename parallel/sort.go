@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/mem"
 )
 
 // Sort sorts s in ascending order, as [slices.Sort] does: NaNs come first, and -0 equals 0. Equal elements keep their order.
@@ -29,7 +30,7 @@ func SortByKey[K Number, V any](on unimem.Launcher, keys []K, values []V) error 
 	switch size := sizeOf[V](); {
 	case len(values) != n:
 		c.refuse("there are %d keys and %d values; give them the same length", n, len(values))
-	case overlap(keys, values):
+	case mem.SlicesOverlap(keys, values):
 		c.refuse("keys and values overlap; to sort one slice, use Sort")
 	case n == 0:
 	case size == 0:

@@ -3,6 +3,8 @@ package parallel
 import (
 	"reflect"
 	"unsafe"
+
+	"github.com/unimem/unimem/internal/mem"
 )
 
 // viewAs returns the memory of s as elements of another type. The view has no spare capacity, which a launch would count as used.
@@ -35,20 +37,13 @@ func unsignedKind[T Number]() reflect.Kind {
 	return [...]reflect.Kind{1: reflect.Uint8, 2: reflect.Uint16, 4: reflect.Uint32, 8: reflect.Uint64}[sizeOf[T]()]
 }
 
-func addressOf[T any](s []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s))) }
-
 // wordBytes returns the size of the widest word, of up to 8 bytes, in which the elements of some slices can be moved.
 func wordBytes[T any](slices ...[]T) int {
 	all := uintptr(sizeOf[T]()) | 8
 	for _, s := range slices {
-		all |= addressOf(s)
+		all |= mem.SpanOf(s).Addr
 	}
 	return int(all & -all)
-}
-
-func overlap[A, B any](a []A, b []B) bool {
-	aEnd, bEnd := addressOf(a)+uintptr(len(a)*sizeOf[A]()), addressOf(b)+uintptr(len(b)*sizeOf[B]())
-	return max(addressOf(a), addressOf(b)) < min(aEnd, bEnd)
 }
 
 // greatestWord returns the bits of the greatest integer of W's size.
