@@ -141,7 +141,8 @@ func (h *Heap) setCacheLocked() {
 }
 
 // lowerCacheLocked takes back the promise to the cache down to bytes, or to what the cache has used if that is more
-// than excused. What is held is never excused: it would take the frames beyond the limit, which other calls need to go on.
+// than excused. The promise always covers the frames that are held. Otherwise those would count among the few frames
+// that the cache may have beyond its limit, and leave none for system calls and transfers.
 func (h *Heap) lowerCacheLocked(bytes, excused int64) {
 	if promised := h.host.toCache.Load(); promised > bytes {
 		bytes -= bytes % mem.HugePageBytes

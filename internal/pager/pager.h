@@ -261,7 +261,7 @@ void um_activity(struct um_space *, uintptr_t region, struct um_activity *); // 
 // frames.c and write_back.c. The cache has the addresses of UM_MAX_FRAMES huge pages, which no region may have.
 int um_open_cache(struct um_space *, uintptr_t frames);
 size_t um_limit_cache(struct um_space *, size_t frames); // returns how many have memory, which may be more
-size_t um_held_frames(struct um_space *);                // or lent
+size_t um_held_frames(struct um_space *);                // counts those that are lent too
 void um_bound_cache(struct um_space *, size_t frames);   // that it may have beyond its limit too, to end a deadlock
 void um_trim_cache(struct um_space *, bool wait_for_kernels); // to its limit, as far as it can; unpins
 void um_expect_waiting_kernels(struct um_space *);            // that may wait for the host with no Concurrent argument
