@@ -2,7 +2,6 @@ package micro
 
 import (
 	"errors"
-	"math/rand/v2"
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/bench/harness"
@@ -39,7 +38,8 @@ func oneElement(t *harness.Trial) error {
 	if err != nil {
 		return err
 	}
-	results, i, run := v.c, rand.IntN(len(v.a)), 0
+	// The element lies well inside a block, since a read near a block's end fetches less.
+	results, i, run := v.c, len(v.a)/3, 0
 	steps, err := harness.Interleave(t, harness.Variant[step]{Name: "read one element", Run: func() (step, error) {
 		in := t.NewInputs()
 		v.c = results[run*chunkFloats:][:len(v.a)]

@@ -124,6 +124,15 @@ func TestLoneReadsFetchPages(t *testing.T) {
 	})
 }
 
+func TestFetchedPagesEndWithTheirBlock(t *testing.T) {
+	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
+		s := r.Computed(Chunk, 1)
+		const pagesBehind = 4
+		r.WantMoved(0, (pagesBehind+1)*pageBytes, func() { must.Equal(t, "a block's last element", s[Block-1], Block) })
+		WantEach(t, s, From(1))
+	})
+}
+
 func TestAFirstTouchFetchesPagesAndBacksNoChunk(t *testing.T) {
 	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
 		s := r.Computed(Chunk, 1)
