@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/unimem/unimem/internal/cache"
 	"github.com/unimem/unimem/internal/gokernel"
@@ -20,6 +21,7 @@ type cachedTranslator struct {
 
 func newCachedTranslator(packages map[string][]translate.File) *cachedTranslator {
 	c := &cachedTranslator{translator: translate.New(packages)}
+	c.translator.Compiled = sync.OnceValue(func() []translate.Declaration { return linkedDeclarations(packages) })
 	id := buildID()
 	if !strings.Contains(id, "/") { // some build systems give all programs one word
 		return c

@@ -6,7 +6,6 @@ import (
 	"go/build"
 	"io"
 	"io/fs"
-	"net/url"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -45,11 +44,7 @@ type registration struct {
 func callersPackage() string {
 	var callers [1]uintptr
 	frame, _ := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])]).Next()
-	// The name is like example.com/yaml%2ev3.init.0, with the dots after the last slash escaped.
-	folder := strings.LastIndexByte(frame.Function, '/') + 1
-	last, _, _ := strings.Cut(frame.Function[folder:], ".")
-	path, _ := url.PathUnescape(frame.Function[:folder] + last)
-	return path
+	return declarationOf(frame.Function).Package
 }
 
 // read returns the Go files that are a part of this program, by the import paths of their packages.

@@ -77,24 +77,9 @@ func translateLocked(t reflect.Type, method string) (*gokernel.Kernel, error) {
 		registry.translator = newCachedTranslator(packages)
 	}
 	k, err := registry.translator.kernel(t.PkgPath()+"."+t.Name(), method)
-	if err == nil && (k.Size != t.Size() || k.Outline != outlineOf(t)) {
+	if err == nil && (k.Size != t.Size() || isLocal(t)) {
 		return nil, fmt.Errorf("the type %s of the registered source is another than this one; "+
 			"declare kernels outside functions, and register the files that were compiled, with go:embed", k.Name)
 	}
 	return k, err
-}
-
-// outlineOf is like the translator's. Reflection gives a type in a function the name of one at the top level, and such a
-// type can get a method by embedding another.
-func outlineOf(t reflect.Type) (outline string) {
-	if t.Kind() == reflect.Struct && t.PkgPath() != "sync/atomic" {
-		for f := range t.Fields() {
-			outline += f.Name
-			if f.Anonymous {
-				outline += "{" + outlineOf(f.Type) + "}"
-			}
-			outline += " "
-		}
-	}
-	return outline
 }

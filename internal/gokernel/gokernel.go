@@ -33,8 +33,6 @@ type Kernel struct {
 
 	Size   uintptr // of the struct
 	Fields []Field
-	// Outline has the names of the struct's fields, with those of an embedded struct in braces: "a x base{n } ".
-	Outline string
 	// FollowsPointers is set if the kernel may use memory through a Ptr, or make one.
 	FollowsPointers bool
 	// WritesThroughPointers is set if it may also write there.

@@ -150,7 +150,7 @@ func TestAKernelThatGrowsTooLargeIsRefusedQuickly(t *testing.T) {
 	wantRefusal(t, text, "At", 4, "too large")
 }
 
-func TestFilesOfTestsCountOnlyForTheirOwnKernels(t *testing.T) {
+func TestFilesOfTestsCountOnlyForKernelsThatNeedThem(t *testing.T) {
 	translator := New(map[string][]File{"p": {
 		{Name: "k.go", Text: []byte(imports + withBody("k.at[i] = min(k.at[i], 1)"))},
 		{Name: "k_test.go", Text: []byte("package p\ntype inTest struct{ k }\nfunc min(x, y int32) int32 { panic(\"own min\") }")},
@@ -163,7 +163,13 @@ func TestFilesOfTestsCountOnlyForTheirOwnKernels(t *testing.T) {
 			t.Errorf("%s calls the wrong min", name)
 		}
 	}
-	_, err := translator.Kernel("q.k", "At")
+	translator.Compiled = func() []Declaration { return []Declaration{{Package: "p", Name: "min"}} }
+	k, err := translator.Kernel("p.k", "At")
+	must.Succeed(t, err)
+	if !strings.Contains(k.Source, "own min") {
+		t.Error("p.k does not call the min that has been compiled with it")
+	}
+	_, err = translator.Kernel("q.k", "At")
 	must.Fail(t, err, nil, "the type k at the top level of package q", "gpu.Register")
 }
 

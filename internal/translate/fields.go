@@ -135,17 +135,3 @@ func dataBytes(t types.Type) (bits uint64) {
 	}
 	return bits
 }
-
-// outlineOf does not look into the types of sync/atomic, whose stand-ins have other fields.
-func outlineOf(t types.Type) (outline string) {
-	if under, ok := t.Underlying().(*types.Struct); ok && !strings.HasPrefix(types.Unalias(t).String(), "sync/atomic.") {
-		for f := range under.Fields() {
-			outline += f.Name()
-			if f.Embedded() {
-				outline += "{" + outlineOf(f.Type()) + "}"
-			}
-			outline += " "
-		}
-	}
-	return outline
-}

@@ -37,6 +37,9 @@ func ErrPointer(method string) error {
 
 // A Translator keeps what it has learnt of the registered files. It is not safe for concurrent use.
 type Translator struct {
+	// Compiled returns what the Go compiler has seen in the packages, be it registered or not. It may be nil.
+	Compiled func() []Declaration
+
 	// The files of tests count only for kernels that need them. They may have been embedded in a program that they are
 	// no part of, and could give another meaning to a name such as min.
 	programs [2]*source.Program
@@ -48,7 +51,7 @@ func New(packages map[string][]File) *Translator {
 	for path, files := range packages {
 		withoutTests[path] = slices.DeleteFunc(slices.Clone(files), func(f File) bool { return strings.HasSuffix(f.Name, "_test.go") })
 	}
-	return &Translator{[2]*source.Program{source.NewProgram(withoutTests), source.NewProgram(maps.Clone(packages))}}
+	return &Translator{programs: [2]*source.Program{source.NewProgram(withoutTests), source.NewProgram(maps.Clone(packages))}}
 }
 
 // Kernel translates the method At or Run of a type. In the type's name, packages have their import paths, as in
@@ -60,7 +63,10 @@ func (t *Translator) Kernel(typeName, method string) (k *gokernel.Kernel, err er
 		}
 	}()
 	for _, program := range t.programs {
-		if k, err = translate(program, typeName, method); !errors.Is(err, source.ErrUndeclared) {
+		if k, err = translate(program, typeName, method); err == nil && t.Compiled != nil {
+			err = checkMeaning(program, t.Compiled(), typeName, method)
+		}
+		if !errors.Is(err, source.ErrUndeclared) {
 			return k, withPlace(program, err)
 		}
 	}
@@ -72,7 +78,7 @@ func translate(program *source.Program, typeName, methodName string) (*gokernel.
 	if err != nil {
 		return nil, err
 	}
-	k := &gokernel.Kernel{Name: lower.TypeName(t), Size: uintptr(source.Sizes.Sizeof(t)), Outline: outlineOf(t)}
+	k := &gokernel.Kernel{Name: lower.TypeName(t), Size: uintptr(source.Sizes.Sizeof(t))}
 	fields, err := fieldsOf(t)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ import (
 	"github.com/unimem/unimem/internal/translate"
 )
 
-// Analyzer reports what a launch would refuse, what it would silently translate to another meaning, and stale images.
+// Analyzer reports what a launch would refuse, and stale images.
 var Analyzer = &analysis.Analyzer{
 	Name:     "kernels",
 	Doc:      "check the kernels of unimem's package gpu",
@@ -33,11 +33,10 @@ var Analyzer = &analysis.Analyzer{
 // An inspector translates a program's kernels, and reports what is wrong.
 type inspector struct {
 	*program
-	diagnose     func(analysis.Diagnostic)
-	translator   *translate.Translator
-	withSuspects *translate.Translator // nil until checkMeaning needs it
-	results      map[string]result     // by the id of a launch
-	refused      map[refusedLaunch]bool
+	diagnose   func(analysis.Diagnostic)
+	translator *translate.Translator
+	results    map[string]result // by the id of a launch
+	refused    map[refusedLaunch]bool
 }
 
 type refusedLaunch struct {
@@ -51,7 +50,7 @@ type result struct {
 }
 
 func newInspector(p *program, diagnose func(analysis.Diagnostic)) *inspector {
-	return &inspector{program: p, diagnose: diagnose, translator: p.translatorWith(), results: map[string]result{}, refused: map[refusedLaunch]bool{}}
+	return &inspector{program: p, diagnose: diagnose, translator: p.newTranslator(), results: map[string]result{}, refused: map[refusedLaunch]bool{}}
 }
 
 // registeredFiles returns the translator's input, in which each file has the name that nameOf makes of its path.
@@ -96,10 +95,8 @@ func (c *inspector) check(launches []launch) {
 			continue
 		}
 		checked[l.id()] = true
-		if k, err := c.translate(l); err != nil {
+		if _, err := c.translate(l); err != nil {
 			c.reportRefusal(l, err)
-		} else {
-			c.checkMeaning(l, k)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package vet
 
 import (
-	"fmt"
+	"errors"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -12,21 +12,14 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 
-	"github.com/unimem/unimem/internal/gokernel"
 	"github.com/unimem/unimem/internal/translate"
 )
 
 // An unregistered is a declaration that the translator does not see, in a package that registers other files.
-//
-// Whether it matters to a kernel is found by trial: the kernel is translated again with the declaration added. That takes
-// account of exactly the code that the kernel reaches, through type parameters and embedded fields too.
 type unregistered struct {
-	Package string
-	Name    string
-	Place   token.Position
-	Text    []byte // a file with the imports of the real one, and only this declaration
-	// Hides says what the translator may silently take in its place. It is "" if there is nothing else of that name.
-	Hides string
+	translate.Declaration
+	Place token.Position
+	Text  []byte // a file with the imports of the real one, and only this declaration
 }
 
 func (r *registration) noteUnregistered(f goFile, pass *analysis.Pass) error {
@@ -44,16 +37,15 @@ func (r *registration) noteUnregistered(f goFile, pass *analysis.Pass) error {
 	}
 	for _, decl := range file.Decls {
 		for _, name := range declaredNames(decl) {
-			u := unregistered{Package: runtimePath(pass.Pkg), Name: name.Name, Place: fset.Position(name.Pos()), Text: []byte(header + line(decl))}
+			d := translate.Declaration{Package: runtimePath(pass.Pkg), Name: name.Name}
 			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv != nil {
-				if !r.has(fileOfReceiver(fn, pass)) {
+				receiver := declaredReceiver(fn, pass)
+				if receiver == nil || !r.has(pass.Fset.Position(receiver.Pos()).Filename) {
 					continue
 				}
-				u.Hides = "the " + u.Name + " of an embedded field"
-			} else if types.Universe.Lookup(u.Name) != nil {
-				u.Hides = "Go's own " + u.Name
+				d.Receiver = receiver.Name()
 			}
-			r.Unregistered = append(r.Unregistered, u)
+			r.Unregistered = append(r.Unregistered, unregistered{d, fset.Position(name.Pos()), []byte(header + line(decl))})
 		}
 	}
 	return nil
@@ -76,62 +68,42 @@ func declaredNames(decl ast.Decl) (names []*ast.Ident) {
 	return names
 }
 
-// fileOfReceiver returns the file that declares a method's type.
-func fileOfReceiver(method *ast.FuncDecl, pass *analysis.Pass) string {
+// declaredReceiver returns the type that a method belongs to, or nil.
+func declaredReceiver(method *ast.FuncDecl, pass *analysis.Pass) *types.TypeName {
 	for node := range ast.Preorder(method.Recv.List[0].Type) {
 		if id, ok := node.(*ast.Ident); ok {
 			if object := pass.Pkg.Scope().Lookup(id.Name); object != nil {
-				return pass.Fset.Position(object.Pos()).Filename
+				if named, ok := types.Unalias(object.Type()).(*types.Named); ok {
+					return named.Obj()
+				}
 			}
 		}
 	}
-	return ""
+	return nil
 }
 
-func (p *program) unregistered(keep func(unregistered) bool) (kept []unregistered) {
+func (p *program) unregistered() (all []unregistered) {
 	for _, s := range p.packages {
-		for _, u := range s.Registration.Unregistered {
-			if keep(u) {
-				kept = append(kept, u)
-			}
-		}
+		all = append(all, s.Registration.Unregistered...)
 	}
-	return kept
+	return all
 }
 
-func mayHide(u unregistered) bool { return u.Hides != "" }
+func (p *program) newTranslator() *translate.Translator {
+	var declarations []translate.Declaration
+	for _, u := range p.unregistered() {
+		declarations = append(declarations, u.Declaration)
+	}
+	t := translate.New(p.registeredFiles(filepath.Base))
+	t.Compiled = func() []translate.Declaration { return declarations }
+	return t
+}
 
-// translatorWith returns a translator that also sees some unregistered declarations.
-func (p *program) translatorWith(added ...unregistered) *translate.Translator {
+// translatorWith returns a translator that also sees one unregistered declaration.
+func (p *program) translatorWith(u unregistered) *translate.Translator {
 	files := p.registeredFiles(filepath.Base)
-	for i, u := range added {
-		// One declaration may have several names.
-		if i == 0 || !slices.Equal(u.Text, added[i-1].Text) {
-			files[u.Package] = append(files[u.Package], translate.File{Name: filepath.Base(u.Place.Filename), Text: u.Text})
-		}
-	}
+	files[u.Package] = append(files[u.Package], translate.File{Name: filepath.Base(u.Place.Filename), Text: u.Text})
 	return translate.New(files)
-}
-
-// checkMeaning reports the unregistered declarations without which a kernel has been translated to another meaning.
-func (c *inspector) checkMeaning(l launch, translated *gokernel.Kernel) {
-	changes := func(t *translate.Translator) bool {
-		k, err := t.Kernel(l.Type.Text, l.Method)
-		return err != nil || k.Symbol != translated.Symbol
-	}
-	suspects := c.unregistered(mayHide)
-	if c.withSuspects == nil {
-		c.withSuspects = c.translatorWith(suspects...)
-	}
-	if suspects == nil || !changes(c.withSuspects) {
-		return
-	}
-	for _, u := range suspects {
-		if changes(c.translatorWith(u)) {
-			c.report(u.Place, fmt.Sprintf("kernel %s uses this %s, whose file is not registered, so a GPU would use %s instead; give gpu.Register %s too",
-				l.Type, u.Name, u.Hides, filepath.Base(u.Place.Filename)))
-		}
-	}
 }
 
 var word = regexp.MustCompile(`[\pL\pN_]+`)
@@ -142,8 +114,16 @@ func (c *inspector) missingFor(l launch) (unregistered, bool) {
 	if refusal == nil { // the kernel has not come as far as the translator
 		return unregistered{}, false
 	}
+	if hidden, ok := errors.AsType[*translate.HiddenError](refusal); ok {
+		all := c.unregistered()
+		return all[slices.IndexFunc(all, func(u unregistered) bool { return u.Declaration == hidden.Declaration })], true
+	}
 	words := word.FindAllString(refusal.Error(), -1)
-	for _, u := range c.unregistered(func(u unregistered) bool { return mayHide(u) || slices.Contains(words, u.Name) }) {
+	for _, u := range c.unregistered() {
+		// The message need not name a method or a predeclared name, since something else may have been taken for it.
+		if u.Receiver == "" && types.Universe.Lookup(u.Name) == nil && !slices.Contains(words, u.Name) {
+			continue
+		}
 		if _, err := c.translatorWith(u).Kernel(l.Type.Text, l.Method); err == nil || err.Error() != refusal.Error() {
 			return u, true
 		}

@@ -58,7 +58,10 @@ type (
 		setsOne
 		atomic.Int32
 	}
+	overriding struct{ setsOne }
 )
 
 func (k setsOne) At(i int) { k.x[i] = 1 }
 func (k setsTwo) At(i int) { k.x[i] = 2 }
+
+func (k overriding) At(i int) { k.x[i] = 3 }

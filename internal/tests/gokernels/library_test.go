@@ -31,4 +31,10 @@ func TestATypeInAFunctionIsNotTakenForAnother(t *testing.T) {
 	}
 	_, err = gpu.Source(hidden{})
 	must.Fail(t, err, nil, "declare kernels outside functions")
+
+	_, err = gpu.Source(overriding{})
+	must.Succeed(t, err)
+	type overriding struct{ setsOne } // with the fields of the other, but not its method
+	_, err = gpu.Source(overriding{})
+	must.Fail(t, err, nil, "declare kernels outside functions")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/unimem/unimem/internal/testkit/must"
 )
 
-//go:embed kernels_test.go
+//go:embed kernels_test.go hidden_kernels_test.go
 var sources embed.FS
 
 func init() { gpu.Register(sources) }

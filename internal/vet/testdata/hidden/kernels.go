@@ -13,7 +13,7 @@ var sources embed.FS
 
 func init() { gpu.Register(sources) }
 
-type least struct{ x []int }
+type least struct{ x []int } // want `^kernel least: .* uses min of .* Go's own min instead; .*\n.*others.go:3:6: min is declared here`
 
 func (k least) At(i int) { k.x[i] = min(k.x[i], 3) }
 
@@ -23,4 +23,4 @@ func (inner) Of(x int) int { return x }
 
 type outer struct{ inner }
 
-func onHost() (int, error) { return max(1, 2), library.Map(nil, outer{}) }
+func onHost() (int, error) { return max(1, 2), library.Map(nil, outer{}) } // want `^kernel Apply\[outer\]: .* uses outer.Of of .* of an embedded field`
