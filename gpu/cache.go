@@ -21,7 +21,8 @@ type cachedTranslator struct {
 
 func newCachedTranslator(packages map[string][]translate.File) *cachedTranslator {
 	c := &cachedTranslator{translator: translate.New(packages)}
-	c.translator.Compiled = sync.OnceValue(func() []translate.Declaration { return linkedDeclarations(packages) })
+	linked := sync.OnceValue(func() map[translate.Declaration]int { return linkedFunctions(packages) })
+	c.translator.IsCompiled = func(d translate.Declaration) bool { return linked()[d] > 0 }
 	id := buildID()
 	if !strings.Contains(id, "/") { // some build systems give all programs one word
 		return c

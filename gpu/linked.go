@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"reflect"
 	"runtime"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -32,29 +31,24 @@ type linkedFunction struct {
 //go:linkname functionAt runtime.findfunc
 func functionAt(pc uintptr) linkedFunction
 
-// linkedDeclarations returns the functions and methods of some packages that have code in this program. It thus lacks one of
-// which the compiler has left no instruction, such as an inlined method that returns a constant.
-func linkedDeclarations(packages map[string][]translate.File) (all []translate.Declaration) {
+// linkedFunctions counts, for each declaration of some packages, the functions that this program has for it. There is none if
+// the compiler has left no instruction of it, as with an inlined method that returns a constant.
+func linkedFunctions(packages map[string][]translate.File) map[translate.Declaration]int {
 	m := functionAt(reflect.ValueOf(Register).Pointer()).module
-	// One declaration may have several functions. But a type also has wrappers for the methods of its embedded fields.
-	functions := map[translate.Declaration]int{}
+	counts := map[translate.Declaration]int{}
 	for name := range strings.SplitSeq(unsafe.String(&m.names[0], len(m.names)), "\x00") {
 		if d := declarationOf(name); packages[d.Package] != nil {
-			all = append(all, d)
-			functions[d]++
+			counts[d]++
 		}
 	}
+	// A type also has wrappers for the methods of its embedded fields. The compiler never inlines those.
 	for _, listed := range m.functions[:len(m.functions)-1] {
 		f := (*runtime.Func)(unsafe.Pointer(&m.records[listed.record]))
-		if d := declarationOf(f.Name()); functions[d] > 0 && isWrapper(f) {
-			functions[d]--
+		if d := declarationOf(f.Name()); counts[d] > 0 && isWrapper(f) {
+			counts[d]--
 		}
 	}
-	return slices.DeleteFunc(all, func(d translate.Declaration) bool {
-		isDeclared := functions[d] > 0
-		delete(functions, d) // so that it is kept only once
-		return !isDeclared
-	})
+	return counts
 }
 
 // isWrapper looks at the first instruction that is the function's own, and not that of an inlined one.
@@ -69,19 +63,30 @@ func isWrapper(f *runtime.Func) bool {
 }
 
 // declarationOf takes a name like example.com/yaml%2ev3.(*list[int]).push, in which the dots after the path's last slash are
-// escaped. A function literal comes out as a method of the function around it.
+// escaped. For a function literal, only the result's package is of use.
 func declarationOf(function string) (d translate.Declaration) {
-	if before, arguments, isGeneric := strings.Cut(function, "["); isGeneric {
-		function = before + arguments[strings.LastIndexByte(arguments, ']')+1:]
-	}
-	folder := strings.LastIndexByte(function, '/') + 1
-	last, name, _ := strings.Cut(function[folder:], ".")
-	d.Package, _ = url.PathUnescape(function[:folder+len(last)])
+	start, rest, _ := strings.Cut(function, "[")
+	folder := strings.LastIndexByte(start, '/') + 1
+	last, name, _ := strings.Cut(start[folder:]+afterBrackets(rest), ".")
+	d.Package, _ = url.PathUnescape(start[:folder] + last)
 	d.Name = name
 	if receiver, method, isMethod := strings.Cut(name, "."); isMethod {
 		d.Receiver, d.Name = strings.Trim(receiver, "(*)"), method
 	}
 	return d
+}
+
+// afterBrackets takes what follows an opening bracket, and returns what follows the closing one.
+func afterBrackets(s string) string {
+	for depth := 1; depth > 0 && s != ""; s = s[1:] {
+		switch s[0] {
+		case '[':
+			depth++
+		case ']':
+			depth--
+		}
+	}
+	return s
 }
 
 // isLocal reports whether a kernel's type is declared in a function, where it can get its method by embedding another type.

@@ -163,7 +163,7 @@ func TestFilesOfTestsCountOnlyForKernelsThatNeedThem(t *testing.T) {
 			t.Errorf("%s calls the wrong min", name)
 		}
 	}
-	translator.Compiled = func() []Declaration { return []Declaration{{Package: "p", Name: "min"}} }
+	translator.IsCompiled = func(d Declaration) bool { return d == Declaration{Package: "p", Name: "min"} }
 	k, err := translator.Kernel("p.k", "At")
 	must.Succeed(t, err)
 	if !strings.Contains(k.Source, "own min") {

@@ -23,6 +23,9 @@ import (
 // A File is Go source. Its name is the one that errors show.
 type File = source.File
 
+// A Declaration is a name at the top level of a package, or a method of a type there.
+type Declaration = source.Declaration
+
 // These are the errors for types that cannot be kernels, whatever their source. A launch and unimem vet both give them.
 var (
 	ErrInterface = errors.New("the kernel is in an interface; pass the struct itself, through a type parameter if need be")
@@ -37,8 +40,8 @@ func ErrPointer(method string) error {
 
 // A Translator keeps what it has learnt of the registered files. It is not safe for concurrent use.
 type Translator struct {
-	// Compiled returns what the Go compiler has seen in the packages, be it registered or not. It may be nil.
-	Compiled func() []Declaration
+	// IsCompiled reports whether the Go compiler has seen a declaration, be its file registered or not. It may be nil.
+	IsCompiled func(Declaration) bool
 
 	// The files of tests count only for kernels that need them. They may have been embedded in a program that they are
 	// no part of, and could give another meaning to a name such as min.
@@ -63,17 +66,14 @@ func (t *Translator) Kernel(typeName, method string) (k *gokernel.Kernel, err er
 		}
 	}()
 	for _, program := range t.programs {
-		if k, err = translate(program, typeName, method); err == nil && t.Compiled != nil {
-			err = checkMeaning(program, t.Compiled(), typeName, method)
-		}
-		if !errors.Is(err, source.ErrUndeclared) {
+		if k, err = translate(program, typeName, method, t.IsCompiled); !errors.Is(err, source.ErrUndeclared) {
 			return k, withPlace(program, err)
 		}
 	}
 	return nil, err
 }
 
-func translate(program *source.Program, typeName, methodName string) (*gokernel.Kernel, error) {
+func translate(program *source.Program, typeName, methodName string, isCompiled func(Declaration) bool) (*gokernel.Kernel, error) {
 	t, err := program.Type(typeName)
 	if err != nil {
 		return nil, err
@@ -86,6 +86,11 @@ func translate(program *source.Program, typeName, methodName string) (*gokernel.
 	method := program.Method(t, methodName)
 	if method == nil {
 		return nil, fmt.Errorf("%w the method %s.%s; give gpu.Register its file too", source.ErrUndeclared, k.Name, methodName)
+	}
+	if isCompiled != nil {
+		if err := program.CheckMeaning(t, methodName, isCompiled); err != nil {
+			return nil, err
+		}
 	}
 	f, err := lower.Kernel(program, method)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/tools/go/analysis"
 
 	"github.com/unimem/unimem/internal/translate"
+	"github.com/unimem/unimem/internal/translate/source"
 )
 
 // An unregistered is a declaration that the translator does not see, in a package that registers other files.
@@ -44,11 +45,23 @@ func (r *registration) noteUnregistered(f goFile, pass *analysis.Pass) error {
 					continue
 				}
 				d.Receiver = receiver.Name()
+			} else if repeatsPredeclared(pass.Pkg.Scope().Lookup(d.Name)) {
+				continue
 			}
 			r.Unregistered = append(r.Unregistered, unregistered{d, fset.Position(name.Pos()), []byte(header + line(decl))})
 		}
 	}
 	return nil
+}
+
+// repeatsPredeclared is true for a declaration like "type any = interface{}", which changes nothing.
+func repeatsPredeclared(object types.Object) bool {
+	alias, ok := object.(*types.TypeName)
+	if !ok {
+		return false
+	}
+	predeclared, ok := types.Universe.Lookup(alias.Name()).(*types.TypeName)
+	return ok && types.Identical(alias.Type(), predeclared.Type())
 }
 
 func declaredNames(decl ast.Decl) (names []*ast.Ident) {
@@ -90,12 +103,12 @@ func (p *program) unregistered() (all []unregistered) {
 }
 
 func (p *program) newTranslator() *translate.Translator {
-	var declarations []translate.Declaration
+	compiled := map[translate.Declaration]bool{}
 	for _, u := range p.unregistered() {
-		declarations = append(declarations, u.Declaration)
+		compiled[u.Declaration] = true
 	}
 	t := translate.New(p.registeredFiles(filepath.Base))
-	t.Compiled = func() []translate.Declaration { return declarations }
+	t.IsCompiled = func(d translate.Declaration) bool { return compiled[d] }
 	return t
 }
 
@@ -114,7 +127,7 @@ func (c *inspector) missingFor(l launch) (unregistered, bool) {
 	if refusal == nil { // the kernel has not come as far as the translator
 		return unregistered{}, false
 	}
-	if hidden, ok := errors.AsType[*translate.HiddenError](refusal); ok {
+	if hidden, ok := errors.AsType[*source.HiddenError](refusal); ok {
 		all := c.unregistered()
 		return all[slices.IndexFunc(all, func(u unregistered) bool { return u.Declaration == hidden.Declaration })], true
 	}

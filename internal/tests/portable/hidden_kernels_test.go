@@ -8,7 +8,12 @@ func (k doubler) At(i int)       { k.x[i] = k.of(i) }
 func (k doubler) of(i int) int32 { return 2 * k.x[i] }
 func (k *doubler) add(i int)     { k.x[i] += int32(i) }
 
-type hasOf interface{ of(i int) int32 }
+func (doubler) name() string { return "doubler" }
+
+type hasOf interface {
+	of(i int) int32
+	name() string
+}
 
 // These have only the methods of doubler, for which the compiler makes wrappers.
 type (
@@ -21,9 +26,17 @@ type (
 	ownOf                struct{ doubler }
 	ownAdd               struct{ doubler }
 	ownGeneric[T, U any] struct{ doubler }
+	ownName              struct{ doubler }
+	mixin                struct{}
 	//unimem:ignore
 	ownAt struct{ doubler }
 )
+
+// The of of mixin is less deep than that of doubler.
+type mixed struct {
+	mixin
+	plain
+}
 
 type callsOf[K hasOf] struct {
 	k K

@@ -12,6 +12,8 @@ func max(a, b int32) int32 { return a * b }
 func (k ownOf) of(i int) int32            { return 3 * k.x[i] }
 func (k *ownAdd) add(i int)               { k.x[i] -= int32(i) }
 func (k ownGeneric[T, U]) of(i int) int32 { return 5 * k.x[i] }
+func (mixin) of(i int) int32              { return int32(i) * 11 }
+func (k ownName) name() string            { return "own " + k.doubler.name() }
 func (k ownAt) At(i int)                  { k.x[i] = 7 }
 
 //unimem:ignore
@@ -24,6 +26,7 @@ func TestAKernelThatUsesAnUnregisteredMeaningIsRefused(t *testing.T) {
 			"ownOf.of":      gpu.For(r.Runtime, 2, callsOf[ownOf]{ownOf{d}, y}),
 			"ownAdd.add":    gpu.For(r.Runtime, 2, callsOwnAdd{ownAdd{d}}),
 			"ownGeneric.of": gpu.For(r.Runtime, 2, callsOf[ownGeneric[int, bool]]{ownGeneric[int, bool]{d}, y}),
+			"mixin.of":      gpu.For(r.Runtime, 2, callsOf[mixed]{mixed{plain: plain{d}}, y}),
 			"ownAt.At":      gpu.For(r.Runtime, 2, ownAt{d}),
 		} {
 			must.Fail(t, err, nil, "uses "+name+" of package", "not registered")
@@ -45,5 +48,9 @@ func TestUnregisteredMeaningsThatAKernelDoesNotUseAreHarmless(t *testing.T) {
 		want(t, y, 16, 32)
 		must.Succeed(t, gpu.For(r.Runtime, 2, callsPlain{p}))
 		want(t, x, 48, 97)
+		named := ownName{p.doubler}
+		must.Succeed(t, gpu.For(r.Runtime, 2, callsOf[ownName]{named, y}))
+		want(t, y, 96, 194)
+		must.Equal(t, "the name on the host", named.name(), "own doubler")
 	})
 }

@@ -24,3 +24,7 @@ func (inner) Of(x int) int { return x }
 type outer struct{ inner }
 
 func onHost() (int, error) { return max(1, 2), library.Map(nil, outer{}) } // want `^kernel Apply\[outer\]: .* uses outer.Of of .* of an embedded field`
+
+type zero struct{ x []int32 }
+
+func (k zero) At(i int) { k.x[i] = 0 }

@@ -8,3 +8,5 @@ func max(a, b int) int { return a + b }
 func (outer) Of(x int) int { return -x }
 
 func (outer) String() string { return "outer" }
+
+type int32 = rune
