@@ -2,8 +2,10 @@ package gpu
 
 import (
 	"net/url"
+	"path"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -35,20 +37,33 @@ func functionAt(pc uintptr) linkedFunction
 // the compiler has left no instruction of it, as with an inlined method that returns a constant.
 func linkedFunctions(packages map[string][]translate.File) map[translate.Declaration]int {
 	m := functionAt(reflect.ValueOf(Register).Pointer()).module
-	counts := map[translate.Declaration]int{}
+	counts, inPackages := map[translate.Declaration]int{}, mayBeIn(packages)
 	for name := range strings.SplitSeq(unsafe.String(&m.names[0], len(m.names)), "\x00") {
-		if d := declarationOf(name); packages[d.Package] != nil {
-			counts[d]++
+		if inPackages(name) {
+			counts[declarationOf(name)]++
 		}
 	}
 	// A type also has wrappers for the methods of its embedded fields. The compiler never inlines those.
 	for _, listed := range m.functions[:len(m.functions)-1] {
 		f := (*runtime.Func)(unsafe.Pointer(&m.records[listed.record]))
-		if d := declarationOf(f.Name()); counts[d] > 0 && isWrapper(f) {
-			counts[d]--
+		if name := f.Name(); inPackages(name) && isWrapper(f) {
+			counts[declarationOf(name)]--
 		}
 	}
 	return counts
+}
+
+// mayBeIn returns a test of a function's name that is much quicker than taking the name apart.
+func mayBeIn(packages map[string][]translate.File) func(function string) bool {
+	var starts []string
+	for importPath := range packages {
+		folder, last := path.Split(importPath)
+		unescaped, _, _ := strings.Cut(last, ".")
+		starts = append(starts, folder+unescaped)
+	}
+	return func(function string) bool {
+		return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(function, start) })
+	}
 }
 
 // isWrapper looks at the first instruction that is the function's own, and not that of an inlined one.
