@@ -33,15 +33,21 @@ static void fill_standard_streams(void) {
     }
 }
 
+// Go would preempt a thread with a signal, which can arrive when the thread is back in the program. It would then cut a
+// read or a sleep short, in a program that expects no signal. The price is that every Go loop of the library which
+// waits for another goroutine must call a function, since only a call lets the collector stop it.
+static char no_signals_to_preempt[] = "GODEBUG=asyncpreemptoff=1";
+
 // Go expects its arguments to be followed by the environment and then by the auxiliary vector, as on a new process's
 // stack. It reads that vector from /proc if it is empty.
 static char **make_arguments(void) {
     size_t count = 0;
     while (environ && environ[count]) count++;
-    char **arguments = calloc(2 + count + 3, sizeof *arguments);
+    char **arguments = calloc(3 + count + 3, sizeof *arguments);
     if (!arguments) return NULL;
     arguments[0] = program_invocation_name;
-    if (count) memcpy(arguments + 2, environ, count * sizeof *environ);
+    arguments[2] = no_signals_to_preempt; // Go takes the first variable of a name
+    if (count) memcpy(arguments + 3, environ, count * sizeof *environ);
     return arguments;
 }
 
@@ -65,15 +71,17 @@ static sem_t is_ready;
 
 void um_note_ready(void) { sem_post(&is_ready); }
 
-// Go raises the limit on open files, and gives SIGPIPE a handler. The program's children would notice both.
+// Go raises the limit on open files, and gives SIGPIPE a handler. The program's children would notice both. It also
+// takes SIGURG, which it does not need here.
 static void start(void) {
     int before = errno;
     static char **arguments;
     struct rlimit files;
-    struct sigaction pipes;
+    struct sigaction pipes, urgent;
     um_prepare_process();
     getrlimit(RLIMIT_NOFILE, &files);
     sigaction(SIGPIPE, NULL, &pipes);
+    sigaction(SIGURG, NULL, &urgent);
     fill_standard_streams();
     sem_init(&is_ready, 0, 0);
     arguments = make_arguments();
@@ -85,6 +93,7 @@ static void start(void) {
     TEMP_FAILURE_RETRY(sem_wait(&is_ready));
     setrlimit(RLIMIT_NOFILE, &files);
     if (pipes.sa_handler == SIG_IGN) sigaction(SIGPIPE, &pipes, NULL);
+    sigaction(SIGURG, &urgent, NULL);
     errno = before;
 }
 

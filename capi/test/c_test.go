@@ -107,7 +107,7 @@ func TestHabitsOfC(t *testing.T) {
 			dies(t, program, name, device, syscall.SIGSEGV, text)
 		}
 	})
-	for _, name := range []string{"handler_after_vfork", "pipe_ends", "children_ignored", "cancelled", "own_signals", "interrupted"} {
+	for _, name := range []string{"handler_after_vfork", "pipe_ends", "children_ignored", "cancelled", "own_signals", "no_stray_signals", "interrupted"} {
 		passes(t, program, name, "sim")
 	}
 	dies(t, program, "crash_in_report", "sim", syscall.SIGSEGV, "")

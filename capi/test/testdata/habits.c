@@ -204,6 +204,22 @@ static void own_signals(void) {
     CHECK(!kill(getpid(), SIGTERM) && !sigwait(&term, &got) && got == SIGTERM);
 }
 
+static volatile int urgent_signals;
+
+static void count_urgent(int signal) { urgent_signals += signal == SIGURG; }
+
+// Go's runtime would send SIGURG to a thread that has been busy in it for 10 ms, or at a collection.
+static void no_stray_signals(void) {
+    signal(SIGURG, count_urgent);
+    for (int i = 0; i < 2000; i++) {
+        unsigned char *x = shared(1);
+        add(x, 1, 1);
+        CHECK(*x == 1 && !gmacFree(x));
+    }
+    CHECK(urgent_signals == 0);
+    CHECK(!raise(SIGURG) && urgent_signals == 1);
+}
+
 static volatile int alarms;
 
 static void on_alarm(int signal) {
@@ -244,6 +260,7 @@ int main(int argc, char **argv) {
     CASE(main_thread_exits);
     CASE(cancelled);
     CASE(own_signals);
+    CASE(no_stray_signals);
     CASE(interrupted);
     CASE(real_crash);
     CASE(touch_after_free);
