@@ -12,6 +12,7 @@ import (
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/image/imagetest"
+	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/pager"
 	"github.com/unimem/unimem/internal/policy"
 	. "github.com/unimem/unimem/internal/testkit"
@@ -106,6 +107,10 @@ func footprintOf(t *testing.T, r *Rig) footprint {
 	}
 }
 
+// idleHostBytes is the most that a Runtime keeps with everything freed: the pool, the buffers of transfers to and from
+// OnDevice memory, and the page for staging and snapshots.
+const idleHostBytes = policy.PoolBytes + policy.IdleCacheBytes + mem.HugePageBytes
+
 // Pools and threads grow to the most that was ever needed at once. The allowances for that do not depend on time.
 func (f footprint) exceeds(first footprint) bool {
 	grown := func(now, first testproc.Holdings) bool {
@@ -116,5 +121,5 @@ func (f footprint) exceeds(first footprint) bool {
 	}
 	return grown(f.Program, first.Program) || grown(f.Workers, first.Workers) ||
 		f.Goroutines > first.Goroutines+2 || f.Processes != first.Processes || f.GoBytes > first.GoBytes+4*MiB ||
-		f.HostBytes > policy.PoolBytes || f.BlockMappings > 0
+		f.HostBytes > idleHostBytes || f.BlockMappings > 0
 }
