@@ -134,7 +134,7 @@ func byteBounds(device string) map[string][]bound {
 	}
 }
 
-var slowCases = []string{"shmem", "shmem-cpu", "shmem-tcp", "scan", "many-allocations", "many-streams", "tracing", "parallel", "parallel-host"}
+var slowCases = []string{"shmem", "shmem-cpu", "shmem-tcp", "scan", "many-allocations", "many-streams", "tracing", "rules", "parallel", "parallel-host"}
 
 func TestEveryCase(t *testing.T) {
 	notRun := map[string]map[string]bool{
@@ -142,7 +142,7 @@ func TestEveryCase(t *testing.T) {
 		"cpu": {
 			"kernel": true, "launch": true, "first-run": true, "one-element": true, "relaunch": true,
 			"prefetch": true, "scan": true, "hot-set": true, "thrash": true, "tracing": true,
-			"sgemm": true, "mat-mul": true, "replicas": true, "faults": true,
+			"sgemm": true, "mat-mul": true, "replicas": true, "faults": true, "rules": true,
 			"host-limit-read": true, "host-limit-touch": true, "host-limit-add": true,
 		},
 	}

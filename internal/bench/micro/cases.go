@@ -19,6 +19,7 @@ var Cases = []harness.Case{
 	{Name: "batch", Measure: batchOfLaunches, Summary: "200 short launches as a Batch, against bare launches and a graph built by hand"},
 	{Name: "turn", Measure: shortTurn, Summary: "the host writes 1 KiB, a kernel runs, and the host reads 2 KiB, against pinned copies"},
 	{Name: "faults", Measure: faultLatency, Summary: "one write fault, and reading a scalar result"},
+	{Name: "rules", Measure: ruleGains, Summary: "what each rule of prediction earns, in a small program that it is made for"},
 	{Name: "system-calls", Measure: systemCalls, Summary: "what interception adds to other calls, and file.Write of a result against unimem.Write"},
 	{Name: "first-run", Measure: workloads.FirstRun, Summary: "the vector add with its allocations, against pinned memory"},
 	{Name: "scaling", Measure: scaling, Summary: "ten times the data, the allocations and the streams"},

@@ -18,6 +18,12 @@ type step struct {
 	harness.Traffic
 }
 
+func (s step) time() float64   { return s.seconds }
+func (s step) faults() float64 { return float64(s.ReadFaults + s.WriteFaults) }
+
+// A program takes its step once more with each call, and checks the result.
+type program func() (step, error)
+
 // measure waits for the device before and after, so that it counts all that the action sets off and nothing else.
 func (s *unimemSide) measure(action func() error) (step, error) {
 	if err := s.Sync(); err != nil {
@@ -28,6 +34,11 @@ func (s *unimemSide) measure(action func() error) (step, error) {
 	elapsed := time.Since(start)
 	err = errors.Join(err, s.Sync())
 	return step{elapsed.Seconds(), s.traffic().Since(before)}, err
+}
+
+// repeatable makes a program that measures all of the action.
+func (s *unimemSide) repeatable(action func() error) program {
+	return func() (step, error) { return s.measure(action) }
 }
 
 // medianOf returns a run that gives the median seconds of so many timings.

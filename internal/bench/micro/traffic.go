@@ -30,17 +30,14 @@ func openForTraffic(t *harness.Trial, sumBytes int) (side *unimemSide, v vectors
 	return side, v, err
 }
 
-// oneElement reads results that are fresh: the host has never touched the chunk in which the element lies. For that,
+// openOneElement reads results that are fresh: the host has never touched the chunk in which the element lies. For that,
 // each run's result starts one chunk further into a longer slice.
-func oneElement(t *harness.Trial) error {
+func openOneElement(t *harness.Trial) (program, error) {
 	const chunkFloats = harness.ChunkBytes / harness.FloatBytes
 	side, v, err := openForTraffic(t, t.SliceBytes+t.Runs*harness.ChunkBytes)
-	if err != nil {
-		return err
-	}
 	// The element lies well inside a block, since a read near a block's end fetches less.
 	results, i, run := v.c, len(v.a)/3, 0
-	steps, err := harness.Interleave(t, harness.Variant[step]{Name: "read one element", Run: func() (step, error) {
+	return func() (step, error) {
 		in := t.NewInputs()
 		v.c = results[run*chunkFloats:][:len(v.a)]
 		run++
@@ -48,13 +45,20 @@ func oneElement(t *harness.Trial) error {
 			return step{}, err
 		}
 		return side.measure(func() error { return in.CheckElements(v.c[i:i+1], i) })
-	}})
+	}, err
+}
+
+func oneElement(t *harness.Trial) error {
+	read, err := openOneElement(t)
+	if err != nil {
+		return err
+	}
+	steps, err := harness.Interleave(t, harness.Variant[step]{Name: "read one element", Run: read})
 	if err != nil {
 		return err
 	}
 	t.Report("moved to read one element", report.Bytes, report.Column(steps[0], step.Bytes), report.AtMost(blockBytes))
-	seconds := report.Column(steps[0], func(s step) float64 { return s.seconds })
-	t.Report("time to read one element", report.Seconds, seconds, t.OnGPU(report.AtMost(0.5e-3)))
+	t.Report("time to read one element", report.Seconds, report.Column(steps[0], step.time), t.OnGPU(report.AtMost(0.5e-3)))
 	return nil
 }
 

@@ -30,7 +30,12 @@ type turnTaker struct {
 func shortTurn(t *harness.Trial) error {
 	var variants []harness.Variant[float64]
 	for _, name := range []string{turnOnUnimem, turnWithSync} {
-		shared, err := openUnimemTurn(t, name == turnWithSync)
+		// Each variant has its own Runtime, so that none learns from another's habits.
+		side, err := openUnimem(t, unimem.Rolling)
+		if err != nil {
+			return err
+		}
+		shared, err := newUnimemTurn(side, name == turnWithSync)
 		if err != nil {
 			return err
 		}
@@ -74,12 +79,7 @@ func (tn turnTaker) variant(t *harness.Trial, name string) harness.Variant[float
 	}}
 }
 
-// openUnimemTurn opens a Runtime for each variant, so that none learns from another's habits.
-func openUnimemTurn(t *harness.Trial, syncs bool) (tn turnTaker, err error) {
-	side, err := openUnimem(t, unimem.Rolling)
-	if err != nil {
-		return tn, err
-	}
+func newUnimemTurn(side *unimemSide, syncs bool) (tn turnTaker, err error) {
 	if tn.in, err = side.floats(turnFloats); err != nil {
 		return tn, err
 	}
