@@ -192,6 +192,15 @@ func (l *library) anyBytes(addr C.uintptr_t, bytes C.size_t) ([]byte, error) {
 	return mem.BytesAt(span), nil
 }
 
+// cloneAt returns a copy of anyBytes in Go's memory.
+func (l *library) cloneAt(addr C.uintptr_t, bytes C.size_t) ([]byte, error) {
+	theirs, err := l.anyBytes(addr, bytes)
+	if err != nil {
+		return nil, err
+	}
+	return l.clone(theirs)
+}
+
 //export um_go_free
 func um_go_free(addr C.uintptr_t, kind C.int) C.int {
 	return serve(func(l *library) error { return l.freeAt(uintptr(addr), kind) })

@@ -137,7 +137,7 @@ int um_go_place(int device);
 int um_go_mail(int how, uintptr_t to);
 
 int um_go_module(uintptr_t *module, uintptr_t data, size_t bytes, bool is_source, bool for_pe);
-int um_go_kernel(uintptr_t *kernel, uintptr_t module, char *name);
+int um_go_kernel(uintptr_t *kernel, uintptr_t module, uintptr_t name, size_t name_bytes);
 int um_go_close_module(uintptr_t module);
 int um_go_stream(uintptr_t *stream, int device);
 int um_go_close_stream(uintptr_t stream);

@@ -109,7 +109,7 @@ func (l *library) copyIntercepted(c *C.struct_um_cuda_copy, caller *C.struct_um_
 	if err := w.Await(); err != nil {
 		return err
 	}
-	return t.onHost()
+	return l.transferOnHost(t)
 }
 
 // suitsHost reports whether the host has the source, can write the destination, and need not wait more than CUDA would.
@@ -148,27 +148,27 @@ func (t *transfer) onDevice(s *unimem.Stream) (queued bool, err error) {
 	return queued, err
 }
 
-func (t *transfer) onHost() error {
+func (l *library) transferOnHost(t *transfer) error {
 	switch {
 	case !t.hostReaches(cuda.To):
-		return t.Stage(cuda.From, copyRows)
+		return t.Stage(cuda.From, l.copyRows)
 	case !t.hostReaches(cuda.From) && t.Pattern() == nil:
-		return t.Stage(cuda.To, copyRows)
+		return t.Stage(cuda.To, l.copyRows)
 	}
-	return copyRows(t.Copy)
+	return l.copyRows(t.Copy)
 }
 
-// copyRows spares long rows their faults, and the fetching of what they overwrite.
-func copyRows(c *cuda.Copy) (err error) {
+func (l *library) copyRows(c *cuda.Copy) (err error) {
 	pattern := c.Pattern()
+	var repeated []byte
 	for to, from := range c.Rows() {
-		switch {
-		case pattern != nil:
-			err = fill(to, pattern)
-		case len(to) < mem.HugePageBytes:
-			copy(to, from)
-		default:
-			err = unimem.Copy(to, from, nil)
+		if pattern == nil {
+			err = l.copyBytes(to, from)
+		} else {
+			if repeated == nil {
+				repeated = repeat(pattern, len(to))
+			}
+			err = l.fill(to, repeated)
 		}
 		if err != nil {
 			return err

@@ -80,7 +80,11 @@ func um_go_intercepted_launch(launch *C.struct_um_launch) C.int {
 func (l *library) launchIntercepted(launch *C.struct_um_launch, f *function) error {
 	w := workOf(&launch.work)
 	if l.readsShared(launch, f) {
-		defer C.free(copyArguments(launch, f))
+		copied, err := l.copyArguments(launch, f)
+		if err != nil {
+			return err
+		}
+		defer C.free(copied)
 	}
 	d := l.gpuNumbered(w.GPU())
 	switch {
@@ -209,27 +213,41 @@ func arguments(launch *C.struct_um_launch, f *function) iter.Seq[mem.Span] {
 
 // readsShared reports whether the driver would touch shared memory to get the arguments.
 func (l *library) readsShared(launch *C.struct_um_launch, f *function) bool {
+	if l.shared.Overlaps(mem.SpanOf(argumentList(launch, f))) {
+		return true
+	}
 	for value := range arguments(launch, f) {
 		if l.shared.Overlaps(value) {
 			return true
 		}
 	}
-	return l.shared.Overlaps(spanAt(launch.args, 8*C.size_t(len(f.sizes))))
+	return false
 }
 
 // copyArguments moves the arguments to C's heap, since no fault can be served while the driver reads them. The caller
 // frees the result.
-func copyArguments(launch *C.struct_um_launch, f *function) unsafe.Pointer {
-	list := argumentList(launch, f)
+func (l *library) copyArguments(launch *C.struct_um_launch, f *function) (unsafe.Pointer, error) {
+	list := make([]uintptr, len(argumentList(launch, f)))
+	if err := l.copyBytes(mem.BytesOf(list), mem.BytesOf(argumentList(launch, f))); err != nil {
+		return nil, err
+	}
 	values := make([]byte, 8*len(list))
 	offsets := make([]int, len(list))
 	for i, addr := range list {
+		value, err := l.clone(mem.BytesAt(mem.Span{Addr: addr, Bytes: int64(f.sizes[i])}))
+		if err != nil {
+			return nil, err
+		}
 		offsets[i] = len(values)
-		values = append(values, mem.BytesAt(mem.Span{Addr: addr, Bytes: int64(f.sizes[i])})...)
+		values = append(values, value...)
 		values = append(values, make([]byte, -len(values)&7)...)
 	}
+	buffer, err := l.clone(mem.BytesAt(spanAt(launch.buffer, launch.buffer_bytes)))
+	if err != nil {
+		return nil, err
+	}
 	bufferAt := len(values)
-	values = append(values, mem.BytesAt(spanAt(launch.buffer, launch.buffer_bytes))...)
+	values = append(values, buffer...)
 
 	copied := C.CBytes(values)
 	for i, offset := range offsets {
@@ -241,7 +259,7 @@ func copyArguments(launch *C.struct_um_launch, f *function) unsafe.Pointer {
 	if launch.buffer != 0 {
 		launch.buffer = C.uintptr_t(uintptr(copied) + uintptr(bufferAt))
 	}
-	return copied
+	return copied, nil
 }
 
 // pointersIn appends every aligned word of the arguments that could point to shared memory.

@@ -4,7 +4,6 @@ package main
 import "C"
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"sync"
@@ -26,7 +25,7 @@ type module struct {
 //export um_go_module
 func um_go_module(handle *C.uintptr_t, addr C.uintptr_t, length C.size_t, isSource, forPE C.bool) C.int {
 	return serve(func(l *library) error {
-		data, err := l.anyBytes(addr, length)
+		data, err := l.cloneAt(addr, length)
 		if err != nil {
 			return err
 		}
@@ -43,7 +42,7 @@ func um_go_module(handle *C.uintptr_t, addr C.uintptr_t, length C.size_t, isSour
 		case bool(isSource):
 			made, err = l.rt.Compile(string(data))
 		default:
-			made, err = l.rt.Load(bytes.Clone(data))
+			made, err = l.rt.Load(data)
 		}
 		if err == nil {
 			*handle = l.handles.modules.add(&module{Module: made, kernels: map[*unimem.Kernel]C.uintptr_t{}})
@@ -53,15 +52,16 @@ func um_go_module(handle *C.uintptr_t, addr C.uintptr_t, length C.size_t, isSour
 }
 
 //export um_go_kernel
-func um_go_kernel(handle *C.uintptr_t, moduleHandle C.uintptr_t, name *C.char) C.int {
+func um_go_kernel(handle *C.uintptr_t, moduleHandle, nameAddr C.uintptr_t, nameBytes C.size_t) C.int {
 	return serve(func(l *library) error {
 		m, err := l.handles.modules.find(moduleHandle, "module")
-		if err != nil {
+		name, problem := l.cloneAt(nameAddr, nameBytes)
+		if err := errors.Join(err, problem); err != nil {
 			return err
 		}
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		k, err := m.Kernel(C.GoString(name))
+		k, err := m.Kernel(string(name))
 		if err != nil {
 			return err
 		}
@@ -121,7 +121,7 @@ func (l *library) values(args C.uintptr_t, count C.size_t) (values []engine.RawV
 	if count > maxParamBytes {
 		return nil, fmt.Errorf("no kernel takes %d arguments", count)
 	}
-	list, err := l.anyBytes(args, count*C.sizeof_unimem_arg)
+	list, err := l.cloneAt(args, count*C.sizeof_unimem_arg)
 	if err != nil {
 		return nil, err
 	}
@@ -131,14 +131,14 @@ func (l *library) values(args C.uintptr_t, count C.size_t) (values []engine.RawV
 	}
 	for i, a := range unsafe.Slice((*arg)(unsafe.Pointer(unsafe.SliceData(list))), count) {
 		size, number := describeArg(a.bytes)
-		value, err := l.anyBytes(a.value, size)
-		if err == nil && size > maxParamBytes {
-			err = fmt.Errorf("no parameter has %d bytes", size)
+		if size > maxParamBytes {
+			return nil, fmt.Errorf("argument %d: no parameter has %d bytes", i+1, size)
 		}
+		value, err := l.cloneAt(a.value, size)
 		if err != nil {
 			return nil, fmt.Errorf("argument %d: %w", i+1, err)
 		}
-		values = append(values, engine.RawValue{Bytes: bytes.Clone(value), Number: number})
+		values = append(values, engine.RawValue{Bytes: value, Number: number})
 	}
 	return values, nil
 }

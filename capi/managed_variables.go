@@ -4,11 +4,13 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
 	"os"
 	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/ianlancetaylor/demangle"
 
@@ -25,6 +27,9 @@ func um_go_check_code(image C.uintptr_t, path *C.char, base C.uintptr_t, isProgr
 	var names []string
 	// Code that cannot be read is for the driver to refuse.
 	guard(func() error {
+		if l := opened.Load(); l != nil {
+			defer l.holdRest(cmp.Or(uintptr(image), uintptr(unsafe.Pointer(path))))()
+		}
 		if image == 0 {
 			code, err := os.ReadFile(C.GoString(path))
 			names = gpucode.ManagedVariables(code)

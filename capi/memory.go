@@ -4,10 +4,8 @@ package main
 import "C"
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/unimem/unimem"
 	"github.com/unimem/unimem/internal/engine"
@@ -37,25 +35,8 @@ func um_go_set(to C.uintptr_t, value C.int, bytes C.size_t) C.int {
 		if byte(value) == 0 && l.shared.Contains(mem.SpanOf(dst)) && l.migrates(mem.SpanOf(dst).Addr) {
 			return unimem.Discard(dst, nil)
 		}
-		return fill(dst, []byte{byte(value)})
+		return l.fill(dst, repeat([]byte{byte(value)}, len(dst)))
 	})
-}
-
-// fill repeats a pattern, whose length divides that of dst. It spares long slices the fetching of what it overwrites.
-func fill(dst, pattern []byte) error {
-	if len(dst) < mem.HugePageBytes {
-		for done := copy(dst, pattern); done < len(dst); done *= 2 {
-			copy(dst[done:], dst[:done])
-		}
-		return nil
-	}
-	repeated := bytes.Repeat(pattern, 4*mem.HugePageBytes/len(pattern))
-	for piece := range slices.Chunk(dst, len(repeated)) {
-		if err := unimem.Copy(piece, repeated[:len(piece)], nil); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // migrates is false for memory that a kernel may be using at the same time.

@@ -7,19 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"unsafe"
 
 	"github.com/unimem/unimem/internal/mem"
 )
 
 // The driver's queries get the answers that they would for managed memory.
 
-func store[T any](addr C.uintptr_t, value T) error {
+func store[T any](l *library, addr C.uintptr_t, value T) error {
 	if addr == 0 {
 		return errors.New("the place for the value is NULL")
 	}
-	*(*T)(unsafe.Add(nil, addr)) = value
-	return nil
+	ours := mem.BytesOf([]T{value})
+	return l.copyBytes(mem.BytesAt(spanAt(addr, C.size_t(len(ours)))), ours)
 }
 
 //export um_go_pointer_attribute
@@ -34,28 +33,28 @@ func um_go_pointer_attribute(value C.uintptr_t, attribute C.uint, addr C.uintptr
 		const readsAndWrites = 3
 		switch attribute {
 		case C.UM_CU_POINTER_ATTRIBUTE_CONTEXT:
-			return store(value, l.contextOf(a))
+			return store(l, value, l.contextOf(a))
 		case C.UM_CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-			return store[int32](value, C.UM_CU_MEMORYTYPE_DEVICE)
+			return store[int32](l, value, C.UM_CU_MEMORYTYPE_DEVICE)
 		case C.UM_CU_POINTER_ATTRIBUTE_DEVICE_POINTER, C.UM_CU_POINTER_ATTRIBUTE_HOST_POINTER:
-			return store(value, addr)
+			return store(l, value, addr)
 		case C.UM_CU_POINTER_ATTRIBUTE_BUFFER_ID, C.UM_CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID:
-			return store(value, 1<<62+a.serial) // beyond the driver's own
+			return store(l, value, 1<<62+a.serial) // beyond the driver's own
 		case C.UM_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-			return store(value, int32(a.origin.gpu))
+			return store(l, value, int32(a.origin.gpu))
 		case C.UM_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, C.UM_CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
-			return store(value, a.Addr)
+			return store(l, value, a.Addr)
 		case C.UM_CU_POINTER_ATTRIBUTE_RANGE_SIZE, C.UM_CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
-			return store(value, a.Bytes)
+			return store(l, value, a.Bytes)
 		case C.UM_CU_POINTER_ATTRIBUTE_IS_MANAGED, C.UM_CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, C.UM_CU_POINTER_ATTRIBUTE_MAPPED:
-			return store[int32](value, 1)
+			return store[int32](l, value, 1)
 		case C.UM_CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE, C.UM_CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE,
 			C.UM_CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
-			return store[int32](value, 0)
+			return store[int32](l, value, 0)
 		case C.UM_CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-			return store[int32](value, readsAndWrites)
+			return store[int32](l, value, readsAndWrites)
 		case C.UM_CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES, C.UM_CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
-			return store[int64](value, 0)
+			return store[int64](l, value, 0)
 		}
 		return fmt.Errorf("shared memory has no pointer attribute %d", attribute)
 	})
@@ -103,13 +102,13 @@ func um_go_range_attribute(value C.uintptr_t, valueBytes C.size_t, attribute C.u
 			return fmt.Errorf("the value of range attribute %d cannot have %d bytes", attribute, valueBytes)
 		}
 		if isList {
-			return storeDevices(value, int(valueBytes/4), h.accessedBy)
+			return l.storeDevices(value, int(valueBytes/4), h.accessedBy)
 		}
 		number, err := h.attribute(attribute)
 		if err != nil {
 			return err
 		}
-		return store(value, number)
+		return store(l, value, number)
 	})
 }
 
@@ -137,14 +136,14 @@ func (h hints) attribute(attribute C.uint) (C.int, error) {
 }
 
 // storeDevices lists a set of hints.accessedBy, and fills the list's other places with no device.
-func storeDevices(list C.uintptr_t, places int, set uint64) error {
+func (l *library) storeDevices(list C.uintptr_t, places int, set uint64) error {
 	for i := range places {
 		number := int32(C.UM_CU_DEVICE_INVALID)
 		if set != 0 {
 			number = int32(bits.TrailingZeros64(set)) + C.UM_CU_DEVICE_CPU
 			set &= set - 1
 		}
-		if err := store(list+C.uintptr_t(4*i), number); err != nil {
+		if err := store(l, list+C.uintptr_t(4*i), number); err != nil {
 			return err
 		}
 	}

@@ -34,9 +34,14 @@ static void fill_standard_streams(void) {
 }
 
 // Go would preempt a thread with a signal, which can arrive when the thread is back in the program. It would then cut a
-// read or a sleep short, in a program that expects no signal. The price is that every Go loop of the library which
-// waits for another goroutine must call a function, since only a call lets the collector stop it.
-static char no_signals_to_preempt[] = "GODEBUG=asyncpreemptoff=1";
+// read or a sleep short, in a program that expects no signal. Without the signal, only a call lets the collector stop a
+// thread. So every Go loop of the library that waits must call a function, and no Go code may fault (see touch.go).
+static char *make_go_settings(void) {
+    const char *users = getenv("GODEBUG");
+    char *settings;
+    return asprintf(&settings, "GODEBUG=%s%sasyncpreemptoff=1", users ? users : "", users ? "," : "") < 0 ? NULL
+                                                                                                          : settings;
+}
 
 // Go expects its arguments to be followed by the environment and then by the auxiliary vector, as on a new process's
 // stack. It reads that vector from /proc if it is empty.
@@ -46,7 +51,7 @@ static char **make_arguments(void) {
     char **arguments = calloc(3 + count + 3, sizeof *arguments);
     if (!arguments) return NULL;
     arguments[0] = program_invocation_name;
-    arguments[2] = no_signals_to_preempt; // Go takes the first variable of a name
+    arguments[2] = make_go_settings(); // Go takes the first variable of a name
     if (count) memcpy(arguments + 3, environ, count * sizeof *environ);
     return arguments;
 }
@@ -81,19 +86,19 @@ static void start(void) {
     um_prepare_process();
     getrlimit(RLIMIT_NOFILE, &files);
     sigaction(SIGPIPE, NULL, &pipes);
-    sigaction(SIGURG, NULL, &urgent);
     fill_standard_streams();
     sem_init(&is_ready, 0, 0);
     arguments = make_arguments();
-    if (!arguments || !&um_gos_constructor) {
+    if (!arguments || !arguments[2] || !&um_gos_constructor) {
         fputs("unimem: the process is out of memory, or the library was not built by its Makefile\n", stderr);
         abort();
     }
+    sigaction(SIGURG, NULL, &urgent);
     construct_go(arguments);
+    sigaction(SIGURG, &urgent, NULL); // at once, or it could undo another thread's call
     TEMP_FAILURE_RETRY(sem_wait(&is_ready));
     setrlimit(RLIMIT_NOFILE, &files);
     if (pipes.sa_handler == SIG_IGN) sigaction(SIGPIPE, &pipes, NULL);
-    sigaction(SIGURG, &urgent, NULL);
     errno = before;
 }
 

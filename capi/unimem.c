@@ -41,7 +41,7 @@ unimem_status unimem_load(unimem_module *module, const void *image, size_t bytes
 }
 
 unimem_status unimem_get_kernel(unimem_kernel *kernel, unimem_module module, const char *name) {
-    MAKE_HANDLE(kernel, name ? um_go_kernel(&made, (uintptr_t)module, (char *)name) : null());
+    MAKE_HANDLE(kernel, name ? um_go_kernel(&made, (uintptr_t)module, (uintptr_t)name, strlen(name)) : null());
 }
 
 unimem_status unimem_close_module(unimem_module module) { return GO(um_go_close_module((uintptr_t)module)); }

@@ -107,9 +107,17 @@ func TestHabitsOfC(t *testing.T) {
 			dies(t, program, name, device, syscall.SIGSEGV, text)
 		}
 	})
-	for _, name := range []string{"handler_after_vfork", "pipe_ends", "children_ignored", "cancelled", "own_signals", "no_stray_signals", "interrupted"} {
+	for _, name := range []string{
+		"handler_after_vfork", "pipe_ends", "children_ignored", "cancelled", "own_signals", "no_stray_signals",
+		"calls_beside_waiting_ones", "calls_on_bad_memory", "interrupted",
+	} {
 		passes(t, program, name, "sim")
 	}
+	t.Run("the user's GODEBUG", func(t *testing.T) {
+		cmd := command(t, program, "no_stray_signals")
+		cmd.Env = append(cmd.Env, "GODEBUG=asyncpreemptoff=0,inittrace=1")
+		wantOutput(t, cmd, "sim", "init runtime", "passed")
+	})
 	dies(t, program, "crash_in_report", "sim", syscall.SIGSEGV, "")
 	passes(t, program, "reap_all", "wasm32")
 	passes(t, program, "pipe_ends", "wasm32")

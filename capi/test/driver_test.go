@@ -101,8 +101,11 @@ func TestAtTheDriver(t *testing.T) {
 				"look_ups", "launches", "arguments_in_shared_memory", "many_allocations", "graphs", "callbacks", "callbacks_beside_launches",
 				"synchronous_calls", "late_reads", "changes_between_launches",
 			},
-			managed: []string{"kernels_side_by_side", "host_beside_a_kernel", "hints", "allocations", "beside_gmac", "free_in_a_capture", "forked_child", "resets"},
-			cached:  []string{"launches", "callbacks", "host_beside_a_kernel"},
+			managed: []string{
+				"calls_beside_waiting_ones", "kernels_side_by_side", "host_beside_a_kernel", "hints", "allocations", "beside_gmac",
+				"free_in_a_capture", "forked_child", "resets",
+			},
+			cached: []string{"launches", "callbacks", "host_beside_a_kernel"},
 		},
 		"driver_copies.c": {all: []string{"shapes", "sides", "stream_order", "refusals"}, cached: []string{"shapes", "sides"}},
 	} {

@@ -73,5 +73,8 @@ static inline void um_store_changes(char *to, const char *was, const char *now, 
 UM_HIDDEN bool um_peek_word(uint64_t *to, uintptr_t from);
 UM_HIDDEN extern const char um_peek_failed[];
 
+// The one instruction of um_copy_bytes that can fault. From there too, a thread can be sent on to um_peek_failed.
+UM_HIDDEN extern const char um_copy_touch[];
+
 #endif
 #endif

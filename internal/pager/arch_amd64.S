@@ -1,4 +1,4 @@
-// The two functions of the pager that cannot be written in C.
+// The functions of the pager that cannot be written in C.
 #include <asm/errno.h>
 #include <asm/unistd.h>
 
@@ -93,6 +93,20 @@ um_peek_failed:
     ret
     .cfi_endproc
     .size um_peek_word, . - um_peek_word
+
+// bool um_copy_bytes(char *to, const char *from, size_t bytes)
+    .globl um_copy_bytes, um_copy_touch
+    .hidden um_copy_bytes, um_copy_touch
+    .type um_copy_bytes, @function
+um_copy_bytes:
+    .cfi_startproc
+    movq %rdx, %rcx
+um_copy_touch:
+    rep movsb
+    movl $1, %eax
+    ret
+    .cfi_endproc
+    .size um_copy_bytes, . - um_copy_bytes
 
 // Without this section, the linker would make the program's stack executable.
     .section .note.GNU-stack, "", @progbits

@@ -214,6 +214,9 @@ void um_report_long_wait(void); // before the handler is installed
 // arch_amd64.S, with the stacks of stack.c. Returns the function's result, or ENOMEM if there is no stack to be had.
 int um_call_on_stack(void *arg, int (*function)(void *));
 
+// arch_amd64.S. Copies upwards, and returns false at a fault that cannot be served.
+bool um_copy_bytes(char *to, const char *from, size_t bytes);
+
 // watch.c
 const uint8_t *um_granules(void); // a byte for each granule, which is 0 unless it has had shared memory
 void um_mark_closed(uintptr_t base, size_t bytes);

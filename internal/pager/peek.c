@@ -1,5 +1,6 @@
 // Reading memory that a system call was given. Linux answers a bad address with EFAULT, so such an address must not
 // crash the pager. The read is left to fault, and the handler sends the thread on to code that returns a failure.
+// um_copy_bytes fails in the same way, but only once the handler has tried to serve the fault.
 #include "arch.h"
 #include "buffers.h"
 #include "watch.h"
@@ -28,5 +29,11 @@ bool um_rescue_peek(mcontext_t *machine) {
         um_set_program_counter(machine, rescue);
     else
         return false;
+    return true;
+}
+
+bool um_rescue_copy(mcontext_t *machine) {
+    if (um_program_counter(machine) != (uintptr_t)um_copy_touch) return false;
+    um_set_program_counter(machine, (uintptr_t)um_peek_failed);
     return true;
 }

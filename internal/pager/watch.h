@@ -67,5 +67,6 @@ int um_prepare_stacks(void); // once; returns an errno
 // peek.c
 bool um_peek(void *to, uintptr_t from, size_t bytes); // false if the memory cannot be read
 bool um_rescue_peek(mcontext_t *); // reports whether a fault was a peek's, which then goes on as a failure
+bool um_rescue_copy(mcontext_t *); // the same for um_copy_bytes
 
 #endif

@@ -12,3 +12,11 @@ static inline unimem_stats stats_of(const void *p) {
     CHECK(!unimem_get_stats(&stats, sizeof stats, p));
     return stats;
 }
+
+// This must come before the library's first call, which starts Go.
+static inline void collect_often(void) { CHECK(!setenv("GOGC", "1", 1)); }
+
+// The text of each error is garbage. Go stops all of its threads to collect it.
+static inline void make_garbage(void) {
+    for (int i = 0; i < 20000; i++) CHECK(unimem_close_stream(NULL));
+}

@@ -270,6 +270,54 @@ static void launch_meet(CUstream stream, int *mine, int *others, int *met) {
 
 // The rest is for managed memory.
 
+static struct waiting {
+    int met, sum, *to, k, n, is_managed;
+    void *args[3];
+} * waiting;
+static _Atomic int waiters;
+
+static void *call_with_shared_memory(void *kind) {
+    static int *to, one = 1;
+    CHECK(!cuCtxSetCurrent(context));
+    CUstream stream = new_stream();
+    waiters++;
+    while (waiters > 0) usleep(1000);
+    switch ((intptr_t)kind) {
+    case 0: CHECK(!cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, stream, waiting->args, NULL)); break;
+    case 1:
+        to = &waiting->sum;
+        CHECK(!cuLaunchKernel(add, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&to, &waiting->k, &one}, NULL));
+        break;
+    case 2: CHECK(!cuPointerGetAttribute(&waiting->is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, AT(waiting))); break;
+    }
+    CHECK(!cuStreamSynchronize(stream));
+    return NULL;
+}
+
+// Each thread's call must read or write memory that a kernel has, and the kernel ends only after other calls have
+// made Go collect its garbage.
+static void calls_beside_waiting_ones(void) {
+    enum { KINDS = 3 };
+    collect_often();
+    start();
+    int *flags = shared(2 * sizeof *flags), *sums = shared(sizeof *sums);
+    CHECK(!advise(flags, 2 * sizeof *flags, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_MEM_LOCATION_TYPE_HOST));
+    struct waiting *w = waiting = shared(sizeof *w);
+    *w = (struct waiting){.to = sums, .k = 3, .n = 1, .args = {&w->to, &w->k, &w->n}};
+    launch_add(NULL, sums, 1, 1); // loads the kernel, which would wait for the GPU
+    CHECK(!cuCtxSynchronize());
+    pthread_t threads[KINDS];
+    for (intptr_t i = 0; i < KINDS; i++) CHECK(!pthread_create(&threads[i], NULL, call_with_shared_memory, (void *)i));
+    while (waiters < KINDS) usleep(1000);
+    launch_meet(NULL, &flags[0], &flags[1], &w->met);
+    waiters = 0;
+    usleep(10000);
+    make_garbage();
+    ((volatile int *)flags)[1] = 1;
+    for (int i = 0; i < KINDS; i++) CHECK(!pthread_join(threads[i], NULL));
+    CHECK(w->met && *sums == 4 && w->sum == 3 && w->is_managed == 1);
+}
+
 static void kernels_side_by_side(void) {
     start();
     int *x = shared(N * sizeof *x);
@@ -469,6 +517,7 @@ int main(int argc, char **argv) {
     CASE(own_contexts);
     CASE(other_launches);
     CASE(late_reads);
+    CASE(calls_beside_waiting_ones);
     CASE(changes_between_launches);
     CASE(forked_child);
     CASE(callbacks_beside_launches);

@@ -8,6 +8,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unimem/omp.h>
 #include <unistd.h>
 
 #include "rig.h"
@@ -220,6 +221,62 @@ static void no_stray_signals(void) {
     CHECK(!raise(SIGURG) && urgent_signals == 1);
 }
 
+static struct waiting {
+    unimem_arg list[2];
+    float value, results[2];
+    unsigned char filled[100];
+    char name[8];
+} * waiting;
+static _Atomic int waiters;
+
+static void *call_with_shared_memory(void *kind) {
+    unimem_kernel set = kernel("set");
+    unimem_module none;
+    float *result = &waiting->results[1];
+    unimem_arg list[] = {UNIMEM_ARG(result), UNIMEM_ARG(waiting->value)};
+    waiters++;
+    switch ((intptr_t)kind) {
+    case 0: CHECK(!unimem_launch(set, one, waiting->list, 2, NULL, 0)); break;
+    case 1: CHECK(!unimem_launch(set, one, list, 2, NULL, 0)); break;
+    case 2: CHECK(gmacMemset(waiting->filled, 7, sizeof waiting->filled)); break;
+    case 3: CHECK(!unimem_get_kernel(&set, module, waiting->name)); break;
+    case 4: CHECK(unimem_load(&none, waiting->name, sizeof waiting->name)); break;
+    }
+    return NULL;
+}
+
+// Each thread's call must read or write memory that a kernel has, and the kernel ends only after other calls have
+// made Go collect its garbage.
+static void calls_beside_waiting_ones(void) {
+    enum { KINDS = 5 };
+    collect_often();
+    volatile int *flags = llvm_omp_target_alloc_host(2 * sizeof(int), 0);
+    struct waiting *w = waiting = (void *)shared(sizeof *w);
+    float *result = &w->results[0], value = 2;
+    *w = (struct waiting){{UNIMEM_ARG(result), UNIMEM_ARG(value)}, 3, .name = "add"};
+    kernel("set");
+    CHECK(!launch_on("answer", (void *)flags, UNIMEM_REACHES_ALL));
+    pthread_t threads[KINDS];
+    for (intptr_t i = 0; i < KINDS; i++) CHECK(!pthread_create(&threads[i], NULL, call_with_shared_memory, (void *)i));
+    while (waiters < KINDS) usleep(1000);
+    make_garbage();
+    flags[0] = 5;
+    for (int i = 0; i < KINDS; i++) CHECK(!pthread_join(threads[i], NULL));
+    CHECK(flags[1] == 6 && w->results[0] == 2 && w->results[1] == 3 && all_are(w->filled, sizeof w->filled, 7));
+}
+
+// A call that reads or writes what only a lost device had fails, as one does that is given no memory at all.
+static void calls_on_bad_memory(void) {
+    int *lost = (int *)shared(2 * sizeof *lost), *kept = (int *)shared(sizeof *kept);
+    unimem_kernel set = kernel("set");
+    CHECK(unimem_launch(set, one, (unimem_arg[]){UNIMEM_ARG(kept), {(void *)8, sizeof(float)}}, 2, NULL, 0));
+    SAYS("cannot be used");
+    CHECK(!launch_on("crash", lost, 0) && unimem_sync(NULL));
+    CHECK(!gmacMemset(lost, 1, 1));
+    SAYS("cannot be used");
+    CHECK(gmacMemset(kept, 1, 1) && *kept == 1);
+}
+
 static volatile int alarms;
 
 static void on_alarm(int signal) {
@@ -261,6 +318,8 @@ int main(int argc, char **argv) {
     CASE(cancelled);
     CASE(own_signals);
     CASE(no_stray_signals);
+    CASE(calls_beside_waiting_ones);
+    CASE(calls_on_bad_memory);
     CASE(interrupted);
     CASE(real_crash);
     CASE(touch_after_free);

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/unimem/unimem"
+	"github.com/unimem/unimem/internal/engine"
+	"github.com/unimem/unimem/internal/mem"
+	"github.com/unimem/unimem/internal/pager"
+)
+
+// Any pointer that the program gives the library may lead to shared memory, and the library's Go code touches such memory
+// only through this file. Go cannot preempt a thread here (see start.c). So a fault in Go code that waited for a kernel
+// would stop every other thread's calls at the next collection, and the kernel may be waiting for one of those threads.
+
+// copyBytes spares long slices their faults, and the fetching of what they overwrite.
+func (l *library) copyBytes(to, from []byte) error {
+	dst, src := mem.SpanOf(to), mem.SpanOf(from)
+	isShared := l.shared.Overlaps(dst) || l.shared.Overlaps(src)
+	if isShared && len(to) < mem.HugePageBytes && !dst.Overlaps(src) {
+		return pager.CopyInC(to, from)
+	}
+	return unimem.Copy(to, from, nil)
+}
+
+// clone returns a copy in Go's memory.
+func (l *library) clone(theirs []byte) ([]byte, error) {
+	ours := make([]byte, len(theirs))
+	return ours, l.copyBytes(ours, theirs)
+}
+
+// repeat returns what fill needs for so many bytes, which are a whole number of patterns.
+func repeat(pattern []byte, total int) []byte {
+	return bytes.Repeat(pattern, min(total, 4*mem.HugePageBytes)/len(pattern))
+}
+
+func (l *library) fill(to, repeated []byte) error {
+	for piece := range slices.Chunk(to, len(repeated)) {
+		if err := l.copyBytes(piece, repeated[:len(piece)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// holdRest is for reading something whose length is not known beforehand. It holds the rest of the allocation at addr, if
+// there is one and the host has room for it.
+func (l *library) holdRest(addr uintptr) (release func()) {
+	l.mu.Lock()
+	a := l.allocationAtLocked(addr)
+	l.mu.Unlock()
+	if a != nil {
+		rest := mem.Span{Addr: addr, Bytes: int64(a.End() - addr)}
+		if _, release, err := engine.HoldPiece(rest, rest.Bytes, pager.Read); err == nil {
+			return release
+		}
+	}
+	return func() {}
+}
