@@ -202,11 +202,20 @@ func (a *Allocation) stretchesLocked(span mem.Span) (stretches []Stretch) {
 
 // LendFrame is [pager.Space.LendFrame], and enlarges the cache a little if the host has room for that.
 func (h *Heap) LendFrame(device int) pager.Frame {
-	if frame := h.Space.LendFrame(device); frame != 0 {
-		return frame
+	// Another transfer may take the room that this one has added.
+	for {
+		frame, tooManyHeld := h.Space.LendFrame(device)
+		if !tooManyHeld || !h.enlargeCache() {
+			return frame
+		}
 	}
+}
+
+// enlargeCache makes room for one more lent frame, and reports whether the cache has grown.
+func (h *Heap) enlargeCache() bool {
 	h.host.mu.Lock()
-	h.raiseCacheLocked(h.host.toCache.Load() + policy.RingBytes)
-	h.host.mu.Unlock()
-	return h.Space.LendFrame(device)
+	defer h.host.mu.Unlock()
+	before := h.host.toCache.Load()
+	h.raiseCacheLocked(before + policy.RingBytes)
+	return h.host.toCache.Load() > before
 }

@@ -69,8 +69,13 @@ func (f Frame) Bytes() []byte {
 	return mem.BytesAt(mem.Span{Addr: uintptr(f), Bytes: mem.HugePageBytes})
 }
 
-// LendFrame returns a frame for transfers to and from a device, or 0 if half of the cache is held already.
-func (s *Space) LendFrame(device int) Frame { return Frame(C.um_lend_frame(s.c, C.int(device))) }
+// LendFrame returns a frame for transfers to and from a device, or else 0. tooManyHeld says that the reason is that half
+// of the cache is held already.
+func (s *Space) LendFrame(device int) (frame Frame, tooManyHeld bool) {
+	var refused C.bool
+	frame = Frame(C.um_lend_frame(s.c, C.int(device), &refused))
+	return frame, bool(refused)
+}
 
 // TakeBack ends the loan of a frame that no transfer is using.
 func (s *Space) TakeBack(f Frame) { C.um_take_back_frame(s.c, C.uintptr_t(f)) }

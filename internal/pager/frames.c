@@ -258,9 +258,11 @@ void um_keep_frames_until(struct um_region *r, struct um_run run, struct um_fenc
     }
 }
 
-uintptr_t um_lend_frame(struct um_space *space, int device) {
+uintptr_t um_lend_frame(struct um_space *space, int device, bool *too_many_held) {
     struct um_cache *c = &space->cache;
-    while (c->held < um_most_held(c, UM_OPTIONAL_HOLD) && !atomic_exchange(&c->failed, false)) {
+    for (;;) {
+        *too_many_held = c->held >= um_most_held(c, UM_OPTIONAL_HOLD);
+        if (*too_many_held || atomic_exchange(&c->failed, false)) return 0;
         struct um_frame *f = take_free(c);
         if (!f)
             um_make_room(&space->devices[device], 1, UM_NEVER);
@@ -269,7 +271,6 @@ uintptr_t um_lend_frame(struct um_space *space, int device) {
         else
             put_free(c, f);
     }
-    return 0;
 }
 
 void um_take_back_frame(struct um_space *space, uintptr_t frame) {

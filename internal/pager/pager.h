@@ -268,7 +268,7 @@ size_t um_held_frames(struct um_space *);                // counts those that ar
 void um_bound_cache(struct um_space *, size_t frames);   // that it may have beyond its limit too, to end a deadlock
 void um_trim_cache(struct um_space *, bool wait_for_kernels); // to its limit, as far as it can; unpins
 void um_expect_waiting_kernels(struct um_space *);            // that may wait for the host with no Concurrent argument
-uintptr_t um_lend_frame(struct um_space *, int device);       // in the transfer view; 0 if too many are held
+uintptr_t um_lend_frame(struct um_space *, int device, bool *too_many_held); // in the transfer view, or 0
 void um_take_back_frame(struct um_space *, uintptr_t frame);
 
 // caching.c. The caller keeps launches off the chunk. Each is UM_HELD, and does nothing, if a block is held.

@@ -382,3 +382,40 @@ func TestALostDeviceTakesWhatOnlyItHad(t *testing.T) {
 		WantEach(t, s[5*Block:], From(1+5*Block))
 	}, "UNIMEM_HOST_MEMORY_LIMIT=8MiB")
 }
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(b []byte) (int, error) { return f(b) }
+
+// Each reader keeps its buffers until all have theirs, so they compete for the room that each one adds to the cache.
+func TestManyReadersAtOnceLeaveNoHostCopy(t *testing.T) {
+	const readers, n = 12, 2 * Block
+	On(t, Discrete, unimem.Options{}, func(t *testing.T, r *Rig) {
+		for round := range uint32(4) {
+			var started, done sync.WaitGroup
+			started.Add(readers)
+			shards := make([][]uint32, readers)
+			for i := range shards {
+				shards[i] = r.MakeWith(n, unimem.OnDevice(r.Devices()[0]))
+			}
+			plain := make([]uint32, n)
+			HostFill(plain, round)
+			for _, shard := range shards {
+				file := bytes.NewReader(mem.BytesOf(plain))
+				meet := sync.OnceFunc(func() { started.Done(); started.Wait() })
+				done.Go(func() {
+					if _, err := unimem.ReadFull(readerFunc(func(b []byte) (int, error) { meet(); return file.Read(b) }), shard); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			done.Wait()
+			for _, shard := range shards {
+				r.WantLayout(shard, "d2")
+				WantEach(t, shard, From(round))
+				must.Succeed(t, unimem.Free(shard))
+			}
+			must.Succeed(t, r.Sync())
+		}
+	})
+}
