@@ -102,7 +102,8 @@ func (impl *BLAS) openLibrary() error {
 }
 
 // Close waits for the stream, and frees what cuBLAS holds, which may wait for all work on the GPU. Call it before you
-// close the stream or the Runtime. Later calls use gonum's own code, so the BLAS may stay installed. Closing again does nothing.
+// close the stream or the Runtime. Later calls use gonum's own code, so the BLAS may stay installed. Close does nothing if
+// the device is no GPU, or if the BLAS is closed already.
 func (impl *BLAS) Close() error {
 	impl.mu.Lock()
 	h := impl.handle
