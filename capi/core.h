@@ -152,7 +152,7 @@ int um_go_intercepted_launch(struct um_launch *launch);
 int um_go_intercepted_copy(struct um_cuda_copy *copy, struct um_caller *caller);
 int um_go_anchor(struct um_cuda_copy *copy);
 int um_go_device_owning(int *device, uintptr_t addr);
-int um_go_check_code(uintptr_t image, char *path, uintptr_t base, bool *is_programs_own);
+int um_go_check_code(uintptr_t image, uintptr_t path, uintptr_t base, bool *is_programs_own);
 
 int um_go_alloc_managed(uintptr_t *addr, size_t bytes, struct um_cuda_work *where);
 int um_go_free_managed(uintptr_t addr, struct um_cuda_work *wait);

@@ -20,7 +20,7 @@ static cu_result refuse_managed_variables(const void *image, const char *path) {
     if (image && dladdr1(image, &info, (void **)&object, RTLD_DL_LINKMAP))
         path = *object->l_name ? object->l_name : "/proc/self/exe";
     bool is_programs_own = false;
-    if (GO(um_go_check_code((uintptr_t)image, (char *)path, object ? object->l_addr : 0, &is_programs_own)) ==
+    if (GO(um_go_check_code((uintptr_t)image, (uintptr_t)path, object ? object->l_addr : 0, &is_programs_own)) ==
         UNIMEM_OK)
         return 0;
     fprintf(stderr, "%s\n", unimem_last_error());

@@ -4,13 +4,11 @@ package main
 import "C"
 
 import (
-	"cmp"
 	"debug/elf"
 	"fmt"
 	"os"
 	"strings"
 	"sync"
-	"unsafe"
 
 	"github.com/ianlancetaylor/demangle"
 
@@ -23,26 +21,24 @@ import (
 // image that lies in a program or a library comes with the path of that, and the address at which it is loaded.
 //
 //export um_go_check_code
-func um_go_check_code(image C.uintptr_t, path *C.char, base C.uintptr_t, isProgramsOwn *C.bool) C.int {
+func um_go_check_code(image, path, base C.uintptr_t, isProgramsOwn *C.bool) C.int {
 	var names []string
 	// Code that cannot be read is for the driver to refuse.
 	guard(func() error {
-		if l := opened.Load(); l != nil {
-			defer l.holdRest(cmp.Or(uintptr(image), uintptr(unsafe.Pointer(path))))()
-		}
+		memory := gpucode.Memory(peek)
 		if image == 0 {
-			code, err := os.ReadFile(C.GoString(path))
+			code, err := os.ReadFile(memory.Text(uintptr(path)))
 			names = gpucode.ManagedVariables(code)
 			return err
 		}
-		if path != nil {
-			host := hostFileAt(C.GoString(path))
+		if path != 0 {
+			host := hostFileAt(memory.Text(uintptr(path)))
 			*isProgramsOwn = C.bool(host.hasCodeAt(uintptr(image - base)))
 			if bool(*isProgramsOwn) && !host.hasVariables {
 				return nil
 			}
 		}
-		names = gpucode.ManagedVariables(gpucode.At(uintptr(image)))
+		names = gpucode.ManagedVariables(memory.Code(uintptr(image)))
 		return nil
 	})
 	if len(names) == 0 {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/unimem/unimem"
-	"github.com/unimem/unimem/internal/engine"
 	"github.com/unimem/unimem/internal/mem"
 	"github.com/unimem/unimem/internal/pager"
 )
@@ -44,17 +43,22 @@ func (l *library) fill(to, repeated []byte) error {
 	return nil
 }
 
-// holdRest is for reading something whose length is not known beforehand. It holds the rest of the allocation at addr, if
-// there is one and the host has room for it.
-func (l *library) holdRest(addr uintptr) (release func()) {
-	l.mu.Lock()
-	a := l.allocationAtLocked(addr)
-	l.mu.Unlock()
-	if a != nil {
-		rest := mem.Span{Addr: addr, Bytes: int64(a.End() - addr)}
-		if _, release, err := engine.HoldPiece(rest, rest.Bytes, pager.Read); err == nil {
-			return release
-		}
+// peek is for something whose length shows only as it is read. Of shared memory it returns a copy, which ends where the
+// allocation does, and is empty if the data has been lost.
+func peek(span mem.Span) []byte {
+	l := opened.Load()
+	if l == nil || !l.shared.Contains(mem.Span{Addr: span.Addr}) {
+		return mem.BytesAt(span)
 	}
-	return func() {}
+	l.mu.Lock()
+	a := l.allocationAtLocked(span.Addr)
+	l.mu.Unlock()
+	if a == nil || !span.Overlaps(a.Span) {
+		return nil
+	}
+	ours, err := l.clone(mem.BytesAt(span.Within(a.Span)))
+	if err != nil {
+		return nil
+	}
+	return ours
 }

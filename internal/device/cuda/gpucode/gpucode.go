@@ -9,13 +9,9 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"regexp"
-	"unsafe"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
-	"golang.org/x/sys/unix"
-
-	"github.com/unimem/unimem/internal/mem"
 )
 
 const (
@@ -48,36 +44,6 @@ const (
 
 	mostFullBytes = 1 << 30
 )
-
-func at[T any](addr uintptr) *T { return (*T)(unsafe.Add(nil, addr)) }
-
-// At returns the code at an address, with the length that the code itself gives.
-func At(addr uintptr) []byte {
-	var size uint64
-	switch text := unix.BytePtrToString(at[byte](addr)); {
-	case len(text) >= 4 && text[:4] == wrapperMagic:
-		return At(*at[uintptr](addr + 8))
-	case len(text) >= 4 && text[:4] == fatbinMagic:
-		header := at[fatbinHeader](addr)
-		size = uint64(header.HeaderBytes) + header.Bytes
-	case len(text) >= 4 && text[:4] == elf.ELFMAG:
-		size = cubinBytes(addr)
-	default:
-		size = uint64(len(text))
-	}
-	return mem.BytesAt(mem.Span{Addr: addr, Bytes: int64(size)})
-}
-
-func cubinBytes(addr uintptr) uint64 {
-	header := at[elf.Header64](addr)
-	end := max(header.Shoff+uint64(header.Shnum)*uint64(header.Shentsize), header.Phoff+uint64(header.Phnum)*uint64(header.Phentsize))
-	for _, s := range unsafe.Slice(at[elf.Section64](addr+uintptr(header.Shoff)), header.Shnum) {
-		if kind := elf.SectionType(s.Type); kind == elf.SHT_SYMTAB || kind == elf.SHT_STRTAB {
-			end = max(end, s.Off+s.Size)
-		}
-	}
-	return end
-}
 
 // ManagedVariables returns the symbols of the code's __managed__ variables. It finds none in code that it cannot read.
 func ManagedVariables(code []byte) []string {
