@@ -101,7 +101,7 @@ func byteBounds(device string) map[string][]bound {
 		"host-limit-read":  {{"on the host afterwards", 0, 10 * harness.MiB}},
 		"host-limit-touch": {{"on the host, of " + map[string]string{"sim": "40 MiB", "cuda": "160 MiB"}[device], blockBytes, slice}},
 		"host-limit-add":   {{"moved by the adds", 0, 0}},
-		"rules":            {{"without first-touch: bytes", 32, 32}, {"without rewrites: faults", 1.5, 2}, {"without gather: faults", 1, 1}},
+		"rules":            {{"without first-touch: bytes", 32, 32}, {"without rewrites: faults", 1.5, 2}, {"without lone-reads: bytes", 1.5, 32}},
 		"relaunch":         {{"moved by a second launch", 0, 0}},
 		"memory":           {host, {"device, by Stats, with 60 MiB of slices", 3 * slice, 5 * slice}},
 		"prefetch":         {{"to device: moved by Prefetch", slice, slice}, {"to host: moved by Prefetch", slice, slice}},

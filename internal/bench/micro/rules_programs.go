@@ -146,6 +146,8 @@ func openLoneReads(t *harness.Trial) (program, error) {
 		return nil, err
 	}
 	data, err := side.floats(min(t.SliceBytes, harness.ChunkBytes) / harness.FloatBytes)
+	// The upload pins the chunk. Otherwise the rule first-touch would shorten the fetches too.
+	harness.Fill(data, 0, t.NewInputs().A)
 	return side.repeatable(func() error {
 		for range t.Iterations {
 			p, i := t.NewInputs().A, len(data)/3
