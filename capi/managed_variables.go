@@ -25,7 +25,7 @@ func um_go_check_code(image, path, base C.uintptr_t, isProgramsOwn *C.bool) C.in
 	var names []string
 	// Code that cannot be read is for the driver to refuse.
 	guard(func() error {
-		memory := gpucode.Memory(peek)
+		memory := gpucode.Memory(readUpTo)
 		if image == 0 {
 			code, err := os.ReadFile(memory.Text(uintptr(path)))
 			names = gpucode.ManagedVariables(code)

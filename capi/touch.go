@@ -13,7 +13,8 @@ import (
 // only through this file. Go cannot preempt a thread here (see start.c). So a fault in Go code that waited for a kernel
 // would stop every other thread's calls at the next collection, and the kernel may be waiting for one of those threads.
 
-// copyBytes spares long slices their faults, and the fetching of what they overwrite.
+// copyBytes gives long slices to Copy, which takes no faults and does not fetch what it overwrites. But a call of Copy
+// costs about a microsecond, which is too much for each row of a 2D copy, so short slices take their faults in C.
 func (l *library) copyBytes(to, from []byte) error {
 	dst, src := mem.SpanOf(to), mem.SpanOf(from)
 	isShared := l.shared.Overlaps(dst) || l.shared.Overlaps(src)
@@ -29,7 +30,8 @@ func (l *library) clone(theirs []byte) ([]byte, error) {
 	return ours, l.copyBytes(ours, theirs)
 }
 
-// repeat returns what fill needs for so many bytes, which are a whole number of patterns.
+// repeat returns the source for a fill of total bytes, which must be a whole number of patterns. A long fill uses the source
+// several times.
 func repeat(pattern []byte, total int) []byte {
 	return bytes.Repeat(pattern, min(total, 4*mem.HugePageBytes)/len(pattern))
 }
@@ -43,9 +45,9 @@ func (l *library) fill(to, repeated []byte) error {
 	return nil
 }
 
-// peek is for something whose length shows only as it is read. Of shared memory it returns a copy, which ends where the
-// allocation does, and is empty if the data has been lost.
-func peek(span mem.Span) []byte {
+// readUpTo returns the program's bytes in a span, which may reach past the end of a string or an image. Of shared memory it
+// returns a copy, which ends where the allocation does, and is empty if the data has been lost.
+func readUpTo(span mem.Span) []byte {
 	l := opened.Load()
 	if l == nil || !l.shared.Contains(mem.Span{Addr: span.Addr}) {
 		return mem.BytesAt(span)

@@ -44,16 +44,13 @@ static bool is_write(uintptr_t addr, const mcontext_t *machine) {
     return kind == UM_FAULT_UNKNOWN ? readable(addr) : kind == UM_FAULT_WRITE;
 }
 
-// A signal is sent by kill or the like, and not by a fault.
-static bool was_sent(const siginfo_t *info) { return info->si_code <= 0; }
-
 enum outcome { NOT_OURS, RUN_AGAIN, REFUSED };
 
 // Every signal is blocked while this runs. The thread leaves the signal stack, so Linux would start another handler at
 // the top of that stack, over our frames.
 static enum outcome handle(const siginfo_t *info, ucontext_t *context) {
     mcontext_t *machine = &context->uc_mcontext;
-    if (!was_sent(info) && um_rescue_peek(machine)) return RUN_AGAIN;
+    if (!um_was_sent(info) && um_rescue_peek(machine)) return RUN_AGAIN;
     if (info->si_code != SEGV_ACCERR && info->si_code != SEGV_MAPERR) return NOT_OURS;
     uintptr_t addr = (uintptr_t)info->si_addr;
     if (addr == um_program_counter(machine)) return NOT_OURS; // shared memory is never code
@@ -76,7 +73,7 @@ static void on_fault(int signal, siginfo_t *info, void *context) {
     enum outcome outcome = handle(info, context);
     pthread_setcancelstate(cancel, NULL);
     errno = saved_errno;
-    if (outcome == RUN_AGAIN || (!was_sent(info) && um_rescue_copy(&((ucontext_t *)context)->uc_mcontext))) return;
+    if (outcome == RUN_AGAIN || (!um_was_sent(info) && um_rescue_copy(&((ucontext_t *)context)->uc_mcontext))) return;
     // Go ends the process for a fault at a large address. At a small one it panics, and the program can recover.
     if (outcome == REFUSED && !keeps_addresses) info->si_addr = NULL;
     um_pass_on(signal, info, context);

@@ -60,7 +60,7 @@ static struct sigaction take_next_handler(void) {
 void um_pass_on(int signal, siginfo_t *info, ucontext_t *context) {
     struct sigaction handler = take_next_handler();
     if (handler.sa_handler == SIG_DFL || handler.sa_handler == SIG_IGN) {
-        bool sent = info->si_code <= 0;
+        bool sent = um_was_sent(info);
         if (sent && handler.sa_handler == SIG_IGN) return;
         um_systems_sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
         if (sent) raise(signal);

@@ -20,4 +20,7 @@ int um_set_next_handler(const struct sigaction *, struct sigaction *before);
 // Calls libc's sigaction. The pager's definition is weak, so that libunimem can bypass its own replacement.
 int um_systems_sigaction(int signal, const struct sigaction *, struct sigaction *before);
 
+// Reports whether a signal comes from kill or the like, and not from a fault.
+static inline bool um_was_sent(const siginfo_t *info) { return info->si_code <= 0; }
+
 #endif

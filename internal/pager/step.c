@@ -37,7 +37,7 @@ static void pass_on(int signal, siginfo_t *info, void *context) {
 
 static void on_trap(int signal, siginfo_t *info, void *context) {
     mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
-    if (info->si_code <= 0 || !um_is_stepping(machine)) {
+    if (um_was_sent(info) || !um_is_stepping(machine)) {
         pass_on(signal, info, context);
         return;
     }

@@ -21,7 +21,7 @@ type step struct {
 func (s step) time() float64   { return s.seconds }
 func (s step) faults() float64 { return float64(s.ReadFaults + s.WriteFaults) }
 
-// A program takes its step once more with each call, and checks the result.
+// A program does its work once more with each call, checks the result, and returns what that took and moved.
 type program func() (step, error)
 
 // measure waits for the device before and after, so that it counts all that the action sets off and nothing else.

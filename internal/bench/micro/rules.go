@@ -8,13 +8,13 @@ import (
 	"github.com/unimem/unimem/internal/bench/report"
 )
 
-// A ruleTrial pairs a rule of prediction with a program that the rule is made for.
-type ruleTrial struct {
+// A ruleProgram pairs a rule of prediction with a program that the rule is made for.
+type ruleProgram struct {
 	rule string
 	open func(*harness.Trial) (program, error)
 }
 
-var ruleTrials = []ruleTrial{
+var rulePrograms = []ruleProgram{
 	{"streaks", openVectorAdd},
 	{"write-runs", openVectorAdd},
 	{"read-runs", openVectorAdd},
@@ -45,8 +45,8 @@ func ruleGains(t *harness.Trial) error {
 	if err := t.NeedRoom(6*t.SliceBytes, 6*t.SliceBytes); err != nil {
 		return err
 	}
-	for _, trial := range ruleTrials {
-		if err := t.Scope(trial.compare); err != nil {
+	for _, r := range rulePrograms {
+		if err := t.Scope(r.compare); err != nil {
 			return err
 		}
 	}
@@ -54,7 +54,7 @@ func ruleGains(t *harness.Trial) error {
 }
 
 // compare reports what the program costs without the rule, over what it costs with it.
-func (r ruleTrial) compare(t *harness.Trial) error {
+func (r ruleProgram) compare(t *harness.Trial) error {
 	with, err := r.openWithout(t, "")
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (r ruleTrial) compare(t *harness.Trial) error {
 }
 
 // openWithout goes through the environment, since the rules are no part of unimem's API. A Runtime reads it when it opens.
-func (r ruleTrial) openWithout(t *harness.Trial, rule string) (program, error) {
+func (r ruleProgram) openWithout(t *harness.Trial, rule string) (program, error) {
 	const variable = "UNIMEM_PREDICT_OFF"
 	alreadyOff := os.Getenv(variable)
 	if err := os.Setenv(variable, alreadyOff+","+rule); err != nil {

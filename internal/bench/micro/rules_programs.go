@@ -175,15 +175,17 @@ func (c counting) open(t *harness.Trial) (program, error) {
 		return nil, err
 	}
 	want := uint64(0)
-	// The advice keeps the turns from counting as thrashing, which would leave the rules nothing to move.
+	// The advice keeps the counter on the device, so that the rules have something to move.
 	return side.repeatable(func() error {
 		for range t.Turns / 4 {
 			want += 3
 			if err := side.Launch(side.increase, oneThread, counter, 3); err != nil {
 				return err
 			}
-			if c.reads && counter[0] != want {
-				break
+			if c.reads {
+				if err := checkCount(counter[0], want); err != nil {
+					return err
+				}
 			}
 			if c.writes {
 				want++

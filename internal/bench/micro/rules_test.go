@@ -7,12 +7,12 @@ import (
 	"github.com/unimem/unimem/internal/policy"
 )
 
-func TestEveryRuleHasATrial(t *testing.T) {
+func TestEveryRuleHasAProgram(t *testing.T) {
 	var tried []string
-	for _, trial := range ruleTrials {
-		tried = append(tried, trial.rule)
+	for _, r := range rulePrograms {
+		tried = append(tried, r.rule)
 	}
 	if slices.Sort(tried); !slices.Equal(tried, policy.RuleNames()) {
-		t.Errorf("the trials are of %v, and the rules are %v", tried, policy.RuleNames())
+		t.Errorf("the programs are for %v, and the rules are %v", tried, policy.RuleNames())
 	}
 }
